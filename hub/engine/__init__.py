@@ -1,0 +1,1 @@
+"""Prefill and decode over transformers' models, one bounded step at a time."""

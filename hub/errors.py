@@ -1,0 +1,53 @@
+"""Failures that a user can act on.
+
+Each message is one or two sentences that name the cause and the next step, so a front end shows it
+as it is. Any other exception is a bug.
+"""
+
+
+class LenshubError(Exception):
+    """The base of every expected failure."""
+
+
+class InvalidRequest(LenshubError):
+    """A value is out of range, or asks for something that the model cannot do."""
+
+
+class MediaError(InvalidRequest):
+    """An attachment cannot be read."""
+
+
+class TooLarge(InvalidRequest):
+    """An input is past a stated limit on its size."""
+
+
+class PromptTooLong(InvalidRequest):
+    """The prompt does not fit the model's context."""
+
+
+class ModelError(LenshubError):
+    """A model cannot be fetched, loaded or run."""
+
+
+class ModelNotFound(ModelError):
+    """No model goes by that name."""
+
+
+class OutOfMemory(ModelError):
+    """A model or a request needs more memory than there is."""
+
+
+class Forbidden(LenshubError):
+    """The caller may not do this."""
+
+
+class Busy(LenshubError):
+    """There is no room for the request now; it may succeed after `retry_after` seconds."""
+
+    def __init__(self, message: str, retry_after: float = 1.0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class PluginError(LenshubError):
+    """An installed plugin is broken."""

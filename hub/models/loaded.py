@@ -1,0 +1,21 @@
+"""A model in memory, with what is needed to feed it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import torch
+from transformers import PreTrainedModel, PreTrainedTokenizerBase, ProcessorMixin
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    """`processor` is `None` for a text model, and for a vision model loaded without its tower."""
+
+    model: PreTrainedModel
+    tokenizer: PreTrainedTokenizerBase
+    processor: ProcessorMixin | None
+    chat_template: str | None
+    precision: str
+    placement: Mapping[str, int]
+    device: torch.device
+    notices: tuple[str, ...] = ()

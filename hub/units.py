@@ -1,0 +1,18 @@
+"""Quantities as people read them."""
+
+
+def format_bytes(count: float) -> str:
+    """Decimal units, as the Hub shows them: `269 MB`, `1.2 GB`."""
+    for unit in ("B", "kB", "MB", "GB"):
+        if count < 999.5:
+            return f"{count:.1f} {unit}" if count < 9.95 and unit != "B" else f"{count:.0f} {unit}"
+        count /= 1000
+    return f"{count:.1f} TB"
+
+
+def format_clock(seconds: float) -> str:
+    """A time in a clip: `0:04.5`, `12:30`, `1:02:03`."""
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    hours, minutes = divmod(minutes, 60)
+    clock = f"{hours}:{minutes:02}" if hours else str(minutes)
+    return f"{clock}:{tenths / 10:04.1f}".removesuffix(".0")

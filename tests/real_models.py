@@ -1,0 +1,4 @@
+"""The real weights that the tests download."""
+
+TEXT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+VISION_MODEL = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
