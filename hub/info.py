@@ -51,7 +51,7 @@ class ModelInfo:
     reasoning: bool = False
     thinking_switch: bool = False
     tools: bool = False
-    defaults: Sampling = Sampling()
+    defaults: Sampling = field(default_factory=Sampling)
     knobs: tuple[Knob, ...] = ()
     box_scale: BoxScale = "per-mille"
     ocr_prompts: Mapping[str, str] = field(default_factory=dict)
