@@ -50,6 +50,10 @@ E = TypeVar("E", bound=Stepper[Any])
 class Runner(Protocol):
     """Decides where and when steps run."""
 
+    @property
+    def threaded(self) -> bool:
+        """It has a thread of its own, so any thread may call it. Otherwise torch work happens on the caller's."""
+
     def load(self, build: Callable[[], E]) -> E:
         """Build an engine where the torch work happens."""
 

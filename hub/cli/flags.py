@@ -1,0 +1,116 @@
+"""Flags that several commands share, and the readers of their values."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+from collections.abc import Callable
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any, get_args
+
+from hub.options import DType, LoadOptions, Quant
+
+if TYPE_CHECKING:
+    Commands = argparse._SubParsersAction[argparse.ArgumentParser]
+else:
+    Commands = argparse._SubParsersAction
+
+_SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:([kmgt])(i?))?b?", re.IGNORECASE)
+
+
+def size(text: str) -> int:
+    """Bytes, from `500MB`, `1.5GiB` or a plain number."""
+    match = _SIZE.fullmatch(text.strip())
+    if match is None:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 500MB or 8GiB")
+    number, prefix, binary = match.groups()
+    power = "kmgt".index(prefix.lower()) + 1 if prefix else 0
+    return round(float(number) * (1024 if binary else 1000) ** power)
+
+
+def whole_number(least: int, most: int | None = None) -> Callable[[str], int]:
+    """A reader of integers in a range."""
+    bounds = f"of at least {least}" if most is None else f"from {least} to {most}"
+
+    def read(text: str) -> int:
+        if not text.strip().isdecimal() or int(text) < least or (most is not None and int(text) > most):
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number {bounds}")
+        return int(text)
+
+    return read
+
+
+def json_object(text: str) -> dict[str, Any]:
+    try:
+        value = json.loads(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"this is not JSON: {error}") from error
+    if not isinstance(value, dict):
+        raise argparse.ArgumentTypeError('give a JSON object, such as {"name": 1}')
+    return value
+
+
+def _pairs(text: str, keys: str, example: str) -> dict[str, str]:
+    pairs = [re.fullmatch(rf"({keys})\s*=\s*(.+)", item.strip()) for item in text.split(",")]
+    if not all(pairs):
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form {example}")
+    return {pair[1]: pair[2] for pair in pairs if pair}
+
+
+def _memory_by_device(text: str) -> dict[str, int]:
+    if "=" not in text:
+        return {"cpu": size(text)}
+    return {device: size(value) for device, value in _pairs(text, r"cpu|\d+", "0=10GiB,cpu=30GiB").items()}
+
+
+def _count_by_kind(text: str) -> dict[str, int]:
+    return {kind: whole_number(0)(value) for kind, value in _pairs(text, "image|video", "image=8,video=1").items()}
+
+
+def add_model_flag(parser: argparse.ArgumentParser) -> None:
+    """`-m` for a command that takes one model, or else the default one."""
+    parser.add_argument(
+        "-m", "--model", help="a Hub id or link, a folder or a GGUF file (default: one that suits this machine)"
+    )
+
+
+def add_load_flags(parser: argparse.ArgumentParser) -> None:
+    """The flags of every command that loads a model. `load_options` reads them."""
+    defaults = LoadOptions()
+    group = parser.add_argument_group("loading a model")
+
+    def add(flag: str, help: str, dest: str | None = None, **how: Any) -> None:
+        dest = dest or flag.removeprefix("--").replace("-", "_")
+        group.add_argument(flag, dest=dest, default=getattr(defaults, dest), help=help, **how)
+
+    add("--quant", "quantize the weights with bitsandbytes (default: none)", choices=get_args(Quant))
+    add("--device", "auto, cpu, cuda, cuda:1, mps, xpu or npu (default: auto)")
+    add("--dtype", "the weights' type (default: auto, from the hardware)", choices=get_args(DType))
+    add(
+        "--max-memory",
+        "memory for weights: 8GiB on the CPU, or by device as 0=10GiB,cpu=30GiB; the rest goes to disk",
+        type=_memory_by_device,
+        metavar="SIZES",
+    )
+    add("--text-only", "leave a vision model's tower out", action="store_true")
+    add("--trust-remote-code", "run the Python code in the model's repository", action="store_true")
+    add("--engine", "auto, transformers, openvino, llama.cpp, or the URL of an OpenAI-compatible server")
+    add("--no-fused", "do not use the fused CPU kernels", dest="fused", action="store_false")
+    add(
+        "--cache-size",
+        "memory for the prefix and media caches; 0 disables them (default: suits the machine)",
+        dest="cache_bytes",
+        type=size,
+        metavar="SIZE",
+    )
+    add("--reasoning-parser", "how reasoning is marked (default: auto, from the template)", metavar="NAME")
+    add("--tool-parser", "how tool calls are written (default: auto, from the template)", metavar="NAME")
+    add("--limit-media", "the most media in a prompt, as image=8,video=1", type=_count_by_kind, metavar="COUNTS")
+    add("--processor-kwargs", "options for the model's media processor", type=json_object, metavar="JSON")
+    for flag, what in (("--npu-prompt-tokens", "longest prompt"), ("--npu-answer-tokens", "room for the answer")):
+        add(flag, f"the {what} on an NPU (default: %(default)s)", type=whole_number(1), metavar="N")
+
+
+def load_options(args: argparse.Namespace) -> LoadOptions:
+    return LoadOptions(**{option.name: getattr(args, option.name) for option in fields(LoadOptions)})

@@ -1,0 +1,59 @@
+"""The parser over every command group, and how a command ends."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+
+from hub.cli.terminal import printable
+from hub.errors import LenshubError
+
+# Each is a module of this package with `add_commands(commands)`, whose parsers set `run(args) -> int | None`.
+# All are imported for every command, so they import anything heavy inside `run`.
+GROUPS: tuple[str, ...] = ()
+
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="lenshub",
+        description="Chat with any text or vision-language model on the Hugging Face Hub.",
+        epilog="Without a command, lenshub serves.",
+    )
+    parser.add_argument("--version", action="version", version=f"lenshub {_version()}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for group in GROUPS:
+        import_module(f"hub.cli.{group}").add_commands(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. An expected failure is one line on stderr."""
+    try:
+        args = build_parser().parse_args(_with_command(sys.argv[1:] if argv is None else argv))
+        status = args.run(args) or 0
+        sys.stdout.flush()
+    except LenshubError as error:
+        print(f"lenshub: {printable(str(error))}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print(file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes stdout once more as it exits, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    return status
+
+
+def _with_command(argv: Sequence[str]) -> list[str]:
+    names_none = not argv or (argv[0].startswith("-") and argv[0] not in ("-h", "--help", "--version"))
+    return ["serve", *argv] if names_none else list(argv)
+
+
+def _version() -> str:
+    return version("lenshub")

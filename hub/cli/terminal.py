@@ -1,0 +1,104 @@
+"""Writing to a terminal: progress on stderr, and text that cannot act as a command."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import sys
+import time
+from collections.abc import Generator
+from contextlib import closing
+from typing import Self, TypeVar
+
+from hub.events import Progress
+from hub.units import format_bytes, format_clock
+
+T = TypeVar("T")
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+REDRAW_SECONDS = 0.1
+LOG_SECONDS = 5.0
+
+
+def printable(text: str) -> str:
+    """Text without the control characters that a terminal obeys. Tabs and newlines stay."""
+    return _CONTROLS.sub("", text)
+
+
+class ProgressLine:
+    """One line of stderr that is redrawn on a terminal. In a log, downloads get a line every few seconds.
+
+    As a context manager it clears itself at the end. `label` goes before the text and may change at any time.
+    """
+
+    def __init__(self, label: str = "") -> None:
+        self.label = label
+        self._live = sys.stderr.isatty()
+        self._width = 0
+        self._first = self._last = Progress("answer")
+        self._started = self._drawn = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.clear()
+
+    def follow(self, work: Generator[Progress, None, T]) -> T:
+        """Show a job's progress to its end, and return its result."""
+        with self, closing(work):
+            while True:
+                try:
+                    self.show(next(work))
+                except StopIteration as end:
+                    return end.value
+
+    def show(self, progress: Progress) -> None:
+        now = time.monotonic()
+        if progress.stage != self._last.stage:
+            self._first, self._started = progress, now
+        elif progress == self._last or (
+            now - self._drawn < (REDRAW_SECONDS if self._live else LOG_SECONDS) and progress.done != progress.total
+        ):
+            return
+        self._last, self._drawn = progress, now
+        text = printable(f"{self.label}: " if self.label else "") + self._describe(progress, now - self._started)
+        if self._live and progress.stage != "answer":
+            self._draw(text)
+        elif progress.stage == "download":
+            print(text, file=sys.stderr, flush=True)
+
+    def clear(self) -> None:
+        """Make way for other output."""
+        if self._width:
+            print("\r" + " " * self._width, end="\r", file=sys.stderr, flush=True)
+            self._width = 0
+
+    def _draw(self, text: str) -> None:
+        text = text[: shutil.get_terminal_size().columns - 1]
+        print("\r" + text.ljust(self._width), end="", file=sys.stderr, flush=True)
+        self._width = len(text)
+
+    def _describe(self, progress: Progress, seconds: float) -> str:
+        count = f" {progress.done}/{progress.total}" if progress.total else ""
+        match progress.stage:
+            case "download":
+                return _describe_download(progress, (progress.done - self._first.done) / seconds if seconds else 0)
+            case "load":
+                return "Loading the model"
+            case "queue":
+                return f"Number {progress.done} in the queue"
+            case "media":
+                return f"Reading media{count}"
+            case _:
+                return f"Reading the prompt{count}"
+
+
+def _describe_download(progress: Progress, bytes_per_second: float) -> str:
+    text = f"Downloading {format_bytes(progress.done)}"
+    if progress.total:
+        text += f" of {format_bytes(progress.total)} ({progress.done / progress.total:.0%})"
+    if bytes_per_second > 0 and progress.done < progress.total:
+        left = round((progress.total - progress.done) / bytes_per_second)
+        text += f", {format_bytes(bytes_per_second)}/s, {format_clock(left)} left"
+    return text

@@ -1,0 +1,43 @@
+"""The runner that needs no thread: whoever reads the events does the work."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from hub.engine.protocol import E, Stepper
+from hub.events import Events
+from hub.request import Request
+
+T = TypeVar("T")
+
+
+class InlineRunner:
+    """Steps one sequence at a time on the caller's thread, for the terminal and for scripts."""
+
+    threaded = False
+
+    def load(self, build: Callable[[], E]) -> E:
+        return build()
+
+    def call(self, work: Callable[[], T]) -> T:
+        return work()
+
+    def run(self, engine: Stepper[Any], request: Request) -> Events:
+        sequence = engine.start(request)
+        try:
+            while not sequence.done:
+                engine.step([sequence])
+                for item in sequence.drain():
+                    if isinstance(item, Exception):
+                        raise item
+                    yield item
+        finally:
+            engine.release(sequence)
+
+    def read_ahead(self, engine: Stepper[Any], request: Request) -> None:
+        """There are no idle moments to use."""
+
+    def unload(self, engine: Stepper[Any]) -> None:
+        """No reference outlives a run."""
+
+    def close(self) -> None:
+        """Nothing runs in the background."""

@@ -1,0 +1,82 @@
+"""Who may do what. Front ends say who is calling; every decision is made here."""
+
+import secrets
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hub.errors import Forbidden
+from hub.service.status import ModelSpec
+from hub.settings import Settings
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Whoever a call is made for.
+
+    Attributes:
+        id: One login, or else one browser. It survives a page reload, and limits are counted against it.
+        owner: May download, load, delete and name local paths. Anyone else is a visitor.
+        user: The name that they logged in with.
+    """
+
+    id: str
+    owner: bool = False
+    user: str | None = None
+
+
+OWNER = Caller("owner", owner=True)
+"""The person at the terminal, and whoever they gave the API key to."""
+
+
+def require_owner(caller: Caller, action: str) -> None:
+    """Refuse a visitor. `action` completes "Only the owner of this app can ..."."""
+    if not caller.owner:
+        raise Forbidden(f"Only the owner of this app can {action}.")
+
+
+class Access:
+    """The rules that follow from the settings.
+
+    Attributes:
+        owner_key: The secret in the owner's link. A private app needs none, and a Space's logs are no place for one.
+        named: The models that the owner named, by the names that visitors know them by.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.owner_key = secrets.token_urlsafe(24) if settings.public and settings.space_id is None else None
+        aliases = _aliases(settings.models)
+        self.named = {alias: ModelSpec(name, settings.options) for name, alias in aliases.items()}
+
+    def identify(self, browser: str, user: str | None = None, owner_key: str | None = None) -> Caller:
+        """The caller behind a browser, given the login and the owner's key that it presented, if any."""
+        logins = self._settings.auth
+        owner = user == logins[0].user if logins else not self._settings.public
+        return Caller(f"user:{user}" if user else f"browser:{browser}", owner or self.is_owner_key(owner_key), user)
+
+    def is_owner_key(self, key: str | None) -> bool:
+        return bool(key and self.owner_key and secrets.compare_digest(key.encode(), self.owner_key.encode()))
+
+    def resolve(self, caller: Caller, spec: ModelSpec) -> ModelSpec:
+        """The model that a caller means, if they may use it."""
+        named = self.named.get(spec.name)
+        if caller.owner:
+            return replace(spec, name=named.name) if named else spec
+        if named is None:
+            raise Forbidden(f"Only the owner of this app can load other models. Choose {' or '.join(self.named)}.")
+        if spec.options != named.options:
+            raise Forbidden("Only the owner of this app can change how a model is loaded, such as its precision.")
+        return named
+
+
+def _aliases(names: tuple[str, ...]) -> dict[str, str]:
+    """A name for each model that says nothing of this machine's folders."""
+    aliases = {}
+    seen: Counter[str] = Counter()
+    for name in dict.fromkeys(names):
+        path = Path(name).expanduser()
+        alias = path.resolve().name if path.is_absolute() or name.startswith(".") or path.exists() else name
+        seen[alias] += 1
+        aliases[name] = alias if seen[alias] == 1 else f"{alias} ({seen[alias]})"
+    return aliases

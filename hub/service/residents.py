@@ -1,0 +1,216 @@
+"""The models in memory: one load for all who ask, and the idlest leaves first."""
+
+import logging
+import threading
+import time
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+
+from hub.backends.opening import OpenBackend
+from hub.backends.protocol import Backend
+from hub.engine.protocol import Runner
+from hub.errors import Busy, LenshubError, ModelError, OutOfMemory
+from hub.events import Progress
+from hub.service.status import ModelSpec, ModelStatus
+from hub.units import format_bytes
+
+HEARTBEAT_SECONDS = 0.2
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(eq=False)
+class Resident:
+    """A model from the start of its load. `settled` is set once it has a backend or an error."""
+
+    spec: ModelSpec
+    progress: Progress = field(default_factory=lambda: Progress("load"))
+    backend: Backend | None = None
+    error: LenshubError | None = None
+    settled: threading.Event = field(default_factory=threading.Event)
+    users: int = 0
+    last_used: float = field(default_factory=time.monotonic)
+    reserved_bytes: int = 0
+
+    @property
+    def idle(self) -> bool:
+        return self.backend is not None and self.users == 0
+
+    @property
+    def memory_bytes(self) -> int:
+        return self.backend.info.memory_bytes if self.backend else self.reserved_bytes
+
+    @property
+    def status(self) -> ModelStatus:
+        if self.backend is not None:
+            return ModelStatus(self.spec, "ready", info=self.backend.info, in_use=self.users > 0)
+        if self.error is not None:
+            return ModelStatus(self.spec, "failed", error=str(self.error))
+        return ModelStatus(self.spec, "loading", progress=self.progress, in_use=True)
+
+
+class Residents:
+    """Thread-safe. The lock is never held while a model loads or closes, so every query answers at once."""
+
+    def __init__(self, runner: Runner, open_backend: OpenBackend, budget_bytes: int) -> None:
+        self._runner = runner
+        self._open_backend = open_backend
+        self._budget_bytes = budget_bytes
+        self._residents: dict[ModelSpec, Resident] = {}
+        # Reentrant, because the garbage collector may close an abandoned answer on a thread that holds it.
+        self._lock = threading.RLock()
+        self._closed = False
+
+    def statuses(self) -> list[ModelStatus]:
+        with self._lock:
+            return [resident.status for resident in self._residents.values()]
+
+    @contextmanager
+    def hold(self, spec: ModelSpec) -> Iterator[Generator[Progress, None, Backend]]:
+        """Keep a model in memory, loading it if need be. The generator waits for its backend.
+
+        With a threaded runner the load carries on after its callers have left.
+        """
+        with self._lock:
+            resident = self._residents.get(spec)
+            loading = None
+            if resident is None or resident.error is not None:
+                resident = self._residents[spec] = Resident(spec)
+                loading = self._load(resident)
+            resident.users += 1
+        with self._using(resident):
+            if loading is not None and self._runner.threaded:
+                threading.Thread(target=_exhaust, args=(loading,), name="lenshub-load", daemon=True).start()
+                loading = None
+            with closing(_await_backend(resident, loading)) as waiting:
+                yield waiting
+
+    @contextmanager
+    def hold_if_ready(self, spec: ModelSpec) -> Iterator[Backend | None]:
+        """Keep a model in memory if it is there already."""
+        with self._lock:
+            resident = self._residents.get(spec) or Resident(spec)
+            resident.users += 1
+        with self._using(resident):
+            yield resident.backend
+
+    def unload(self, spec: ModelSpec) -> bool:
+        """Give a model's memory back, unless it is in use. Says whether it is now out of memory."""
+        with self._lock:
+            resident = self._residents.get(spec)
+            if resident is None:
+                return True
+            if resident.status.in_use:
+                return False
+            del self._residents[spec]
+        _close(resident)
+        return True
+
+    def idle_bytes(self) -> int:
+        with self._lock:
+            return sum(resident.memory_bytes for resident in self._residents.values() if resident.idle)
+
+    def make_room(self, newcomer: Resident, needed_bytes: int) -> None:
+        """Unload idle models, least recently used first, until the newcomer fits the budget. Alone, it always does."""
+        with self._lock:
+            others = [other for other in self._residents.values() if other is not newcomer and other.memory_bytes]
+            busy_bytes = sum(other.memory_bytes for other in others if not other.idle)
+            if busy_bytes and busy_bytes + needed_bytes > self._budget_bytes:
+                raise Busy(
+                    f"This model needs {format_bytes(needed_bytes)}, and models in use hold {format_bytes(busy_bytes)} "
+                    f"of the {format_bytes(self._budget_bytes)} allowed. Try again when their answers have ended.",
+                    retry_after=5,
+                )
+            excess = sum(other.memory_bytes for other in others) + needed_bytes - self._budget_bytes
+            leaving = []
+            for other in sorted((other for other in others if other.idle), key=lambda other: other.last_used):
+                if excess > 0:
+                    excess -= other.memory_bytes
+                    leaving.append(self._residents.pop(other.spec))
+            newcomer.reserved_bytes = needed_bytes
+        for other in leaving:
+            _close(other)
+
+    def close(self) -> None:
+        """Cancel downloads and close every model, in use or not."""
+        with self._lock:
+            self._closed = True
+            residents, self._residents = list(self._residents.values()), {}
+        for resident in residents:
+            _close(resident)
+
+    @contextmanager
+    def _using(self, resident: Resident) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            with self._lock:
+                resident.users -= 1
+                resident.last_used = time.monotonic()
+
+    def _load(self, resident: Resident) -> Generator[Progress, None, None]:
+        """Settle the resident, however its load ends."""
+        spec = resident.spec
+        error: LenshubError = ModelError(f"Loading {spec.name} was cancelled.")
+        try:
+            with closing(self._open_backend(spec.name, spec.options, self._runner, _Room(self, resident))) as opening:
+                while not self._closed:
+                    resident.progress = next(opening)
+                    yield resident.progress
+        except StopIteration as opened:
+            resident.backend = opened.value
+        except LenshubError as expected:
+            error = expected
+        except MemoryError:
+            error = OutOfMemory(f"Memory ran out while loading {spec.name}. Try --quant 4bit or a smaller model.")
+        except Exception as bug:
+            logger.exception("Loading %s failed", spec.name)
+            error = ModelError(f"Loading {spec.name} failed unexpectedly: {bug!r}. The log has the details.")
+        finally:
+            if resident.backend is None:
+                resident.error, resident.reserved_bytes = _without_frames(error), 0
+            elif self._closed:
+                resident.backend.close()
+            resident.settled.set()
+
+
+@dataclass(frozen=True)
+class _Room:
+    residents: Residents
+    newcomer: Resident
+
+    @property
+    def reclaimable_bytes(self) -> int:
+        return self.residents.idle_bytes()
+
+    def make(self, needed_bytes: int) -> None:
+        self.residents.make_room(self.newcomer, needed_bytes)
+
+
+def _await_backend(resident: Resident, loading: Iterator[Progress] | None) -> Generator[Progress, None, Backend]:
+    if loading is not None:
+        yield from loading
+    while not resident.settled.is_set():
+        yield resident.progress
+        resident.settled.wait(HEARTBEAT_SECONDS)
+    if resident.backend is None:
+        raise resident.error or ModelError(f"{resident.spec.name} has been unloaded.")
+    return resident.backend
+
+
+def _exhaust(steps: Iterator[Progress]) -> None:
+    for _ in steps:
+        pass
+
+
+def _close(resident: Resident) -> None:
+    backend, resident.backend = resident.backend, None
+    if backend is not None:
+        backend.close()
+
+
+def _without_frames(error: LenshubError) -> LenshubError:
+    """A failure is kept for the status line; its frames would keep half a model's weights with it."""
+    error.__cause__ = error.__context__ = None
+    return error.with_traceback(None)
