@@ -1,0 +1,52 @@
+"""Animated GIF, PNG, WebP and AVIF, as clips."""
+
+from itertools import accumulate
+
+from PIL.ImageFile import ImageFile
+
+from hub.errors import TooLarge
+from hub.media.limits import MAX_ANIMATION_PIXELS, frame_area
+from hub.media.options import ReadOptions
+from hub.media.parts import clip
+from hub.media.pictures import decode, open_picture
+from hub.media.source import Source
+from hub.media.timeline import Timeline
+from hub.messages import Frame, Video
+
+_ANIMATED_FORMATS = ("GIF", "PNG", "WEBP", "AVIF")
+_DEFAULT_DELAY_MS = 100
+
+
+def is_animation(image: ImageFile) -> bool:
+    return image.format in _ANIMATED_FORMATS and len(_positions(image)) > 1
+
+
+def read_animation(source: Source, options: ReadOptions) -> Video:
+    with open_picture(source) as image:
+        positions = _positions(image)
+        if len(positions) * image.width * image.height > MAX_ANIMATION_PIXELS:
+            raise TooLarge(
+                f"{source.name} has {len(positions)} frames of {image.width}x{image.height}, past an animation's "
+                f"limit of {MAX_ANIMATION_PIXELS / 1e6:.0f} megapixels in all. Convert it to MP4 first."
+            )
+        *times, duration = (ms / 1000 for ms in accumulate((_delay(image, at) for at in positions), initial=0.0))
+    chosen = Timeline(times, duration).sample(source.name, options)
+    frames = []
+    with open_picture(source) as image:
+        for index in chosen:
+            image.seek(positions[index])
+            frames.append(Frame(times[index], decode(image, source.name, frame_area(len(chosen)))))
+    return clip(frames, source.name, duration)
+
+
+def _positions(image: ImageFile) -> range:
+    """A PNG may begin with a still for viewers that cannot animate, which is no part of the animation."""
+    return range(1 if image.info.get("default_image") else 0, getattr(image, "n_frames", 1))
+
+
+def _delay(image: ImageFile, position: int) -> float:
+    """Milliseconds for which a frame shows. As in browsers, 10 or fewer stand for a default."""
+    image.seek(position)
+    image.load()  # WebP and AVIF tell the delay only now.
+    delay = image.info.get("duration", 0)
+    return delay if delay > 10 else _DEFAULT_DELAY_MS

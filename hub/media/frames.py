@@ -1,0 +1,48 @@
+"""Other forms of a sampled clip."""
+
+from dataclasses import replace
+
+import numpy as np
+from PIL import ImageChops
+from PIL.Image import Image as Pixels
+
+from hub.media.parts import clip, picture
+from hub.messages import Image, Text, Video
+from hub.units import format_clock
+
+# The most that compression alone moves the mean of a block of pixels, by the block's side. One letter shows in the
+# small blocks, and a faint change over a wide area in the large ones.
+_NOISE = {2: 32, 16: 6}
+
+
+def timed_pictures(video: Video) -> tuple[Text | Image, ...]:
+    """The clip for a model that takes only pictures: each frame after its time."""
+    parts: list[Text | Image] = [Text(f"Frames of a video that is {video.duration:.1f} seconds long.\n")]
+    for frame in video.frames:
+        still = picture(frame.pixels, f"{video.name} at {format_clock(frame.seconds)}")
+        parts += [Text(f"At {frame.seconds:.1f} seconds:"), replace(still, detail=video.detail)]
+    return tuple(parts)
+
+
+def without_repeats(video: Video, at_least: int = 1) -> Video:
+    """The clip less the frames that show nothing new, but with `at_least` frames if it has so many."""
+    kept = [0]
+    for index, frame in enumerate(video.frames[1:], 1):
+        if _differ(video.frames[kept[-1]].pixels, frame.pixels):
+            kept.append(index)
+    dropped = [index for index in range(len(video.frames)) if index not in kept]
+    while dropped and len(kept) < at_least:
+        farthest = max(dropped, key=lambda index: min(abs(index - other) for other in kept))
+        dropped.remove(farthest)
+        kept.append(farthest)
+    if not dropped:
+        return video
+    shorter = clip((video.frames[index] for index in sorted(kept)), video.name, video.duration)
+    return replace(shorter, detail=video.detail)
+
+
+def _differ(first: Pixels, second: Pixels) -> bool:
+    return any(
+        np.asarray(ImageChops.difference(first.reduce(side), second.reduce(side))).max() > noise
+        for side, noise in _NOISE.items()
+    )

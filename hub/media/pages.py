@@ -1,0 +1,66 @@
+"""Pages that are decoded one at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from PIL import ExifTags
+from PIL.Image import Image as Pixels
+from PIL.ImageFile import ImageFile
+
+from hub.media.limits import KEPT_PAGE_PIXELS, MAX_PAGES
+from hub.media.options import ReadOptions
+from hub.media.parts import picture
+from hub.media.pictures import decode, open_picture
+from hub.media.source import Source
+from hub.messages import Image
+
+
+@dataclass(frozen=True)
+class Page:
+    """A picture that has not been decoded yet. It holds no open file, and one that fails leaves the others readable."""
+
+    name: str
+    render: Callable[[], Pixels] = field(compare=False, repr=False)
+
+    def read(self) -> Image:
+        return picture(self.render(), self.name)
+
+
+def page_name(source: Source, number: int) -> str:
+    return f"{source.name}, page {number}"
+
+
+def picture_pages(source: Source, options: ReadOptions) -> list[Page]:
+    """The chosen pages of a multi-page TIFF, or any other picture as one page."""
+    with open_picture(source) as image:
+        positions = _tiff_positions(image) if image.format == "TIFF" else []
+    if len(positions) < 2:
+        return [Page(source.name, partial(_render_whole, source, *positions))]
+    return [
+        Page(page_name(source, number), partial(_render_page, source, positions[number - 1]))
+        for number in options.page_numbers(source.name, len(positions))
+    ]
+
+
+def _tiff_positions(image: ImageFile) -> list[int]:
+    """Where the pages are, among the previews and masks that a TIFF can hold too."""
+    positions = []
+    for position in range(min(getattr(image, "n_frames", 1), 3 * MAX_PAGES)):
+        image.seek(position)
+        if not image.getexif().get(ExifTags.Base.NewSubfileType, 0) & 0b101:
+            positions.append(position)
+    return positions
+
+
+def _render_whole(source: Source, position: int = 0) -> Pixels:
+    with open_picture(source) as image:
+        if position:
+            image.seek(position)
+        return decode(image, source.name)
+
+
+def _render_page(source: Source, position: int) -> Pixels:
+    with open_picture(source) as image:
+        image.seek(position)
+        return decode(image, source.name, KEPT_PAGE_PIXELS)

@@ -1,0 +1,55 @@
+"""A file to be read, on disk or in memory."""
+
+from dataclasses import dataclass, field
+from io import BytesIO
+from pathlib import Path
+from typing import BinaryIO
+
+from hub.errors import MediaError, TooLarge
+from hub.units import format_bytes
+
+
+@dataclass(frozen=True)
+class Source:
+    """`name` is what messages call the file. Decoders get an open stream, never a path or an address."""
+
+    name: str
+    content: Path | bytes = field(repr=False)
+
+    @classmethod
+    def checked(cls, content: Path | bytes, name: str | None, max_bytes: int) -> "Source":
+        source = cls(name or (content.name if isinstance(content, Path) else "attachment"), content)
+        if isinstance(content, Path) and content.is_dir():
+            raise MediaError(f"{content} is a folder. Name the files in it instead.")
+        size = source.size
+        if size == 0:
+            raise MediaError(f"{source.name} is empty. Save or download it again.")
+        if size > max_bytes:
+            raise TooLarge(
+                f"{source.name} is {format_bytes(size)}, past the limit of {format_bytes(max_bytes)}. "
+                "Shorten or compress it first."
+            )
+        return source
+
+    @property
+    def size(self) -> int:
+        try:
+            return self.content.stat().st_size if isinstance(self.content, Path) else len(self.content)
+        except OSError as error:
+            raise self._unopened(error) from error
+
+    def open(self) -> BinaryIO:
+        try:
+            return self.content.open("rb") if isinstance(self.content, Path) else BytesIO(self.content)
+        except OSError as error:
+            raise self._unopened(error) from error
+
+    def head(self, count: int) -> bytes:
+        with self.open() as file:
+            return file.read(count)
+
+    def damaged(self) -> MediaError:
+        return MediaError(f"{self.name} is cut off or damaged, and cannot be decoded. Save or download it again.")
+
+    def _unopened(self, error: OSError) -> MediaError:
+        return MediaError(f"{self.name} cannot be opened: {error.strerror}. Check its path and permissions.")

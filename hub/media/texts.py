@@ -1,0 +1,29 @@
+"""Text and source files."""
+
+from pathlib import PurePath
+
+import charset_normalizer
+
+from hub.errors import MediaError, TooLarge
+from hub.media.limits import MAX_TEXT_BYTES
+from hub.media.source import Source
+from hub.messages import Document
+from hub.units import format_bytes
+
+# Such a file that is nothing else is a broken download, often a server's error page, and not a text to read.
+_MEDIA_SUFFIXES = ".jpg .jpeg .png .gif .webp .avif .heic .heif .tif .tiff .bmp .mp4 .m4v .mov .mkv .webm .avi .pdf"
+
+
+def read_text(source: Source) -> Document:
+    """The file as text: the last resort for what is no picture, clip or PDF."""
+    if PurePath(source.name).suffix.lower() in _MEDIA_SUFFIXES.split():
+        raise source.damaged()
+    if source.size > MAX_TEXT_BYTES:
+        raise TooLarge(
+            f"{source.name} is no picture, clip or PDF, and at {format_bytes(source.size)} it is past the limit of "
+            f"{format_bytes(MAX_TEXT_BYTES)} for text. Attach a part of it."
+        )
+    decoded = charset_normalizer.from_bytes(source.head(MAX_TEXT_BYTES)).best()
+    if decoded is None or "\0" in str(decoded):
+        raise MediaError(f"{source.name} is not a picture, a clip, a PDF or plain text. Export it as one of those.")
+    return Document(source.name, str(decoded).replace("\r\n", "\n").replace("\r", "\n"))
