@@ -1,0 +1,145 @@
+"""A conversation as a tree of messages: an edit or a retry adds a branch, and nothing is ever overwritten."""
+
+import secrets
+import textwrap
+import time
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+
+from hub.chats.answers import Answer, Setup, message_after
+from hub.errors import InvalidRequest, LenshubError
+from hub.events import Events, ReasoningDelta
+from hub.messages import Document, Media, Message
+
+TITLE_LENGTH = 60
+
+
+def _new_id() -> str:
+    return secrets.token_hex(8)
+
+
+@dataclass(frozen=True)
+class Node:
+    """A snapshot of one message. Those of the model have an `answer`."""
+
+    id: str
+    parent: str | None
+    message: Message
+    answer: Answer | None = None
+
+
+@dataclass(eq=False)
+class Conversation:
+    """The branch on show runs from a root to `current`.
+
+    One thread may stream into it while others read it or move about: each change is a single assignment.
+
+    Attributes:
+        nodes: By id, oldest first.
+        updated: When a message was last added, in seconds since the epoch.
+    """
+
+    id: str = field(default_factory=_new_id)
+    title: str = ""
+    nodes: dict[str, Node] = field(default_factory=dict)
+    current: str | None = None
+    updated: float = field(default_factory=time.time)
+
+    @property
+    def path(self) -> tuple[Node, ...]:
+        """The branch on show, oldest first."""
+        path, cursor = [], self.current
+        while cursor is not None:
+            path.append(self.nodes[cursor])
+            cursor = path[-1].parent
+        return tuple(reversed(path))
+
+    @property
+    def messages(self) -> tuple[Message, ...]:
+        """The branch on show as a model should read it: without answers that ended before their first word."""
+        return tuple(node.message for node in self.path if node.message.parts)
+
+    @property
+    def setup(self) -> Setup | None:
+        """The model and the settings of the last answer on show."""
+        return next((node.answer.setup for node in reversed(self.path) if node.answer), None)
+
+    def node(self, node_id: str) -> Node:
+        if node_id not in self.nodes:
+            raise InvalidRequest("That message is not in this chat. Reload the page.")
+        return self.nodes[node_id]
+
+    def versions(self, node_id: str) -> tuple[Node, ...]:
+        """The message and its siblings, oldest first."""
+        return self._children(self.node(node_id).parent)
+
+    def add(self, message: Message) -> Node:
+        """Continue the branch on show with a question or a tool's result."""
+        self.title = self.title or _title(message)
+        return self._grow(message)
+
+    def edit(self, node_id: str, message: Message) -> Node:
+        """Show a new version of a message, with nothing after it yet."""
+        self.rewind(node_id)
+        return self.add(message)
+
+    def rewind(self, node_id: str) -> None:
+        """Show what came before a message. A retry is this, and then `answer`."""
+        self.current = self.node(node_id).parent
+
+    def undo(self) -> Message | None:
+        """Take back the last question and what followed it. It comes back as a version of the next one asked."""
+        question = next((node for node in reversed(self.path) if node.message.role == "user"), None)
+        if question is None:
+            return None
+        self.rewind(question.id)
+        return question.message
+
+    def show(self, node_id: str) -> None:
+        """Show the branch through a message, following the newest version of each one after it."""
+        cursor = self.node(node_id).id
+        while children := self._children(cursor):
+            cursor = children[-1].id
+        self.current = cursor
+
+    def answer(self, setup: Setup, events: Events) -> Events:
+        """Continue the branch on show with an answer, passing each event on once the tree holds it.
+
+        The answer appears when the stream is first read. However the stream ends, it keeps what had arrived.
+        """
+        answer = Answer(setup)
+        node = self._grow(Message("assistant", ()), answer)
+        thinking_since = None
+        try:
+            with closing(events):
+                for event in events:
+                    answer = answer.after(event)
+                    if isinstance(event, ReasoningDelta):
+                        thinking_since = thinking_since or time.monotonic()
+                        answer = replace(answer, reasoning_seconds=time.monotonic() - thinking_since)
+                    node = replace(node, message=message_after(node.message, event), answer=answer)
+                    self.nodes[node.id] = node
+                    yield event
+        except Exception as error:
+            reason = str(error) if isinstance(error, LenshubError) else "It failed unexpectedly. The log says why."
+            answer = replace(answer, state="failed", error=reason)
+            raise
+        finally:
+            if answer.state == "streaming":
+                answer = replace(answer, state="stopped")
+            self.nodes[node.id] = replace(node, answer=answer)
+
+    def _grow(self, message: Message, answer: Answer | None = None) -> Node:
+        node = Node(_new_id(), self.current, message, answer)
+        self.nodes[node.id] = node
+        self.current, self.updated = node.id, time.time()
+        return node
+
+    def _children(self, parent: str | None) -> tuple[Node, ...]:
+        return tuple(node for node in list(self.nodes.values()) if node.parent == parent)
+
+
+def _title(message: Message) -> str:
+    names = ", ".join(part.name for part in message.parts if isinstance(part, Media | Document))
+    opening = " ".join((message.text.strip() or names)[: 4 * TITLE_LENGTH].split())
+    return "".join(textwrap.wrap(opening, TITLE_LENGTH)[:1]) + ("…" if len(opening) > TITLE_LENGTH else "")
