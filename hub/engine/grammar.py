@@ -1,0 +1,102 @@
+"""Enforces a JSON schema or a tool call while decoding, with llguidance."""
+
+import json
+from collections.abc import Collection, Sequence
+from functools import cached_property
+
+import numpy as np
+from llguidance import LLMatcher, LLTokenizer
+from llguidance.hf import from_tokenizer
+from transformers import PreTrainedTokenizerBase
+
+from hub.engine.distribution import Scores
+from hub.errors import InvalidRequest
+from hub.output import ToolFormat
+from hub.output.schemas import json_rule
+from hub.request import Request, Tool
+
+
+class Grammar:
+    """The tokens that keep one answer in its form. When the form is complete, only an end token does."""
+
+    def __init__(self, matcher: LLMatcher, end_ids: Sequence[int]) -> None:
+        self._matcher = matcher
+        self._end_ids = list(end_ids)
+
+    def restrict(self, scores: Scores, also: Sequence[int] = ()) -> None:
+        """Rules out every token that would break the form, except those in `also`."""
+        bits = np.frombuffer(self._matcher.compute_bitmask(), np.uint8)
+        self._check()
+        allowed = np.unpackbits(bits, count=len(scores), bitorder="little").view(bool)
+        allowed[list(also)] = True
+        np.putmask(scores, ~allowed, -np.inf)
+
+    def forbid_ending(self, scores: Scores) -> None:
+        """For the reasoning, which is free but must be followed by the answer."""
+        scores[self._end_ids] = -np.inf
+
+    def take(self, token_id: int) -> None:
+        if token_id not in self._end_ids:
+            self._matcher.consume_token(token_id)
+            self._check()
+
+    def _check(self) -> None:
+        if self._matcher.is_error():
+            raise InvalidRequest(f"The schema is too complex to enforce: {_cause(self._matcher)}. Simplify it.")
+
+
+class Grammars:
+    """Makes the grammars of one model."""
+
+    def __init__(
+        self, tokenizer: PreTrainedTokenizerBase, vocab_size: int, end_ids: Collection[int], calls: ToolFormat
+    ) -> None:
+        self._tokenizer = tokenizer
+        self._vocab_size = vocab_size
+        self._end_ids = sorted(token_id for token_id in end_ids if token_id < vocab_size)
+        self._calls = calls
+
+    def start(self, request: Request) -> Grammar | None:
+        """The grammar that `request` asks for, if any. With a schema and optional tools, either form will do."""
+        if request.schema is None and request.tool_choice != "required":
+            return None
+        tools = () if request.tool_choice == "none" else request.tools
+        bodies = {f"tool_{index}": self._body(tool) for index, tool in enumerate(tools)}
+        opening, closing = self._marker(self._calls.opening), self._marker(self._calls.closing)
+        forms = [f"{opening} @{name} {closing}" for name in bodies]
+        if request.schema is not None:
+            bodies["answer"] = f"start: {json_rule(request.schema)}"
+            forms.append("@answer")
+        grammars = [{"name": name, "lark_grammar": lark} for name, lark in bodies.items()]
+        whole = json.dumps({"grammars": [{"lark_grammar": f"start: {' | '.join(forms)}"}, *grammars]})
+        matcher = LLMatcher(self._vocabulary, whole, log_level=0)
+        if matcher.is_error():
+            subject = "The response schema" if request.schema is not None else "A tool's parameter schema"
+            raise InvalidRequest(f"{subject} cannot be enforced: {_cause(matcher)}. Mend or simplify it.")
+        return Grammar(matcher, self._end_ids)
+
+    @cached_property
+    def _vocabulary(self) -> LLTokenizer:
+        """Built at the first request that needs it, since that takes up to a second."""
+        if not self._end_ids:
+            raise InvalidRequest("This model declares no end token, so the form of its answers cannot be enforced.")
+        try:
+            return from_tokenizer(self._tokenizer, max(self._vocab_size, len(self._tokenizer)), self._end_ids)
+        except ValueError as error:
+            raise InvalidRequest(f"A schema cannot be enforced with this model's tokenizer: {error}.") from error
+
+    def _body(self, tool: Tool) -> str:
+        if self._calls.grammar is None:
+            raise InvalidRequest("This model's tool parser has no grammar to enforce. Let the model choose its tools.")
+        return self._calls.grammar(tool)
+
+    def _marker(self, text: str) -> str:
+        """A marker in Lark. One that is a special token has to be named by its id."""
+        token_id = self._tokenizer.get_added_vocab().get(text)
+        if token_id is not None and self._vocabulary.is_special_token(token_id):
+            return f"<[{token_id}]>"
+        return json.dumps(text, ensure_ascii=False) if text else ""
+
+
+def _cause(matcher: LLMatcher) -> str:
+    return matcher.get_error().strip().splitlines()[0].rstrip(".")

@@ -1,0 +1,114 @@
+"""Choosing the next token: penalties, the thinking budget, an enforced form, and the draw."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import torch
+from transformers import PreTrainedTokenizerBase, RepetitionPenaltyLogitsProcessor
+
+from hub.engine.distribution import Scores, distribution, draw, with_logprobs
+from hub.engine.grammar import Grammar, Grammars
+from hub.engine.thinking import Thinking, thinking_budget
+from hub.errors import ModelError
+from hub.events import Token
+from hub.output import Dialect
+from hub.output.pieces import Pieces
+from hub.request import Request, Sampling
+
+
+class Penalties:
+    """Discourages tokens that have been used.
+
+    The repetition penalty counts the prompt too, as in transformers. The presence and frequency penalties
+    count the answer alone, as in OpenAI's API.
+    """
+
+    def __init__(self, sampling: Sampling, prompt_ids: Sequence[int], vocab_size: int) -> None:
+        self._presence = sampling.presence_penalty or 0.0
+        self._frequency = sampling.frequency_penalty or 0.0
+        self._counts: Counter[int] = Counter()
+        self._repetition = None
+        self._seen = np.zeros(vocab_size, bool)
+        if sampling.repetition_penalty not in (None, 1):
+            self._repetition = RepetitionPenaltyLogitsProcessor(float(sampling.repetition_penalty or 1))
+            self._seen[[token_id for token_id in prompt_ids if token_id < vocab_size]] = True
+
+    def apply(self, scores: Scores) -> None:
+        if self._repetition:
+            ids = np.flatnonzero(self._seen)
+            scores[ids] = self._repetition(torch.arange(len(ids))[None], torch.from_numpy(scores[ids])[None])[0].numpy()
+        if self._counts and (self._presence or self._frequency):
+            counts = np.fromiter(self._counts.values(), np.float32)
+            scores[np.fromiter(self._counts, np.intp)] -= self._presence + self._frequency * counts
+
+    def count(self, token_id: int) -> None:
+        self._seen[token_id] = True
+        self._counts[token_id] += 1
+
+
+class Sampler:
+    """One request's choices. Its random numbers are its own, so other requests never change its answer."""
+
+    def __init__(
+        self,
+        sampling: Sampling,
+        logprobs: int | None,
+        penalties: Penalties,
+        grammar: Grammar | None,
+        thinking: Thinking | None,
+    ) -> None:
+        self._sampling = sampling
+        self._logprobs = logprobs
+        self._penalties = penalties
+        self._grammar = grammar
+        self._thinking = thinking
+        self._random = np.random.default_rng(None if sampling.seed is None else sampling.seed % 2**64)
+
+    def choose(self, logits: torch.Tensor) -> Token:
+        """The next token, from `logits` of shape [vocabulary] on any device. They are left unchanged."""
+        raw = logits.detach().to("cpu", torch.float32).numpy()
+        if not np.isfinite(raw.max()):
+            raise ModelError("The model's output overflowed. Load it with --dtype float32 or bfloat16.")
+        forced = self._thinking.forced() if self._thinking else None
+        token_id = self._draw(raw.copy()) if forced is None else forced
+        is_reasoning = self._thinking is not None and self._thinking.take(token_id)
+        if self._grammar and not is_reasoning:
+            self._grammar.take(token_id)
+        self._penalties.count(token_id)
+        return Token(token_id) if self._logprobs is None else with_logprobs(token_id, raw, self._logprobs)
+
+    def _draw(self, scores: Scores) -> int:
+        self._penalties.apply(scores)
+        if self._grammar and self._thinking and self._thinking.under_way:
+            self._grammar.forbid_ending(scores)
+        elif self._grammar:
+            self._grammar.restrict(scores, also=self._thinking.openers if self._thinking else ())
+        return draw(*distribution(scores, self._sampling), self._random)
+
+
+class Samplers:
+    """Makes the samplers of one model, and keeps what they share."""
+
+    def __init__(
+        self, tokenizer: PreTrainedTokenizerBase, vocab_size: int, end_ids: Collection[int], dialect: Dialect
+    ) -> None:
+        self._tokenizer = tokenizer
+        self._vocab_size = vocab_size
+        self._dialect = dialect
+        self._pieces = Pieces(tokenizer)
+        self._grammars = Grammars(tokenizer, vocab_size, end_ids, dialect.call_format)
+
+    def start(self, request: Request, sampling: Sampling, prompt_ids: Sequence[int], thinking: bool) -> Sampler:
+        """`sampling` has the model's defaults and `max_tokens` filled in; `thinking` if the prompt opens reasoning.
+
+        Raises:
+            InvalidRequest: A schema cannot be enforced.
+        """
+        grammar = self._grammars.start(request)
+        tracker = None
+        if (reasoning := self._dialect.reasoning) and (grammar or request.thinking_budget is not None):
+            budget = thinking_budget(request.thinking_budget, sampling.max_tokens)
+            tracker = Thinking(self._tokenizer, self._pieces, reasoning, budget, prompt_ids, under_way=thinking)
+        penalties = Penalties(sampling, prompt_ids, self._vocab_size)
+        return Sampler(sampling, request.logprobs, penalties, grammar, tracker)

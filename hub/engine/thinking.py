@@ -1,0 +1,70 @@
+"""Follows a model's reasoning token by token, and closes it when its budget is spent."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+
+from transformers import PreTrainedTokenizerBase
+
+from hub.output import Dialect, ReasoningFormat, ReplyParser
+from hub.output.pieces import Detokenizer, Pieces
+
+_ANSWER_SHARE = 0.5
+_MARKER_TOKENS = 16  # Enough of a prompt's end to hold a marker and the white space after it.
+_CHARACTER_TOKENS = 3  # The most that are needed to finish a character.
+
+
+def thinking_budget(asked: int | None, max_tokens: int | None) -> float:
+    """The tokens that reasoning may take: as many as asked, but never the answer's share of the limit."""
+    room = math.inf if max_tokens is None else math.floor(max_tokens * (1 - _ANSWER_SHARE))
+    return room if asked is None else min(asked, room)
+
+
+class Thinking:
+    """The reasoning at the start of one answer.
+
+    Attributes:
+        openers: The tokens that would begin reasoning now, where a grammar allows nothing else but the answer.
+    """
+
+    def __init__(
+        self,
+        tokenizer: PreTrainedTokenizerBase,
+        pieces: Pieces,
+        markers: ReasoningFormat,
+        budget: float,
+        prompt_ids: Sequence[int],
+        *,
+        under_way: bool,
+    ) -> None:
+        dialect = Dialect(markers)
+        self._text = Detokenizer(pieces, dialect.markers)
+        self._parser = ReplyParser(dialect, prompt_text=markers.opening if under_way else "")
+        self._left = budget
+        self._closing = deque(tokenizer.encode("\n" + markers.closing, add_special_tokens=False))
+        self._closing_begun = False
+        opener = tokenizer.get_added_vocab().get(markers.opening)
+        prompt_end = b"".join(pieces[token_id] for token_id in prompt_ids[-_MARKER_TOKENS:]).rstrip()
+        settled = under_way or prompt_end.endswith(markers.closing.encode())
+        self.openers: tuple[int, ...] = () if opener is None or settled else (opener,)
+
+    @property
+    def under_way(self) -> bool:
+        return self._parser.thinking
+
+    def forced(self) -> int | None:
+        """The next token of the closing marker, once the budget is spent."""
+        if not self.under_way or self._left > 0 or not self._closing:
+            return None
+        if self._text.mid_character and self._left > -_CHARACTER_TOKENS and not self._closing_begun:
+            return None
+        self._closing_begun = True
+        return self._closing.popleft()
+
+    def take(self, token_id: int) -> bool:
+        """Notes a chosen token, and returns whether it is part of the reasoning or of its markers."""
+        was_under_way = self.under_way
+        self._parser.feed(self._text.push(token_id))
+        self._left -= was_under_way
+        self.openers = ()
+        return was_under_way or self.under_way
