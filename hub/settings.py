@@ -17,6 +17,14 @@ class Login:
     password: str = field(repr=False)
 
 
+@dataclass(frozen=True)
+class Example:
+    """A message that an empty chat offers to send in one click."""
+
+    prompt: str
+    files: tuple[Path, ...] = ()
+
+
 @dataclass(frozen=True, kw_only=True)
 class QueueLimits:
     """What the scheduler takes on, from everyone together.
@@ -62,6 +70,7 @@ class Settings:
         resident_bytes: What loaded models may take together; `None` suits the machine.
         keep_uploads_minutes: How long an uploaded file stays on disk.
         system_prompt: What a new chat starts with.
+        examples: What an empty chat offers, in place of the built-in examples.
     """
 
     models: tuple[str, ...] = ()
@@ -81,6 +90,7 @@ class Settings:
     title: str = "lenshub"
     description: str = ""
     system_prompt: str = ""
+    examples: tuple[Example, ...] = ()
 
     @property
     def public(self) -> bool:
