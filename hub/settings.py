@@ -64,6 +64,7 @@ class Settings:
     Attributes:
         models: The models that the owner named. The first loads at start.
         port: `None` takes the first free port from 7860, and 0 any free port.
+        proxied: A proxy of the owner's brings strangers to the loopback address.
         auth: Who may log in. The first is the owner.
         root_path: The prefix under which a proxy serves the app.
         space_id: The Hugging Face Space that this runs on.
@@ -78,6 +79,7 @@ class Settings:
     host: str = "127.0.0.1"
     port: int | None = None
     share: bool = False
+    proxied: bool = False
     auth: tuple[Login, ...] = ()
     api_key: str | None = field(default=None, repr=False)
     root_path: str = ""
@@ -95,7 +97,7 @@ class Settings:
     @property
     def public(self) -> bool:
         """Strangers can reach the app, so everyone is a visitor until shown to be the owner."""
-        return self.share or self.space_id is not None or not is_loopback(self.host)
+        return self.share or self.proxied or self.space_id is not None or not is_loopback(self.host)
 
 
 def is_loopback(host: str) -> bool:

@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from dataclasses import replace
 
-from hub.engine.inline import InlineRunner
+from hub.engine.scheduler import Scheduler
 from hub.errors import ModelNotFound
 from hub.events import Finished, Progress, Prompted, SeenMedia, TextDelta, Token
 from hub.info import ModelInfo
@@ -131,4 +131,4 @@ def scripted_opener(*backends):
 def scripted_service(*backends, data_dir, **settings):
     """A service over these backends, all named by the owner unless `models` says otherwise. Close it after use."""
     named = Settings(models=tuple(backend.info.name for backend in backends), port=0, data_dir=data_dir)
-    return Service(replace(named, **settings), InlineRunner(), scripted_opener(*backends))
+    return Service(replace(named, **settings), Scheduler(active=8, memory_bytes=10**9), scripted_opener(*backends))

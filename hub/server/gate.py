@@ -1,0 +1,99 @@
+"""What every request to the page passes through. The API has its own guard, with errors in OpenAI's shape."""
+
+import re
+import secrets
+from functools import partial
+
+from gradio.route_utils import is_cross_origin_browser_request
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from hub.server.bodies import check_body
+from hub.service import Service
+from hub.settings import Settings, is_loopback
+from hub.ui.identity import BROWSER_COOKIE, OWNER_COOKIE, identify_by_cookies
+
+OWNER_PARAMETER = "owner"
+
+_API = re.compile(r"/(v1(/.*)?|health|metrics)")
+# Routes of gradio's that the page does not use. The first two fetch any address, which would let an answer load a
+# remote picture through our own origin; deep links write a session's values to disk.
+_UNUSED = re.compile(r"/gradio_api/(file[=/]\s*https?:|proxy=|deep_link|process_recording|dev/)", re.IGNORECASE)
+
+
+def owner_link(url: str, key: str) -> str:
+    return f"{url}/?{OWNER_PARAMETER}={key}"
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app = app
+        self._service = service
+        self._policy = _content_security_policy(service.settings)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or _API.fullmatch(_route(scope)):
+            await self._app(scope, receive, send)
+            return
+        request = Request(scope, receive)
+        app: ASGIApp = self._refusal(request) or self._owner_welcome(request) or self._app
+        if app is self._app and request.method == "POST":
+            caller = identify_by_cookies(self._service, request.cookies, await request.app.get_current_user(request))
+            app = check_body(app, None if caller.owner else self._service.settings.visitor.upload_bytes)
+        await app(scope, receive, partial(self._send_with_headers, request, send))
+
+    def _refusal(self, request: Request) -> Response | None:
+        public = self._service.settings.public
+        # Another site can point its own name at 127.0.0.1, and its pages are then of the same origin as ours.
+        if not public and not is_loopback(request.url.hostname or ""):
+            return PlainTextResponse("This app is private. To serve it through a proxy, start it with --public.", 403)
+        navigating = request.method == "GET" and request.headers.get("sec-fetch-mode") == "navigate"
+        if is_cross_origin_browser_request(request) and not navigating and (request.cookies or not public):
+            return PlainTextResponse("Pages on other sites cannot use this app.", 403)
+        if _UNUSED.match(_route(request.scope)):
+            return PlainTextResponse("Not Found", 404)
+        return None
+
+    def _owner_welcome(self, request: Request) -> Response | None:
+        """Trade the key in the owner's link for a cookie, so that it leaves the address bar."""
+        key = request.query_params.get(OWNER_PARAMETER)
+        if key is None or _route(request.scope) != "/":
+            return None
+        if not self._service.access.is_owner_key(key):
+            return PlainTextResponse("This owner's link is not valid. Each start prints a new one.", 403)
+        query = request.url.remove_query_params(OWNER_PARAMETER).query
+        response = RedirectResponse(f"./?{query}" if query else "./", 303)
+        response.set_cookie(OWNER_COOKIE, key, httponly=True, secure=_is_https(request))
+        return response
+
+    async def _send_with_headers(self, request: Request, send: Send, message: Message) -> None:
+        if message["type"] == "http.response.start":
+            headers = MutableHeaders(scope=message)
+            headers["Content-Security-Policy"] = self._policy
+            headers["Referrer-Policy"] = "same-origin"
+            if _route(request.scope) == "/" and BROWSER_COOKIE not in request.cookies:
+                # Inside a Space's iframe, browsers keep only partitioned cookies.
+                reach = "SameSite=None; Secure; Partitioned" if _is_https(request) else "SameSite=Lax"
+                headers.append("Set-Cookie", f"{BROWSER_COOKIE}={secrets.token_urlsafe(16)}; Path=/; HttpOnly; {reach}")
+        await send(message)
+
+
+def _content_security_policy(settings: Settings) -> str:
+    """Nothing that an answer names is fetched from elsewhere, and no other site frames a page that has power."""
+    rules = [f"{kind}-src 'self' data: blob:" for kind in ("img", "media", "font")]
+    rules += ["style-src 'self' 'unsafe-inline'", "frame-src 'self'", "object-src 'none'", "form-action 'self'"]
+    if settings.space_id is None and (settings.auth or not settings.public):
+        rules.append("frame-ancestors 'self'")
+    return "; ".join(rules)
+
+
+def _route(scope: Scope) -> str:
+    """The path below the proxy's prefix, which the proxy may or may not have removed."""
+    path, prefix = scope["path"], scope.get("root_path", "")
+    return str(path[len(prefix) :] if path.startswith(f"{prefix}/") else path)
+
+
+def _is_https(request: Request) -> bool:
+    return request.headers.get("x-forwarded-proto", request.url.scheme).startswith("https")

@@ -1,0 +1,89 @@
+"""Starting and stopping the web server."""
+
+import errno
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import gradio as gr
+from starlette.middleware import Middleware
+
+from hub.api import build_routes
+from hub.errors import InvalidRequest
+from hub.server.gate import Gate
+from hub.service import Service
+from hub.settings import Settings
+from hub.ui import build_page, launch_options
+
+DEFAULT_PORTS = range(7860, 7960)
+SWEEP_SECONDS = 30
+SPARE_THREADS = 40
+
+
+@dataclass(frozen=True)
+class Server:
+    page: gr.Blocks
+    host: str
+    port: int
+
+    @property
+    def url(self) -> str:
+        """The address from this machine, with no final slash."""
+        return f"http://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}"
+
+
+@contextmanager
+def running_server(service: Service) -> Iterator[Server]:
+    """Serve on threads of its own. At the end the service closes first, so that open streams end with a reason."""
+    settings = service.settings
+    host = settings.host.strip("[]")
+    port = _free_port(host, settings.port)
+    page = build_page(service)
+    page.delete_cache = (SWEEP_SECONDS, settings.keep_uploads_minutes * 60)
+    # The service has the queue that counts; gradio's would make every handler wait for the one before.
+    page.queue(default_concurrency_limit=None)
+    page.launch(
+        server_name=f"[{host}]" if ":" in host else host,
+        server_port=port,
+        app_kwargs={"routes": build_routes(service), "middleware": [Middleware(Gate, service=service)]},
+        **_server_options(settings),
+        **launch_options(settings),
+    )
+    try:
+        yield Server(page, {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port)
+    finally:
+        service.close()
+        page.close(verbose=False)
+
+
+def _server_options(settings: Settings) -> dict[str, object]:
+    """Whatever is named here cannot be turned on by one of gradio's environment variables."""
+    return {
+        "auth": [(login.user, login.password) for login in settings.auth] or None,
+        "root_path": settings.root_path or None,
+        "max_threads": settings.queue.active + settings.queue.waiting + SPARE_THREADS,
+        "prevent_thread_lock": True,
+        "quiet": True,
+        "inline": False,
+        "share": False,
+        "ssr_mode": False,  # Its Node proxy would hide the API's routes.
+        "num_workers": 0,  # They would serve files around the gate.
+        "mcp_server": False,
+        "run_history": False,
+        "enable_monitoring": False,
+        "pwa": False,
+        "_frontend": False,  # Skips a self-check that gives up after three seconds on a busy machine.
+    }
+
+
+def _free_port(host: str, wanted: int | None) -> int:
+    for port in DEFAULT_PORTS if wanted is None else [wanted]:
+        try:
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            with socket.create_server((host, port), family=family) as probe:
+                return int(probe.getsockname()[1])
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise InvalidRequest(f"Cannot listen on {host}:{port}: {error}. Check --host and --port.") from error
+    raise InvalidRequest(f"Port {port} is in use. Stop the program that has it, or choose another with --port.")

@@ -1,0 +1,19 @@
+"""Who is behind a request to the page. The server sets these cookies; the client's address never counts."""
+
+from collections.abc import Mapping
+
+import gradio as gr
+
+from hub.service import Caller, Service
+
+BROWSER_COOKIE = "lenshub-browser"
+OWNER_COOKIE = "lenshub-owner"
+
+
+def identify(service: Service, request: gr.Request) -> Caller:
+    """The caller of a handler. A client that keeps no cookies is known only by its session."""
+    return identify_by_cookies(service, request.request.cookies, request.username, request.session_hash or "")
+
+
+def identify_by_cookies(service: Service, cookies: Mapping[str, str], user: str | None, session: str = "") -> Caller:
+    return service.access.identify(cookies.get(BROWSER_COOKIE) or session, user, cookies.get(OWNER_COOKIE))
