@@ -1,0 +1,54 @@
+"""The pictures, clips and files of one request, fetched and decoded within a budget."""
+
+import threading
+from dataclasses import dataclass, field, replace
+
+from hub.api.body import FilePart, ImagePart, Link
+from hub.api.sources import Sources, read_base64
+from hub.api.translation import Attachment
+from hub.errors import MediaError, TooLarge
+from hub.messages import Image, Media, Part, Video
+from hub.service import OWNER, Service
+
+MAX_PIXELS = 300_000_000
+"""Of all attachments together, decoded. The body's size says little: a plain picture compresses a thousandfold."""
+
+
+@dataclass
+class Attachments:
+    """`decoders` is shared between requests, and bounds the memory and cores that decoding takes."""
+
+    service: Service
+    vision: bool
+    decoders: threading.Semaphore
+    sources: Sources = field(default_factory=Sources)
+    pixels: int = 0
+
+    def read(self, part: Attachment, place: str) -> tuple[Part, ...]:
+        if not isinstance(part, FilePart):
+            return self._read_link(part.image_url if isinstance(part, ImagePart) else part.video_url, place)
+        given = part.file.file_data
+        data = self.sources.read(given, place) if ":" in given else read_base64(given.encode(), place)
+        return self._decode(data, part.file.filename)
+
+    def _read_link(self, link: Link, place: str) -> tuple[Part, ...]:
+        parts = self._decode(self.sources.read(link.url, place), place)
+        media = tuple(replace(part, detail=link.detail) for part in parts if isinstance(part, Media))
+        if len(media) < len(parts):
+            raise MediaError(f"{place} is not a picture or a clip. Send a document as a part of type file.")
+        return media
+
+    def _decode(self, data: bytes, name: str) -> tuple[Part, ...]:
+        with self.decoders:
+            parts = self.service.read_file(OWNER, data, name, vision=self.vision)
+        self.pixels += sum(map(_pixels, parts))
+        if self.pixels > MAX_PIXELS:
+            raise TooLarge(
+                f"The attachments come to over {MAX_PIXELS // 10**6} megapixels. Send fewer or smaller ones."
+            )
+        return parts
+
+
+def _pixels(part: Part) -> int:
+    stills = part.frames if isinstance(part, Video) else (part,) if isinstance(part, Image) else ()
+    return sum(still.pixels.width * still.pixels.height for still in stills)
