@@ -1,4 +1,14 @@
+import pytest
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def stand_in(tmp_path):
+    """A Hub on loopback in place of the real one, with a cache of its own."""
+    from tests.stand_in import standing_in
+
+    with standing_in(tmp_path / "huggingface") as hub:
+        yield hub

@@ -10,13 +10,18 @@ from urllib.parse import quote, unquote
 from filelock import FileLock, Timeout
 from huggingface_hub import constants
 
-from hub.store.refs import ModelRef
+from hub.store.refs import ModelRef, parse_hub_id
 
 _WEIGHTS = (".safetensors", ".bin", ".gguf")
 
 
 def cache_root() -> Path:
     return Path(constants.HF_HUB_CACHE).expanduser().resolve()
+
+
+def cached_repos() -> list[CachedRepo]:
+    names = sorted(folder.name for folder in cache_root().glob("models--*"))
+    return [CachedRepo(name.removeprefix("models--").replace("--", "/")) for name in names]
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,10 @@ class CachedRepo:
     def folder(self) -> Path:
         return cache_root() / f"models--{self.repo.replace('/', '--')}"
 
+    @property
+    def locks(self) -> Path:
+        return cache_root() / ".locks" / self.folder.name
+
     def snapshot(self, commit: str) -> Path:
         return self.folder / "snapshots" / commit
 
@@ -38,6 +47,13 @@ class CachedRepo:
             return revision
         pointer = self.folder / "refs" / revision
         return (pointer.read_text().strip() or None) if pointer.is_file() else None
+
+    def branches(self, commit: str) -> list[str]:
+        """The branches and tags that stand for a commit, the default one first."""
+        pointers = self.folder / "refs"
+        names = [pointer.relative_to(pointers).as_posix() for pointer in pointers.rglob("*") if pointer.is_file()]
+        standing = [name for name in names if self.commit(name) == commit]
+        return sorted(standing, key=lambda name: (name != constants.DEFAULT_REVISION, name))
 
     def point(self, revision: str, commit: str) -> None:
         """Makes a branch or tag stand for `commit`. The client takes a pointer without a snapshot for damage."""
@@ -62,16 +78,13 @@ class CachedRepo:
         note.parent.mkdir(parents=True, exist_ok=True)
         note.touch()
 
-    def note_finished(self, ref: ModelRef) -> None:
+    def drop_note(self, ref: ModelRef) -> None:
         for commit in self.commits():
             self._note(ref, commit).unlink(missing_ok=True)
 
-    def unfinished(self, commit: str) -> list[str]:
-        """The names whose download was begun at this commit and not finished."""
-        return sorted(unquote(note.name) for note in self.notes(commit).glob("*"))
-
-    def notes(self, commit: str) -> Path:
-        return self.folder / ".lenshub-unfinished" / commit
+    def unfinished(self, commit: str) -> list[ModelRef]:
+        """The models whose download was begun at this commit and not finished."""
+        return [parse_hub_id(unquote(note.name)) for note in sorted(self._notes(commit).glob("*"))]
 
     def commits(self) -> list[str]:
         return sorted(folder.name for folder in self.folder.glob("snapshots/*") if folder.is_dir())
@@ -80,13 +93,15 @@ class CachedRepo:
         """Deletes the pieces that dead downloads left, which the client never resumes. False if one is alive."""
         idle = True
         for piece in self.folder.glob("blobs/*.incomplete"):
-            lock = cache_root() / ".locks" / self.folder.name / f"{piece.name.partition('.')[0]}.lock"
             try:
-                with FileLock(lock, blocking=False):
+                with FileLock(self.locks / f"{piece.name.partition('.')[0]}.lock", blocking=False):
                     piece.unlink(missing_ok=True)
             except Timeout:
                 idle = False
         return idle
 
+    def _notes(self, commit: str) -> Path:
+        return self.folder / ".lenshub-unfinished" / commit
+
     def _note(self, ref: ModelRef, commit: str) -> Path:
-        return self.notes(commit) / quote(str(ref), safe="")
+        return self._notes(commit) / quote(str(ref), safe="")

@@ -5,16 +5,20 @@ from __future__ import annotations
 import shutil
 from collections.abc import Callable, Generator
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
+
+from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
 from hub.errors import Busy, ModelError
 from hub.events import Progress
 from hub.store import snapshots
 from hub.store.cache import CachedRepo, cache_root
+from hub.store.claims import claimed
 from hub.store.failures import Unreachable, explained
-from hub.store.gguf_choices import projector
+from hub.store.gguf_choices import choose_gguf, projector
 from hub.store.refs import ModelRef
 from hub.store.selection import Snapshot, config_files, model_files, tokenizer_files, weight_files
 from hub.store.transfer import Transfer
@@ -116,27 +120,31 @@ def _fetch_missing(ref: ModelRef, select: Select, update: bool, remote_code: boo
         if runnable:
             return runnable
         raise
-    index = [file for file in weight_files(snapshot) if file.endswith(".json")]
-    if index:
-        Transfer.of(snapshot, index).run()
+    weights = weight_files(snapshot)
+    if weights[0].endswith(".json"):
+        Transfer.of(snapshot, weights).run()
     yield from _download_model(snapshot, select(snapshot))
     return snapshot
 
 
 def _download_model(snapshot: Snapshot, files: list[str]) -> Fetching[None]:
     ref, cached = snapshot.ref, CachedRepo(snapshot.ref.repo)
+    if snapshot.is_gguf:
+        ref = replace(ref, gguf=choose_gguf(ref, snapshot.sizes).name)
     if absent := [file for file in files if file not in snapshot.sizes]:
         raise ModelError(f"{ref.repo} lacks {absent[0]}, which is part of its weights. Try another revision.")
     with explained(str(ref)):
         cached.sweep()
         _check_space(snapshot, files)
+        _check_access(snapshot, files)
         # While an update downloads, the branch goes on naming the commit that works.
         previous = cached.commit(ref.revision)
         cached.point(snapshot.commit if previous and cached.has_weights(previous) else ref.revision, snapshot.commit)
         cached.note_unfinished(ref, snapshot.commit)
-        yield from _download(snapshot, files)
+        with claimed(str(ref)):
+            yield from _download(snapshot, files)
         cached.point(ref.revision, snapshot.commit)
-        cached.note_finished(ref)
+        cached.drop_note(ref)
 
 
 def _download(snapshot: Snapshot, files: list[str]) -> Fetching[None]:
@@ -162,6 +170,13 @@ def _check_space(snapshot: Snapshot, files: list[str]) -> None:
             f"{snapshot.ref} needs {format_bytes(needed)} of disk and {format_bytes(free)} is free. "
             "Remove a model that you no longer use, or set HF_HOME to a larger disk."
         )
+
+
+def _check_access(snapshot: Snapshot, files: list[str]) -> None:
+    """A gated repository lists its files to anyone. Asking for one now keeps a refusal from counting as begun."""
+    for file in snapshot.missing(files)[-1:]:
+        url = hf_hub_url(snapshot.ref.repo, file, revision=snapshot.commit)
+        get_hf_file_metadata(url)
 
 
 def _runnable(ref: ModelRef) -> Snapshot | None:

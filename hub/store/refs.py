@@ -16,7 +16,7 @@ _NAME = r"\w(?:[\w.-]{0,94}\w)?"
 _REPO = re.compile(rf"(?!.*(?:--|\.\.|\.git$))(?:{_NAME}/)?{_NAME}", re.ASCII)
 _INSIDE = re.compile(r"(?!.*\.\.)\w[\w.+/ ()-]{0,254}", re.ASCII)
 _SUFFIXES = re.compile(r"(?P<repo>[^@:]*)(?:@(?P<before>[^@:]+))?(?::(?P<gguf>[^@:]+))?(?:@(?P<after>[^@:]+))?")
-_LINK = re.compile(r"(?:https?://)?(?:www\.)?(?:huggingface\.co|hf\.co)/(?P<path>[^?#]*).*", re.IGNORECASE)
+_LINK = re.compile(r"(?:https?://)?(?:(?:www\.)?(?:huggingface\.co|hf\.co)/+)+(?P<path>[^?#]*).*", re.IGNORECASE)
 _LINK_PATH = re.compile(
     r"(?P<repo>[^/]+/[^/]+)/(?:tree|blob|resolve|raw|commit)/(?P<revision>refs/pr/\d+|[^/]+)/?(?P<file>.*)"
 )
@@ -65,7 +65,16 @@ def parse_model(text: str) -> ModelRef:
         return _from_path(Path(path).absolute())
     if _PATH.match(text):
         raise ModelNotFound(f"There is no folder or file at {text}. Check the path, or name a Hub model as owner/name.")
-    return _from_id(text, text)
+    return parse_hub_id(text)
+
+
+def parse_hub_id(text: str) -> ModelRef:
+    """Reads `owner/name[@revision][:QUANT]`."""
+    parts = _SUFFIXES.fullmatch(text)
+    if parts is None:
+        raise _not_a_name(text)
+    revision = parts["before"] or parts["after"] or constants.DEFAULT_REVISION
+    return _checked(ModelRef(parts["repo"], revision, parts["gguf"]), text)
 
 
 def _from_path(path: Path) -> ModelRef:
@@ -80,15 +89,7 @@ def _from_link(path: str, text: str) -> ModelRef:
     if inside := _LINK_PATH.fullmatch(path):
         gguf = inside["file"] if inside["file"].lower().endswith(".gguf") else None
         return _checked(ModelRef(inside["repo"], inside["revision"], gguf), text)
-    return _from_id(path if "@" in path else "/".join(path.split("/")[:2]), text)
-
-
-def _from_id(name: str, text: str) -> ModelRef:
-    parts = _SUFFIXES.fullmatch(name)
-    if parts is None:
-        raise _not_a_name(text)
-    revision = parts["before"] or parts["after"] or constants.DEFAULT_REVISION
-    return _checked(ModelRef(parts["repo"], revision, parts["gguf"]), text)
+    return parse_hub_id(path if "@" in path else "/".join(path.split("/")[:2]))
 
 
 def _checked(ref: ModelRef, text: str) -> ModelRef:
