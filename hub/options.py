@@ -52,3 +52,8 @@ class LoadOptions:
         ):
             if unknown := [value for value in values if value not in allowed]:
                 raise InvalidRequest(f"{name} takes {', '.join(allowed)}; not {unknown[0]!r}.")
+
+    @property
+    def is_remote(self) -> bool:
+        """The engine is someone else's server, so names are its own and nothing is downloaded."""
+        return self.engine.lower().startswith(("http://", "https://"))

@@ -27,10 +27,29 @@ class Room(Protocol):
 OpenBackend = Callable[[str, LoadOptions, Runner, Room], Opening]
 
 
+def default_models(options: LoadOptions) -> tuple[str, ...]:
+    """What to offer when no model is named: all that a remote engine has, or else one that suits this machine."""
+    if options.is_remote:
+        from hub.backends.remote import remote_models
+
+        return tuple(remote_models(options.engine))
+    from hub.models.catalog import default_model
+
+    return (default_model(),)
+
+
 def open_backend(name: str, options: LoadOptions, runner: Runner, room: Room) -> Opening:
     """Check, fetch and load a model with the engine that `options` names."""
     if options.engine in ("auto", "transformers"):
         return (yield from _open_transformers(name, options, runner, room))
+    if options.engine == "llama.cpp":
+        from hub.backends.llama_cpp import open_llama_cpp
+
+        return (yield from open_llama_cpp(name, options, room.make))
+    if options.is_remote:
+        from hub.backends.remote import open_remote
+
+        return open_remote(name, options)
     raise InvalidRequest(f"--engine takes auto, transformers, openvino, llama.cpp or a URL; not {options.engine!r}.")
 
 

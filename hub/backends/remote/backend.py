@@ -1,0 +1,133 @@
+"""The adapter over an OpenAI-compatible server."""
+
+import os
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import replace
+
+from pydantic import ValidationError
+
+from hub.backends.remote.answer import Answer, Chunk
+from hub.backends.remote.connection import Connection
+from hub.backends.remote.listing import LLAMA_CPP, describe, find_card, list_cards
+from hub.backends.remote.pictures import media_parts
+from hub.backends.remote.refusals import KEY_VARIABLE
+from hub.engine.trimming import shortenings, trimmed_notice
+from hub.errors import InvalidRequest, ModelError, PromptTooLong
+from hub.events import Event, Events, Progress
+from hub.messages import Media
+from hub.options import LoadOptions
+from hub.request import Request
+from hub.wire import Json, chat_body
+
+_LLAMA_CPP_NAMES = {"repetition_penalty": "repeat_penalty", "thinking_token_budget": "thinking_budget_tokens"}
+_GAVE_UP = ("abort", "error")
+
+
+def remote_models(url: str) -> list[str]:
+    """The names of the models that a server offers."""
+    return [card.id for card in list_cards(_connect(url))]
+
+
+def open_remote(name: str, options: LoadOptions) -> "RemoteBackend":
+    """The model of that name on the server at `options.engine`."""
+    if options.quant != "none":
+        raise InvalidRequest("A remote engine chooses its own precision. Leave the quantization at none.")
+    return RemoteBackend(name, _connect(options.engine), options)
+
+
+def _connect(url: str) -> Connection:
+    return Connection(url, os.environ.get(KEY_VARIABLE, ""))
+
+
+class RemoteBackend:
+    """The server renders the template, samples, and parses reasoning and calls. Media are decoded on our side."""
+
+    def __init__(self, name: str, connection: Connection, options: LoadOptions) -> None:
+        self._connection = connection
+        self._options = options
+        self._card = find_card(connection, name)
+        info = describe(connection, name, self._card)
+        self.info = replace(info, vision=info.vision and not options.text_only)
+
+    def generate(self, request: Request) -> Events:
+        """Only the server can count a prompt, so shorter ones are offered until it takes one."""
+        parts: dict[Media, list[Json]] = {}
+        for media in request.media:
+            yield Progress("media", len(parts), len(request.media))
+            parts[media] = media_parts(media, request.detail)
+        attempts = list(_attempts(request, self.info.context_length))
+        for attempt in attempts:
+            with closing(self._exchange(attempt, parts)) as events:
+                try:
+                    first = yield from _until_accepted(events)
+                except PromptTooLong:
+                    if attempt is attempts[-1]:
+                        raise
+                    continue
+                if dropped := len(request.messages) - len(attempt.messages):
+                    yield trimmed_notice(dropped, self.info.context_length)
+                yield first
+                yield from events
+                return
+
+    def measure(self, request: Request) -> None:
+        """OpenAI's API has no way to ask."""
+
+    def read_ahead(self, request: Request) -> None:
+        """The server reads a picture only when it is asked about it."""
+
+    def close(self) -> None:
+        """The memory is the server's."""
+
+    def _exchange(self, request: Request, parts: dict[Media, list[Json]]) -> Events:
+        answer = Answer()
+        with closing(self._connection.stream("chat/completions", self._body(request, parts))) as chunks:
+            for chunk in chunks:
+                yield from (chunk and answer.push(self._parse(chunk))) or [answer.progress]
+        if answer.finish_reason in (None, *_GAVE_UP):
+            raise self._connection.broke_off()
+        if request.tool_choice == "required" and answer.finish_reason == "stop" and not answer.called:
+            raise ModelError(f"{self._connection.label} did not enforce the required tool. Turn on its tool calling.")
+        yield from answer.finish()
+
+    def _parse(self, chunk: Json) -> Chunk:
+        try:
+            return Chunk.model_validate(chunk)
+        except ValidationError as error:
+            raise self._connection.unintelligible() from error
+
+    def _body(self, request: Request, parts: dict[Media, list[Json]]) -> Json:
+        # Log-probabilities that are only for inspection are not worth a refusal, and some servers do refuse them.
+        logprobs = None if request.inspect else request.logprobs
+        processor_kwargs = {**self._options.processor_kwargs, **request.processor_kwargs}
+        sent = replace(request, logprobs=logprobs, processor_kwargs=processor_kwargs)
+        body = chat_body(self._card.id, sent, parts.__getitem__)
+        body |= {"stream": True, "stream_options": {"include_usage": True}}
+        if self._card.owned_by != LLAMA_CPP:
+            return body
+        if processor_kwargs:
+            raise InvalidRequest("llama.cpp takes no processor options. Leave them out, and choose a detail instead.")
+        return {_LLAMA_CPP_NAMES.get(name, name): value for name, value in body.items()}
+
+
+def _attempts(request: Request, context_length: int) -> Iterator[Request]:
+    """The request, then what may stand in for it if it is too long.
+
+    vLLM counts `max_tokens` against the context. When that is what does not fit, the context is the tighter limit,
+    so leaving `max_tokens` out keeps to it. Turns go an eighth at a time, to keep the number of refusals small.
+    """
+    chats = shortenings(request.messages) if request.trim else [request.messages]
+    max_tokens = request.sampling.max_tokens
+    while chats:
+        yield replace(request, messages=chats[0])
+        if max_tokens and (len(chats) == 1 or max_tokens > context_length // 4):
+            yield replace(request, messages=chats[0], sampling=replace(request.sampling, max_tokens=None))
+        chats = chats[max(1, len(chats) // 8) :]
+
+
+def _until_accepted(events: Events) -> Generator[Progress, None, Event]:
+    """Pass progress on, and return the first event that shows that the server took the prompt."""
+    while isinstance(event := next(events), Progress):
+        yield event
+    return event
