@@ -86,6 +86,11 @@ def can_rewind(cache: Cache) -> bool:
     return all(isinstance(layer, BlockLayer) for layer in cache.layers)
 
 
+def rewind(cache: Cache, length: int) -> None:
+    for layer in cache.layers:
+        layer.length = length
+
+
 def copy_states(cache: Cache) -> States:
     return {i: copy.deepcopy(layer) for i, layer in enumerate(cache.layers) if not isinstance(layer, BlockLayer)}
 

@@ -33,4 +33,8 @@ class ByteCache(Generic[V]):
         self._entries[key] = value
         self.nbytes += value.nbytes
         while self.nbytes > self.limit:
-            self.nbytes -= self._entries.pop(next(iter(self._entries))).nbytes
+            self.discard(next(iter(self._entries)))
+
+    def discard(self, key: str) -> None:
+        if key in self._entries:
+            self.nbytes -= self._entries.pop(key).nbytes

@@ -1,0 +1,67 @@
+"""The adapter over transformers' models: an engine, and the runner that drives it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from hub.engine.engine import Engine
+from hub.engine.protocol import Runner
+from hub.events import Events, Prompted
+from hub.info import ModelInfo
+from hub.models.loaded import LoadedModel
+from hub.models.loading import release_memory
+from hub.options import LoadOptions
+from hub.request import Request
+
+PLAIN_PATH = "transformers"
+
+
+class TransformersBackend:
+    def __init__(self, name: str, load: Callable[[], LoadedModel], options: LoadOptions, runner: Runner) -> None:
+        self._runner = runner
+        self._engine = runner.load(lambda: Engine(load(), options))
+        self._info = _describe(name, self._engine)
+
+    @property
+    def info(self) -> ModelInfo:
+        if fast := self._engine.fast_path:
+            notices = (*self._info.notices, *fast.notices)
+            return replace(self._info, path=fast.description, compiling=fast.compiling, notices=notices)
+        return self._info
+
+    def generate(self, request: Request) -> Events:
+        return self._runner.run(self._engine, request)
+
+    def measure(self, request: Request) -> Prompted:
+        return self._runner.call(lambda: self._engine.measure(request))
+
+    def read_ahead(self, request: Request) -> None:
+        self._runner.read_ahead(self._engine, request)
+
+    def close(self) -> None:
+        self._runner.unload(self._engine)
+        del self._engine
+        self._runner.call(release_memory)
+
+
+def _describe(name: str, engine: Engine) -> ModelInfo:
+    loaded, vision, dialect = engine.loaded, engine.vision, engine.dialect
+    return ModelInfo(
+        name=name,
+        context_length=engine.context_length,
+        family=loaded.model.config.model_type,
+        vision=vision is not None,
+        native_video=vision is not None and vision.native_video,
+        chat=bool(loaded.chat_template),
+        reasoning=dialect.reasoning is not None,
+        thinking_switch=dialect.thinking_switch,
+        tools=bool(loaded.chat_template),
+        defaults=engine.defaults,
+        knobs=vision.inputs.knobs if vision else (),
+        box_scale=engine.family.box_scale,
+        ocr_prompts=engine.family.ocr_prompts,
+        device=str(loaded.device),
+        precision=loaded.precision,
+        path=PLAIN_PATH,
+        placement=loaded.placement,
+        notices=loaded.notices,
+    )

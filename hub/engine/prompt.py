@@ -1,0 +1,171 @@
+"""A request to the exact tokens that the model reads."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import islice
+from typing import Any
+
+from hub.engine.prefixes import Key, shared_length
+from hub.engine.template import ChatTemplate, kind_of
+from hub.engine.trimming import Messages, prompt_limit, too_long, trim
+from hub.engine.vision import Processed, Vision
+from hub.errors import InvalidRequest
+from hub.events import Progress
+from hub.messages import Media, Message
+from hub.output import Dialect, spell_out_tools
+from hub.request import Request
+
+MOST_CHARACTERS_A_TOKEN = 32
+"""Text that would overflow the context even at this rate is refused without being tokenized."""
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A picture or clip in a prompt. `slots` are the positions that its features fill."""
+
+    name: str
+    item: Processed
+    slots: list[int]
+
+    @property
+    def span(self) -> range:
+        return range(self.slots[0], self.slots[-1] + 1)
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """`messages` are those that it was rendered from, after `dropped` older ones were left out."""
+
+    ids: list[int]
+    media: list[Placed]
+    messages: Messages
+    dropped: int
+
+    @cached_property
+    def key(self) -> Key:
+        digests = {slot: placed.item.key for placed in self.media for slot in placed.slots}
+        return tuple(digests.get(position, id_) for position, id_ in enumerate(self.ids))
+
+    @property
+    def spans(self) -> list[range]:
+        return [placed.span for placed in self.media]
+
+
+@dataclass(frozen=True)
+class PromptBuilder:
+    template: ChatTemplate
+    vision: Vision | None
+    dialect: Dialect
+    context_length: int
+    processor_kwargs: Mapping[str, Any]
+
+    def build(self, request: Request) -> Generator[Progress, None, Prompt]:
+        """Yields after each picture or clip that it has processed."""
+        messages = self._adapted(request)
+        items = yield from self._process(messages, request)
+
+        @cache
+        def encoded(kept: Messages) -> tuple[list[int], list[Media]]:
+            return self._encode(kept, request, items)
+
+        def fits(kept: Messages) -> bool:
+            if self._least_tokens(kept, items) >= self.context_length:
+                return False
+            return len(encoded(kept)[0]) <= prompt_limit(request, self.context_length)
+
+        kept = trim(messages, fits) if request.trim else messages
+        if (least := self._least_tokens(kept, items)) >= self.context_length:
+            raise too_long(least, self.context_length, at_least=True)
+        ids, order = encoded(kept)
+        if len(ids) >= self.context_length:
+            raise too_long(len(ids), self.context_length)
+        if not ids:
+            raise InvalidRequest("The prompt is empty, and this model needs some text to continue.")
+        return Prompt(ids, self._place(ids, order, items), kept, len(messages) - len(kept))
+
+    def landmarks(self, prompt: Prompt, request: Request) -> set[int]:
+        """Where a later prompt may part from this one: after the system prompt or the media, and before the cue.
+
+        Templates rewrite the cue once the answer is history, so the end of the prompt would not do.
+        """
+        system = tuple(message for message in prompt.messages if message.role == "system")
+        greeting = (*system, Message.of("user", "?"))
+        asked, unasked = (self.template.encode(self._render(greeting, request, ask=ask)) for ask in (True, False))
+        cue = len(asked) - shared_length(asked, unasked)
+        media_ends = (span.stop for span in prompt.spans[-1:])
+        return {shared_length(prompt.ids, asked), len(prompt.ids) - cue, *media_ends} - {0}
+
+    def options(self, request: Request) -> Mapping[str, Any]:
+        """The request's processor options over the model's, checked."""
+        options = {**self.processor_kwargs, **request.processor_kwargs}
+        if self.vision:
+            self.vision.inputs.check(options)
+        elif options:
+            raise InvalidRequest(f"This model reads no pictures, so it has no processor option {min(options)!r}.")
+        return options
+
+    def _adapted(self, request: Request) -> Messages:
+        if self.vision is None and request.media:
+            raise InvalidRequest(f"This model reads only text, and cannot look at {request.media[0].name}.")
+        vision = self.vision
+        return tuple(vision.adapt(m, request.detail) for m in request.messages) if vision else request.messages
+
+    def _process(self, messages: Messages, request: Request) -> Generator[Progress, None, dict[Media, Processed]]:
+        """Newest first, and no further back than the context could reach."""
+        options, items, tokens = self.options(request), {}, 0
+        for media in reversed(_media_of(messages)):
+            assert self.vision is not None
+            items[media] = self.vision.process(media, request.detail, options)
+            tokens += items[media].tokens
+            if tokens >= self.context_length:
+                break
+            yield Progress("media")
+        return items
+
+    def _least_tokens(self, messages: Messages, items: Mapping[Media, Processed]) -> int:
+        media = sum(items[media].tokens for media in _media_of(messages) if media in items)
+        characters = sum(len(getattr(part, "text", "")) for message in messages for part in message.parts)
+        return media + characters // MOST_CHARACTERS_A_TOKEN
+
+    def _render(self, messages: Messages, request: Request, *, ask: bool = True) -> str:
+        switch = {} if request.thinking is None else {"enable_thinking": request.thinking}
+        variables = {**switch, **request.template_kwargs}
+        if self.dialect.takes_tools:
+            return self.template.render(messages, variables, [tool.definition for tool in request.tools], ask=ask)
+        return self.template.render(spell_out_tools(messages, request.tools), variables, ask=ask)
+
+    def _encode(
+        self, messages: Messages, request: Request, items: Mapping[Media, Processed]
+    ) -> tuple[list[int], list[Media]]:
+        """The ids, and the media in the order that the template gave them."""
+        text, media = self._render(messages, request), _media_of(messages)
+        if self.vision is None or not media:
+            return self.template.encode(text), []
+        inputs, options = self.vision.inputs, self.options(request)
+        pictures, clips = ([part for part in media if kind_of(part) == kind] for kind in ("image", "video"))
+        (text,), (found,) = inputs.processor.get_text_with_replacements(
+            [text],
+            [inputs.label("image", i, options) + items[part].text for i, part in enumerate(pictures)],
+            [inputs.label("video", i, options) + items[part].text for i, part in enumerate(clips)],
+        )
+        if len(found) != len(media):
+            stray = next((m for m in messages if m.role != "user" and m.media), Message("user", media))
+            raise InvalidRequest(
+                f"The model's chat template has no place for {stray.media[-1].name} in a {stray.role} message."
+            )
+        queues = {"image": iter(pictures), "video": iter(clips)}
+        return self.template.encode(text), [next(queues[place["type"]]) for place in found]
+
+    def _place(self, ids: list[int], order: list[Media], items: Mapping[Media, Processed]) -> list[Placed]:
+        if self.vision is None:
+            return []
+        slot_ids = {self.vision.slot_id(items[media].encoder) for media in order}
+        slots = (position for position, id_ in enumerate(ids) if id_ in slot_ids)
+        return [Placed(media.name, items[media], list(islice(slots, items[media].slots))) for media in order]
+
+
+def _media_of(messages: Messages) -> tuple[Media, ...]:
+    return tuple(part for message in messages for part in message.media)

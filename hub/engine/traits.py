@@ -1,0 +1,37 @@
+"""What a checkpoint's configuration says about generating with it."""
+
+from transformers import GenerationConfig, PreTrainedConfig
+
+from hub.models.loaded import LoadedModel
+from hub.request import Sampling
+
+UNSTATED_CONTEXT = 4096
+
+
+def end_ids(loaded: LoadedModel) -> frozenset[int]:
+    """Every end token that any of its files declares."""
+    sources = (loaded.model.generation_config, loaded.model.config.get_text_config(), loaded.tokenizer)
+    declared = [getattr(source, "eos_token_id", None) for source in sources]
+    return frozenset(id_ for ids in declared for id_ in (ids if isinstance(ids, list) else [ids]) if id_ is not None)
+
+
+def default_sampling(config: GenerationConfig) -> Sampling:
+    """A `top_k` of 1 is read as greedy by default, so that a temperature still has its effect."""
+    samples = config.do_sample and config.top_k != 1
+    return Sampling(
+        temperature=min(1.0 if config.temperature is None else config.temperature, 2) if samples else 0.0,
+        top_p=config.top_p if config.top_k != 1 else None,
+        top_k=config.top_k if config.top_k != 1 else None,
+        min_p=config.min_p,
+        repetition_penalty=config.repetition_penalty,
+        max_tokens=config.max_new_tokens,
+    )
+
+
+def context_length(config: PreTrainedConfig) -> int:
+    """LongRoPE changes every position's rotation once a prompt passes the original length, which no cache survives."""
+    text = config.get_text_config()
+    rope = getattr(text, "rope_parameters", None) or {}
+    if rope.get("short_factor") != rope.get("long_factor"):
+        return rope["original_max_position_embeddings"]
+    return getattr(text, "max_position_embeddings", None) or UNSTATED_CONTEXT

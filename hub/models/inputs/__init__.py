@@ -1,0 +1,1 @@
+"""Input processors: how each kind of vision model takes a picture or a clip."""

@@ -1,0 +1,33 @@
+"""The promises on a tiny checkpoint of each family, or on the one that `make test-model` names."""
+
+import os
+
+import pytest
+
+from hub.store import fetch, finish, parse_model
+from tests.families.harness import Subject
+from tests.families.promises import TextPromises, VisionPromises
+from tests.tiny import TEXT_FAMILIES, VISION_FAMILIES, checkpoint
+
+NAMED = os.environ.get("LENSHUB_TEST_MODEL")
+
+
+def subject_named(name, vision):
+    subject = Subject(finish(fetch(parse_model(name))) if NAMED else checkpoint(name))
+    if NAMED and subject.cold.info.vision != vision:
+        pytest.skip(f"{name} is {'not ' * vision}a vision model")
+    return subject
+
+
+class TestText(TextPromises):
+    @pytest.fixture(scope="class", params=[NAMED] if NAMED else TEXT_FAMILIES)
+    @classmethod
+    def subject(cls, request):
+        return subject_named(request.param, vision=False)
+
+
+class TestVision(VisionPromises):
+    @pytest.fixture(scope="class", params=[NAMED] if NAMED else VISION_FAMILIES)
+    @classmethod
+    def subject(cls, request):
+        return subject_named(request.param, vision=True)
