@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 
 import av
 from av.stream import Discard, Disposition
@@ -28,19 +29,27 @@ from hub.units import format_clock
 
 logger = logging.getLogger(__name__)
 
+_DECODER_LIMIT = {"max_pixels": str(MAX_FRAME_PIXELS)}
 # Only containers that hold their own frames, and no protocol: a playlist has no way to open anything else.
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,dv,ivf,yuv4mpegpipe,h264,hevc,mpegvideo,wav,flac"
-_SANDBOX = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none", "max_pixels": str(MAX_FRAME_PIXELS)}
+_SANDBOX = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none", **_DECODER_LIMIT}
 _DEFAULT_FRAME_SECONDS = 0.04
 
 
 @dataclass(frozen=True)
 class _Index:
-    """`origin` is the first frame's timestamp; `key_packets` numbers the packet of each of the timeline's keyframes."""
+    """What the first pass learned.
+
+    Attributes:
+        origin: The first frame's timestamp.
+        key_packets: The number of the packet that holds each of the timeline's keyframes.
+        stored_order: The codec reorders frames, yet the timestamps only count the packets, as in an AVI.
+    """
 
     timeline: Timeline
     origin: int
     key_packets: list[int]
+    stored_order: bool
 
     def first_packet(self, seconds: float) -> int:
         """Where decoding starts for the frame at that time."""
@@ -88,6 +97,7 @@ def _video_stream(source: Source) -> Iterator[av.VideoStream]:
             if stream.codec_context is None:
                 raise MediaError(f"{source.name} uses a video codec that cannot be decoded. Convert it to H.264.")
             check_pixels(source.name, (stream.width, stream.height), MAX_FRAME_PIXELS)
+            stream.codec_context.options = dict(_DECODER_LIMIT)  # The size can change midway.
             for other in container.streams:
                 if other is not stream:
                     other.discard = Discard.all
@@ -128,7 +138,8 @@ def _index(source: Source, stream: av.VideoStream) -> _Index:
     if duration <= times[-1]:
         duration = times[-1] + (times[-1] - times[-2] if len(times) > 1 else _DEFAULT_FRAME_SECONDS)
     keyframes = [_seconds(stream, stamp - origin) for stamp in sorted(keys)]
-    return _Index(Timeline(times, duration, keyframes), origin, [keys[stamp] for stamp in sorted(keys)])
+    stored_order = stream.has_b_frames and all(earlier < later for earlier, later in pairwise(stamps))
+    return _Index(Timeline(times, duration, keyframes), origin, [keys[stamp] for stamp in sorted(keys)], stored_order)
 
 
 def _check_complete(source: Source, stream: av.VideoStream, timeline: Timeline, options: ReadOptions) -> None:
@@ -143,24 +154,27 @@ def _check_complete(source: Source, stream: av.VideoStream, timeline: Timeline, 
 
 def _frames_at(times: list[float], stream: av.VideoStream, index: _Index) -> Iterator[tuple[float, av.VideoFrame]]:
     """The frame at each of these rising times, or the next one that decodes, with its own time."""
-    wanted = deque(times)
+    wanted, sent = deque(times), deque[int]()
 
     def chosen(packet: av.Packet | None) -> Iterator[tuple[float, av.VideoFrame]]:
         for frame in _decode(stream, packet):
-            time = _seconds(stream, (frame.pts or 0) - index.origin)
+            oldest = sent.popleft() if sent else 0
+            time = _seconds(stream, (oldest if index.stored_order or frame.pts is None else frame.pts) - index.origin)
             if wanted and time >= wanted[0]:
                 while wanted and time >= wanted[0]:
                     wanted.popleft()
                 yield time, frame
 
     skipped = False
-    for number, (_, packet) in enumerate(_packets(stream)):
+    for number, (stamp, packet) in enumerate(_packets(stream)):
         if number < index.first_packet(wanted[0]):
             skipped = True
             continue
         if skipped:
             stream.codec_context.flush_buffers()
+            sent.clear()
             skipped = False
+        sent.append(stamp)
         yield from chosen(packet)
         if not wanted:
             return

@@ -1,8 +1,9 @@
 """Text and source files."""
 
+from io import BytesIO, TextIOWrapper
 from pathlib import PurePath
 
-import charset_normalizer
+import chardet
 
 from hub.errors import MediaError, TooLarge
 from hub.media.limits import MAX_TEXT_BYTES
@@ -23,7 +24,8 @@ def read_text(source: Source) -> Document:
             f"{source.name} is no picture, clip or PDF, and at {format_bytes(source.size)} it is past the limit of "
             f"{format_bytes(MAX_TEXT_BYTES)} for text. Attach a part of it."
         )
-    decoded = charset_normalizer.from_bytes(source.head(MAX_TEXT_BYTES)).best()
-    if decoded is None or "\0" in str(decoded):
+    data = source.head(MAX_TEXT_BYTES)
+    encoding = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data))["encoding"]
+    if encoding is None:
         raise MediaError(f"{source.name} is not a picture, a clip, a PDF or plain text. Export it as one of those.")
-    return Document(source.name, str(decoded).replace("\r\n", "\n").replace("\r", "\n"))
+    return Document(source.name, TextIOWrapper(BytesIO(data), encoding, errors="replace").read())
