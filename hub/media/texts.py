@@ -26,6 +26,7 @@ def read_text(source: Source) -> Document:
         )
     data = source.head(MAX_TEXT_BYTES)
     encoding = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data))["encoding"]
-    if encoding is None:
+    text = TextIOWrapper(BytesIO(data), encoding or "utf-8", errors="replace").read()
+    if "\0" in text or text.count("\ufffd") > len(text) / 10:
         raise MediaError(f"{source.name} is not a picture, a clip, a PDF or plain text. Export it as one of those.")
-    return Document(source.name, TextIOWrapper(BytesIO(data), encoding, errors="replace").read())
+    return Document(source.name, text)
