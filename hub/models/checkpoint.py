@@ -1,45 +1,105 @@
-"""What a checkpoint's config files say: which class runs it, and what that model looks like without weights."""
+"""What a checkpoint's config says: which class runs it, and what that model looks like without weights."""
 
-import json
+import copy
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers as tf
+from huggingface_hub.errors import StrictDataclassError
+from transformers.dynamic_module_utils import get_class_from_dynamic_module
+
+from hub.errors import ModelError
+from hub.models.anatomy import without_towers
+from hub.models.libraries import configure_libraries
+from hub.models.support import (
+    REMOTE_CLASSES,
+    check_supported,
+    is_dense_minicpm,
+    read_config,
+    stored_quantization,
+)
+from hub.options import LoadOptions
 
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A folder, or a GGUF file in it.
+
+    Attributes:
+        family: The `model_type` that it was published with.
+        vision: It was published with a vision tower, which `model_class` lacks under `--text-only`.
+        quantization: How its weights are already quantized; empty if they are not.
+    """
+
     folder: Path
+    family: str
     config: tf.PreTrainedConfig
-    vision: bool
-    trust_remote_code: bool
+    model_class: type[tf.PreTrainedModel]
+    vision: bool = False
+    quantization: dict[str, Any] = field(default_factory=dict)
+    gguf_file: str | None = None
 
-    @property
-    def auto_class(self) -> Any:
-        return tf.AutoModelForImageTextToText if self.vision else tf.AutoModelForCausalLM
+    def skeleton(self) -> tf.PreTrainedModel:
+        """The model on the meta device: every shape, and no memory. Its dtype means nothing."""
+        config = copy.deepcopy(self.config)
+        _forget_dtype(config)
+        try:
+            with torch.device("meta"):
+                return self.model_class(config)
+        except (ValueError, KeyError, TypeError, AttributeError, ImportError) as error:
+            raise _unreadable(error) from error
 
-    def skeleton(self, dtype: torch.dtype) -> tf.PreTrainedModel:
-        """The model on the meta device: every shape, and no memory."""
-        with torch.device("meta"):
-            return self.auto_class.from_config(self.config, dtype=dtype, trust_remote_code=self.trust_remote_code)
+
+def read_checkpoint(path: Path, options: LoadOptions) -> Checkpoint:
+    """Read a folder's config files, or a GGUF file's header. A model that cannot run raises `ModelError`."""
+    configure_libraries()
+    try:
+        checkpoint = _read_gguf(path) if path.is_file() else _read_folder(path, options)
+    except (ValueError, KeyError, TypeError, OSError, ImportError, StrictDataclassError) as error:
+        raise _unreadable(error) from error
+    # Some checkpoints are published with the cache off, as they were trained.
+    checkpoint.config.get_text_config().use_cache = True
+    return checkpoint
 
 
-def read_checkpoint(folder: Path, trust_remote_code: bool = False) -> Checkpoint:
-    raw = json.loads((folder / "config.json").read_bytes())
-    if raw.get("model_type") == "minicpm":
+def _read_folder(folder: Path, options: LoadOptions) -> Checkpoint:
+    check_supported(folder, options)
+    raw = read_config(folder)
+    if is_dense_minicpm(raw):
         config = _minicpm_as_granite(raw)
     else:
-        config = tf.AutoConfig.from_pretrained(folder, trust_remote_code=trust_remote_code)
-    return Checkpoint(folder, config, type(config) in tf.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING, trust_remote_code)
+        config = tf.AutoConfig.from_pretrained(folder, trust_remote_code=options.trust_remote_code)
+    model_class, vision = _architecture(folder, config, options.trust_remote_code)
+    if vision and options.text_only:
+        model_class = without_towers(model_class)
+    return Checkpoint(folder, raw.get("model_type", ""), config, model_class, vision, stored_quantization(raw))
+
+
+def _read_gguf(file: Path) -> Checkpoint:
+    config = tf.AutoConfig.from_pretrained(file.parent, gguf_file=file.name)
+    model_class = tf.MODEL_FOR_CAUSAL_LM_MAPPING[type(config)]
+    return Checkpoint(file.parent, config.model_type, config, model_class, gguf_file=file.name)
+
+
+def _architecture(folder: Path, config: tf.PreTrainedConfig, trusted: bool) -> tuple[type[tf.PreTrainedModel], bool]:
+    """The class, and whether it sees. Vision comes first: some families also have a class for their text alone."""
+    own_code = getattr(config, "auto_map", {}) if trusted else {}
+    mappings = (tf.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING, tf.MODEL_FOR_CAUSAL_LM_MAPPING)
+    for auto_class, mapping, vision in zip(REMOTE_CLASSES, mappings, (True, False), strict=True):
+        if auto_class in own_code:
+            return get_class_from_dynamic_module(own_code[auto_class], folder), vision
+        if type(config) in mapping:
+            return mapping[type(config)], vision
+    raise ModelError(f"This is not a chat model ({config.model_type}). Choose one that continues text.")
 
 
 def _minicpm_as_granite(raw: dict[str, Any]) -> tf.PreTrainedConfig:
     """MiniCPM is Llama with three scalings, all of which Granite's class has under other names."""
-    own = {"model_type", "architectures", "auto_map"}
-    settings = {"tie_word_embeddings": True} | {name: value for name, value in raw.items() if name not in own}
+    its_own = {"model_type", "architectures", "auto_map"}
+    settings = {"tie_word_embeddings": True} | {name: value for name, value in raw.items() if name not in its_own}
     return tf.GraniteConfig(
         **settings,
         embedding_multiplier=float(raw["scale_emb"]),
@@ -47,3 +107,16 @@ def _minicpm_as_granite(raw: dict[str, Any]) -> tf.PreTrainedConfig:
         logits_scaling=raw["hidden_size"] / raw["dim_model_base"],
         attention_multiplier=(raw["hidden_size"] // raw["num_attention_heads"]) ** -0.5,
     )
+
+
+def _forget_dtype(config: tf.PreTrainedConfig) -> None:
+    """Building in a named dtype changes torch's default for a while, and so for the engine's thread too."""
+    config.dtype = None
+    for name in config.sub_configs:
+        if part := getattr(config, name, None):
+            _forget_dtype(part)
+
+
+def _unreadable(error: Exception) -> ModelError:
+    cause = " ".join(str(error).split())[:300]
+    return ModelError(f"transformers cannot read this model's configuration ({cause}). Choose another model.")

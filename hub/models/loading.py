@@ -1,50 +1,161 @@
 """Loads a checkpoint onto this machine."""
 
-import logging
-import os
+import tempfile
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any
 
 import torch
 import transformers as tf
+from platformdirs import user_cache_path
+from safetensors import SafetensorError
 
-from hub.models.checkpoint import read_checkpoint
+from hub.errors import ModelError, OutOfMemory
+from hub.models.anatomy import towers
+from hub.models.checkpoint import Checkpoint, read_checkpoint
+from hub.models.devices import release_memory, weight_dtype
+from hub.models.fit import PRECISION_NAMES
 from hub.models.loaded import LoadedModel
+from hub.models.machine import trim_heap
+from hub.models.needs import Needs
+from hub.models.placement import DeviceMap, bytes_by_device, main_device, plan_devices, weight_budgets
+from hub.models.quantization import bitsandbytes_config, skipped_modules
+from hub.models.sizing import Packed, measure, packed_layers
 from hub.options import LoadOptions
+from hub.units import format_bytes
+
+__all__ = ["load_model", "release_memory"]
 
 
 def load_model(path: Path, options: LoadOptions) -> LoadedModel:
-    """Load the checkpoint in the folder `path`. All torch work happens on the calling thread."""
-    os.environ["HF_DEACTIVATE_ASYNC_LOAD"] = "1"
-    logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
-    checkpoint = read_checkpoint(path, options.trust_remote_code)
-    dtype = torch.float32 if options.dtype == "auto" else getattr(torch, options.dtype)
-    settings = {}
-    if options.quant != "none":
-        skeleton = checkpoint.skeleton(dtype)
-        decoder = set(skeleton.get_decoder().modules())
-        settings["quantization_config"] = tf.BitsAndBytesConfig(
-            load_in_8bit=options.quant == "8bit",
-            load_in_4bit=options.quant == "4bit",
-            bnb_4bit_quant_type="nf4",
-            bnb_4bit_compute_dtype=dtype,
-            llm_int8_skip_modules=[
-                name
-                for name, layer in skeleton.named_modules()
-                if isinstance(layer, torch.nn.Linear)
-                and (layer not in decoder or layer.in_features % 64 or layer.out_features % 32)
-            ],
+    """Load a checkpoint's folder or a GGUF file. All torch work happens on the calling thread."""
+    checkpoint = read_checkpoint(path, options)
+    skeleton, dtype = checkpoint.skeleton(), weight_dtype(options)
+    needs = measure(checkpoint, skeleton, options)
+    packed = packed_layers(checkpoint, skeleton, options.quant)
+    weights_bytes = needs.loaded_bytes[options.quant]
+    device_map = plan_devices(skeleton, weights_bytes, packed, dtype, weight_budgets(options, needs.cache_bytes))
+    if "disk" in device_map.values() and (packed.layers or needs.fixed_precision):
+        raise OutOfMemory(
+            f"This model's weights take {format_bytes(weights_bytes)}, and quantized ones cannot run from disk. "
+            "Allow it more memory, or choose a smaller or unquantized model."
         )
-    model = checkpoint.auto_class.from_pretrained(
-        path, config=checkpoint.config, dtype=dtype, device_map={"": "cpu"}, **settings
-    )
-    processor = tf.AutoProcessor.from_pretrained(path) if checkpoint.vision else None
-    tokenizer = processor.tokenizer if processor else tf.AutoTokenizer.from_pretrained(path, config=checkpoint.config)
+    with _explained():
+        tokenizer, processor = _load_readers(checkpoint, options)
+        settings = _format_settings(checkpoint, skeleton, options, device_map)
+        model, lacking = _load_weights(checkpoint, dtype, device_map, settings)
+    trim_heap()
+    placement = bytes_by_device(model, device_map)
     return LoadedModel(
-        model=model.requires_grad_(False),
+        model=model,
         tokenizer=tokenizer,
-        processor=processor,
-        chat_template=(processor or tokenizer).chat_template,
-        precision=str(dtype).removeprefix("torch.") if options.quant == "none" else options.quant,
-        placement={"cpu": model.get_memory_footprint()},
-        device=model.device,
+        processor=None if options.text_only else processor,
+        chat_template=_chat_template(tokenizer, processor),
+        precision=f"{packed.bits}-bit" if packed.layers else str(dtype).removeprefix("torch."),
+        placement=placement,
+        device=main_device(device_map),
+        notices=(*lacking, *_precision_notices(needs, packed, options), *_offload_notices(placement)),
     )
+
+
+def _load_readers(
+    checkpoint: Checkpoint, options: LoadOptions
+) -> tuple[tf.PreTrainedTokenizerBase, tf.ProcessorMixin | None]:
+    trust = {"trust_remote_code": options.trust_remote_code}
+    if checkpoint.vision:
+        processor = tf.AutoProcessor.from_pretrained(checkpoint.folder, **trust)
+        if not isinstance(processor, tf.ProcessorMixin):
+            raise ModelError("This vision model comes without its processor's files. Choose another copy of it.")
+        tokenizer = processor.tokenizer
+    else:
+        processor = None
+        source = {"gguf_file": checkpoint.gguf_file} if checkpoint.gguf_file else {"config": checkpoint.config}
+        tokenizer = tf.AutoTokenizer.from_pretrained(checkpoint.folder, **source, **trust)
+    # Without its files, transformers builds a tokenizer that knows only the special tokens.
+    if len(tokenizer) <= len(tokenizer.added_tokens_decoder):
+        raise ModelError("This model comes without its tokenizer's files. Choose another copy of it.")
+    return tokenizer, processor
+
+
+def _chat_template(tokenizer: tf.PreTrainedTokenizerBase, processor: tf.ProcessorMixin | None) -> str | None:
+    template = getattr(processor, "chat_template", None) or tokenizer.chat_template
+    return template.get("default") if isinstance(template, dict) else template or None
+
+
+def _format_settings(
+    checkpoint: Checkpoint, skeleton: tf.PreTrainedModel, options: LoadOptions, device_map: DeviceMap
+) -> dict[str, Any]:
+    if checkpoint.gguf_file:
+        return {"gguf_file": checkpoint.gguf_file, "quantization_config": tf.GgufConfig(dequantize=True)}
+    if options.quant == "none" or checkpoint.quantization:
+        return {}
+    offloads = len(device_map) > 1 and "cpu" in device_map.values()
+    config = bitsandbytes_config(skipped_modules(skeleton), options.quant, weight_dtype(options), offloads=offloads)
+    return {"quantization_config": config}
+
+
+def _load_weights(
+    checkpoint: Checkpoint, dtype: torch.dtype, device_map: DeviceMap, settings: dict[str, Any]
+) -> tuple[tf.PreTrainedModel, list[str]]:
+    """The model, and a notice if its towers lack weights. transformers would fill any gap with random numbers."""
+    spill = _offload_folder() if "disk" in device_map.values() else None
+    model, report = checkpoint.model_class.from_pretrained(
+        checkpoint.folder,
+        config=checkpoint.config,
+        dtype=dtype,
+        device_map=device_map,
+        offload_folder=spill and spill.name,
+        trust_remote_code=False,  # By now it could only allow a custom `generate`, which we never call.
+        output_loading_info=True,
+        **settings,
+    )
+    if spill:
+        weakref.finalize(model, spill.cleanup)
+    missing = sorted(report["missing_keys"])
+    if vital := [name for name in missing if not name.startswith(tuple(towers(model)))]:
+        raise ModelError(f"This checkpoint lacks {len(vital)} of its weights, such as {vital[0]}. Choose another copy.")
+    model.generation_config.use_cache = True
+    notices = [
+        f"The checkpoint lacks {name} and more of its vision tower; pictures may be misread." for name in missing
+    ]
+    return model.requires_grad_(False), notices[:1]
+
+
+def _offload_folder() -> tempfile.TemporaryDirectory[str]:
+    """For weights that change as they load; the others are read in place. The system's own may be held in RAM."""
+    return tempfile.TemporaryDirectory(prefix="offload-", dir=user_cache_path("lenshub", ensure_exists=True))
+
+
+def _precision_notices(needs: Needs, packed: Packed, options: LoadOptions) -> Iterator[str]:
+    asked = PRECISION_NAMES[options.quant]
+    if options.quant == "none":
+        return
+    if needs.fixed_precision:
+        if asked != f"{packed.bits}-bit":
+            yield f"This model is a GGUF file or already quantized, so it was loaded as it is and not in {asked}."
+    elif packed.weights < needs.parameters / 4:
+        share = packed.weights / needs.parameters
+        yield f"Only {share:.0%} of this model can be put in {asked}: experts, embeddings and vision towers cannot."
+
+
+def _offload_notices(placement: dict[str, int]) -> Iterator[str]:
+    if "disk" in placement:
+        yield f"{format_bytes(placement['disk'])} of the weights are read from disk for every token, which is slow."
+    elif "cpu" in placement and len(placement) > 1:
+        yield f"{format_bytes(placement['cpu'])} of the weights did not fit on the GPU, which makes answers slower."
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise OutOfMemory("Memory ran out while the model loaded. Try --quant 4bit, or --max-memory.") from error
+    except (SafetensorError, UnpicklingError, EOFError) as error:
+        raise ModelError("A file of this model's weights is damaged or cut off. Download it again.") from error
+    except (OSError, ValueError, ImportError, RuntimeError) as error:
+        cause = " ".join(str(error).split())[:300]
+        raise ModelError(f"transformers cannot load this model: {cause}") from error

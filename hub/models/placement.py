@@ -1,0 +1,74 @@
+"""Spreads a model's modules over GPUs, the CPU and the disk."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from itertools import chain
+
+import torch
+from accelerate import infer_auto_device_map
+from accelerate.utils import CustomDtype
+from transformers import PreTrainedModel
+
+from hub.models.devices import chosen_gpus, limit_key
+from hub.models.fit import USABLE_SHARE
+from hub.models.machine import gpu_memory, host_memory
+from hub.models.sizing import Packed
+from hub.options import LoadOptions
+
+DeviceMap = dict[str, str]
+"""The device of each module, by name: `cuda:0`, `cpu`, `disk` and so on."""
+
+# accelerate's count of a quantized layer leaves out its scales, which add an eighth in 4-bit.
+_SHARE_BESIDE_SCALES = 8 / 9
+
+
+def weight_budgets(options: LoadOptions, cache_bytes: int) -> dict[str, float]:
+    """The bytes of weights that each device may take, in the order in which they fill."""
+    gpus = chosen_gpus(options)
+    if len(gpus) == 1 and options.device != "auto" and not options.max_memory:
+        return {gpus[0]: math.inf}  # Asking for its free memory would start CUDA, which ZeroGPU forbids.
+    free = {name: memory.free for name, memory in gpu_memory().items() if name in gpus} if gpus else {}
+    if "mps" not in free:
+        free["cpu"] = host_memory().free
+    computing = gpus or ["cpu"]
+    cache = {name: cache_bytes / len(computing) for name in computing}
+    return {
+        name: max(0, min(size * USABLE_SHARE - cache.get(name, 0), options.max_memory.get(limit_key(name), math.inf)))
+        for name, size in free.items()
+    }
+
+
+def plan_devices(
+    skeleton: PreTrainedModel, weights_bytes: int, packed: Packed, dtype: torch.dtype, budgets: Mapping[str, float]
+) -> DeviceMap:
+    """One device if the model fits on one of the fastest kind, and otherwise accelerate's map."""
+    fastest = [name for name in budgets if name != "cpu"] or ["cpu"]
+    if whole := [name for name in fastest if weights_bytes <= budgets[name]]:
+        return {"": whole[0]}
+    keys = {name: int(limit_key(name)) if ":" in name else name for name in budgets}
+    share = _SHARE_BESIDE_SCALES if packed.layers else 1
+    narrow = torch.int8 if packed.bits == 8 else CustomDtype.INT4
+    planned = infer_auto_device_map(
+        skeleton,
+        max_memory={keys[name]: int(size * share) for name, size in budgets.items()},
+        no_split_module_classes=list(skeleton._no_split_modules or ()),
+        dtype=dtype,
+        special_dtypes={f"{name}.weight": narrow for name in packed.layers},
+        offload_buffers=True,
+    )
+    names = {key: name for name, key in keys.items()}
+    return {module: names.get(key, "disk") for module, key in planned.items()}
+
+
+def main_device(device_map: DeviceMap) -> torch.device:
+    """Where inputs go."""
+    return torch.device(next((name for name in device_map.values() if name not in ("cpu", "disk")), "cpu"))
+
+
+def bytes_by_device(model: PreTrainedModel, device_map: DeviceMap) -> dict[str, int]:
+    sizes: Counter[str] = Counter()
+    for name, tensor in chain(model.named_parameters(), model.named_buffers()):
+        holders = [module for module in device_map if not module or f"{name}.".startswith(f"{module}.")]
+        sizes[device_map[max(holders, key=len)] if holders else str(tensor.device)] += tensor.nbytes
+    return dict(sizes)

@@ -1,0 +1,41 @@
+"""Which layers bitsandbytes quantizes, and with what settings."""
+
+import torch
+from torch import nn
+from transformers import BitsAndBytesConfig, PreTrainedModel
+from transformers.quantizers.quantizers_utils import should_convert_module
+
+from hub.models.anatomy import linear_layers, towers
+from hub.options import Quant
+
+NF4_BLOCK = 64
+# On a CPU, 4-bit weights are repacked in groups of this many rows.
+_PACKED_ROWS = 32
+
+
+def skipped_modules(model: PreTrainedModel) -> list[str]:
+    """What stays as it is: the towers, the output layer, and layers whose shape does not divide into blocks."""
+    head = model.get_output_embeddings()
+    skipped = [*towers(model), *(model._keep_in_fp32_modules or ())]
+    return skipped + [
+        name
+        for name, layer in layers_outside(model, skipped).items()
+        if layer is head or layer.in_features % NF4_BLOCK or layer.out_features % _PACKED_ROWS
+    ]
+
+
+def layers_outside(model: PreTrainedModel, skipped: list[str]) -> dict[str, nn.Linear]:
+    """The layers that get quantized, given what is skipped."""
+    return {name: layer for name, layer in linear_layers(model).items() if should_convert_module(name, skipped)}
+
+
+def bitsandbytes_config(skipped: list[str], quant: Quant, dtype: torch.dtype, *, offloads: bool) -> BitsAndBytesConfig:
+    """With `offloads`, the layers that go to the CPU beside a GPU stay unquantized."""
+    return BitsAndBytesConfig(
+        load_in_8bit=quant == "8bit",
+        load_in_4bit=quant == "4bit",
+        bnb_4bit_quant_type="nf4",
+        bnb_4bit_compute_dtype=dtype,
+        llm_int8_skip_modules=skipped,
+        llm_int8_enable_fp32_cpu_offload=offloads,
+    )

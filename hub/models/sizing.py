@@ -1,0 +1,87 @@
+"""Counts a model's bytes on the meta device."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+from torch import nn
+from transformers import PreTrainedConfig, PreTrainedModel
+from transformers.models.auto.video_processing_auto import VIDEO_PROCESSOR_MAPPING_NAMES
+
+from hub.models.anatomy import linear_layers
+from hub.models.checkpoint import Checkpoint
+from hub.models.devices import cache_dtype, weight_dtype
+from hub.models.needs import CACHE_TOKENS, Needs
+from hub.models.quantization import NF4_BLOCK, layers_outside, skipped_modules
+from hub.options import LoadOptions, Quant
+
+_BITS: dict[Quant, int] = {"8bit": 8, "4bit": 4}
+_SCALE_BYTES = 4
+
+
+@dataclass(frozen=True)
+class Packed:
+    """The layers whose weights take `bits` each."""
+
+    layers: dict[str, nn.Linear]
+    bits: int = 16
+
+    @property
+    def weights(self) -> int:
+        return sum(layer.weight.numel() for layer in self.layers.values())
+
+    @property
+    def scales_bytes(self) -> int:
+        """8-bit weights have a scale for each row, and narrower ones for each block."""
+        rows = sum(layer.out_features for layer in self.layers.values())
+        return _SCALE_BYTES * (rows if self.bits == 8 else self.weights // NF4_BLOCK)
+
+
+def packed_layers(checkpoint: Checkpoint, skeleton: PreTrainedModel, quant: Quant) -> Packed:
+    """What is quantized once the checkpoint is loaded with `quant`."""
+    if stored := checkpoint.quantization:
+        head = [name for name, layer in linear_layers(skeleton).items() if layer is skeleton.get_output_embeddings()]
+        skipped = stored.get("llm_int8_skip_modules") or stored.get("modules_to_not_convert") or []
+        # Formats that name no width, such as FP8, may be unpacked as they load.
+        return Packed(layers_outside(skeleton, head + skipped), stored["bits"]) if "bits" in stored else Packed({})
+    if quant == "none" or checkpoint.gguf_file:
+        return Packed({})
+    return Packed(layers_outside(skeleton, skipped_modules(skeleton)), _BITS[quant])
+
+
+def measure(checkpoint: Checkpoint, skeleton: PreTrainedModel, options: LoadOptions) -> Needs:
+    tied = skeleton.all_tied_weights_keys
+    parameters = sum(weight.numel() for name, weight in skeleton.named_parameters() if name not in tied)
+    buffers = sum(buffer.nbytes for buffer in skeleton.buffers())
+    packings = {quant: packed_layers(checkpoint, skeleton, quant) for quant in get_args(Quant)}
+
+    def footprint(packed: Packed, width: int) -> int:
+        return (parameters - packed.weights) * width + packed.weights * packed.bits // 8 + buffers
+
+    text = checkpoint.config.get_text_config()
+    context_length = getattr(text, "max_position_embeddings", None) or CACHE_TOKENS
+    vision = checkpoint.vision and not options.text_only
+    width = weight_dtype(options).itemsize
+    return Needs(
+        family=checkpoint.family,
+        vision=vision,
+        video=vision and checkpoint.family in VIDEO_PROCESSOR_MAPPING_NAMES,
+        context_length=context_length,
+        parameters=parameters,
+        weights_bytes={quant: footprint(packed, 2) for quant, packed in packings.items()},
+        loaded_bytes={quant: footprint(packed, width) + packed.scales_bytes for quant, packed in packings.items()},
+        cache_bytes=_cached_values(text, min(context_length, CACHE_TOKENS)) * cache_dtype(options).itemsize,
+        fixed_precision=bool(checkpoint.quantization or checkpoint.gguf_file),
+    )
+
+
+def _cached_values(config: PreTrainedConfig, tokens: int) -> int:
+    """The keys and values that attention keeps. The state of recurrent layers does not grow, and is left out."""
+    heads = getattr(config, "num_attention_heads", None)
+    if not heads:
+        return 0
+    head_dim = getattr(config, "head_dim", None) or config.hidden_size // heads
+    window = getattr(config, "sliding_window", None)
+    every_layer = ["sliding_attention" if window else "full_attention"] * config.num_hidden_layers
+    kept = {"full_attention": tokens, "chunked_attention": tokens, "sliding_attention": min(tokens, window or tokens)}
+    positions = sum(kept.get(kind, 0) for kind in getattr(config, "layer_types", None) or every_layer)
+    return 2 * positions * head_dim * (getattr(config, "num_key_value_heads", None) or heads)

@@ -1,0 +1,106 @@
+"""Says from the config files alone, and so before the download, why a model cannot run."""
+
+import json
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from hub.errors import ModelError
+from hub.options import LoadOptions
+
+Json = dict[str, Any]
+
+# By `quant_method`: the format's name, the module that reads it, and the package that holds that module.
+_READERS = {
+    "awq": ("AWQ", "gptqmodel", "gptqmodel"),
+    "gptq": ("GPTQ", "gptqmodel", "gptqmodel optimum"),
+    "compressed-tensors": ("compressed-tensors", "compressed_tensors", "compressed-tensors"),
+    "fp8": ("FP8", "triton", "triton"),
+    "fbgemm_fp8": ("FP8", "fbgemm_gpu", "fbgemm-gpu"),
+    "auto-round": ("AutoRound", "auto_round", "auto-round"),
+    "hqq": ("HQQ", "hqq", "hqq"),
+    "torchao": ("torchao", "torchao", "torchao"),
+}
+_USE_THE_ORIGINAL = "choose the original model, with --quant 4bit if memory is short"
+_GENERATIVE = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
+REMOTE_CLASSES = ("AutoModelForImageTextToText", "AutoModelForCausalLM")
+
+
+def check_supported(folder: Path, options: LoadOptions) -> None:
+    """Raise `ModelError`, with the cause and the next step, unless transformers can chat with this checkpoint."""
+    config = read_config(folder)
+    _check_quantization(config)
+    _check_architecture(config, options.trust_remote_code)
+
+
+def read_config(folder: Path) -> Json:
+    if (folder / "config.json").is_file():
+        return _read_json(folder / "config.json")
+    if (folder / "adapter_config.json").is_file():
+        base = _read_json(folder / "adapter_config.json").get("base_model_name_or_path") or "its base model"
+        raise ModelError(f"This is only an adapter for {base}. Choose that model, or one with the adapter merged in.")
+    raise ModelError("This model has no config.json, so it is not in transformers' format. Choose one that is.")
+
+
+def stored_quantization(config: Json) -> Json:
+    """How the checkpoint's weights are already quantized; empty if they are not."""
+    stored = config.get("quantization_config") or (config.get("text_config") or {}).get("quantization_config") or {}
+    if stored.get("load_in_4bit") or stored.get("load_in_8bit"):
+        return stored | {"quant_method": "bitsandbytes", "bits": 4 if stored.get("load_in_4bit") else 8}
+    return stored
+
+
+def is_dense_minicpm(config: Json) -> bool:
+    return config.get("model_type") == "minicpm" and not config.get("num_experts")
+
+
+def _read_json(file: Path) -> Json:
+    damaged = f"The model's {file.name} is damaged. Download the model again."
+    try:
+        content = json.loads(file.read_bytes())
+    except ValueError as error:
+        raise ModelError(damaged) from error
+    if not isinstance(content, dict):
+        raise ModelError(damaged)
+    return content
+
+
+def _check_quantization(config: Json) -> None:
+    stored = stored_quantization(config)
+    method = stored.get("quant_method")
+    if method is None and (stored or config.get("quantization")):
+        raise ModelError(f"This model is quantized for MLX, which cannot be read here; {_USE_THE_ORIGINAL}.")
+    if method in (None, "bitsandbytes"):
+        return
+    if method not in _READERS:
+        raise ModelError(f"This model is quantized with {method}, which cannot be read here; {_USE_THE_ORIGINAL}.")
+    name, module, package = _READERS[method]
+    if find_spec(module) is None:
+        raise ModelError(f"This model is quantized with {name}. Run `pip install {package}`, or {_USE_THE_ORIGINAL}.")
+
+
+def _check_architecture(config: Json, trust_remote_code: bool) -> None:
+    import transformers
+    from transformers.models.auto import modeling_auto as auto
+
+    family = config.get("model_type") or "unnamed"
+    classes = auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES | auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
+    own_code = config.get("auto_map") or {}
+    saved_as = (config.get("architectures") or [classes.get(family, "")])[0]
+    if family in classes or is_dense_minicpm(config):
+        generates = saved_as == classes.get(family) or saved_as.endswith(_GENERATIVE) or not saved_as
+        if generates and not config.get("is_encoder_decoder"):
+            return
+    elif any(name in own_code for name in REMOTE_CLASSES):
+        if trust_remote_code:
+            return
+        raise ModelError(
+            f"This model ({family}) runs only on Python code from its repository. "
+            "Read that code and start lenshub with --trust-remote-code, or choose another model."
+        )
+    elif family not in transformers.CONFIG_MAPPING:
+        raise ModelError(
+            f"transformers {transformers.__version__} does not support this model's architecture ({family}). "
+            "Choose another model, or serve this one elsewhere and use --engine URL."
+        )
+    raise ModelError(f"This is not a chat model ({saved_as or family}). Choose one that continues text.")
