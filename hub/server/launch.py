@@ -48,7 +48,7 @@ def running_server(service: Service) -> Iterator[Server]:
         server_port=port,
         app_kwargs={"routes": build_routes(service), "middleware": [Middleware(Gate, service=service)]},
         **_server_options(settings),
-        **launch_options(settings),
+        **launch_options(),
     )
     try:
         yield Server(page, {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port)

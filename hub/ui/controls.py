@@ -1,0 +1,65 @@
+"""The components and conventions that every tab shares."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import gradio as gr
+
+from hub.errors import LenshubError
+from hub.models.catalog import SUGGESTIONS
+from hub.service import Caller, Service
+from hub.ui.identity import identify
+
+QUANTS = (("Unquantized", "none"), ("8-bit", "8bit"), ("4-bit", "4bit"))
+
+
+def html_view(value: Any = "", *, js_on_load: str | None = None, **options: Any) -> gr.HTML:
+    """A place for HTML from `hub.ui.views`, without gradio's padding and prose styles."""
+    return gr.HTML(value, js_on_load=js_on_load, apply_default_css=False, elem_classes="view", **options)
+
+
+@contextmanager
+def showing_errors() -> Iterator[None]:
+    """Show an expected failure as a toast. The handler's outputs, and so the user's input, stay as they are."""
+    try:
+        yield
+    except LenshubError as error:
+        # A toast is HTML, and a message may quote a file's name.
+        raise gr.Error(html.escape(str(error)), print_exception=False) from error
+
+
+class ModelPicker:
+    """A model and its quantization. The owner gets suggestions and may type any name; a visitor gets the named models.
+
+    Give `inputs` to a listener, and the two values to `service.spec`. The service decides who may use what.
+    `filled` is the listener that fills in the choices when the page opens.
+    """
+
+    def __init__(
+        self, service: Service, page: gr.Blocks, label: str = "Model", *, vision: bool = False, compact: bool = False
+    ) -> None:
+        self._service = service
+        local = not service.settings.options.is_remote
+        self._suggested = [entry.name for entry in SUGGESTIONS if local and not (vision and entry.kind == "text")]
+        first = next(iter(service.access.named), None)
+        looks = {"interactive": True, "show_label": not compact, "container": not compact}
+        with gr.Row(elem_classes="model-picker"):
+            self.name = gr.Dropdown(value=first, label=label, allow_custom_value=True, scale=3, min_width=0, **looks)
+            quant = service.settings.options.quant
+            self.quant = gr.Dropdown(
+                QUANTS, value=quant, label="Precision", filterable=False, visible=local, min_width=130, **looks
+            )
+        self.inputs = [self.name, self.quant]
+        self.filled = page.load(self._offer, outputs=self.inputs, show_progress="hidden", api_name="offer_models")
+
+    def choices(self, caller: Caller) -> list[str]:
+        known = [status.spec.name for status in self._service.models(caller)]
+        return list(dict.fromkeys(known + self._suggested if caller.owner else known))
+
+    def _offer(self, request: gr.Request) -> tuple[dict[str, Any], dict[str, Any]]:
+        caller = identify(self._service, request)
+        return gr.update(choices=self.choices(caller)), gr.update(interactive=caller.owner)

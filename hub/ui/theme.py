@@ -1,0 +1,63 @@
+"""How the page looks. Fonts come from gradio's own files, so nothing is fetched from elsewhere."""
+
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+from gradio.themes import LocalFont
+
+STATIC = Path(__file__).with_name("static")
+
+
+def static_text(*names: str) -> str:
+    """Files of `static/`, joined."""
+    return "\n".join((STATIC / name).read_text(encoding="utf-8") for name in names)
+
+
+def launch_options() -> dict[str, Any]:
+    """The arguments of `Blocks.launch` that belong to the page. Every style sheet in `static/` is included."""
+    styles = static_text(*sorted(path.name for path in STATIC.glob("*.css")))
+    return {
+        "theme": _theme(),
+        # `css=` would rewrite the selectors, and breaks nested rules.
+        "head": f"<style>{styles}</style>",
+        "favicon_path": STATIC / "favicon.svg",
+        "footer_links": [],
+    }
+
+
+def _theme() -> gr.themes.Base:
+    theme = gr.themes.Base(
+        primary_hue="teal",
+        secondary_hue="teal",
+        neutral_hue="zinc",
+        radius_size="lg",
+        font=[LocalFont("IBM Plex Sans"), "system-ui", "sans-serif"],
+        font_mono=[LocalFont("IBM Plex Mono"), "ui-monospace", "monospace"],
+    )
+    return theme.set(
+        body_background_fill="white",
+        body_background_fill_dark="*neutral_900",
+        background_fill_primary_dark="*neutral_900",
+        background_fill_secondary_dark="#1f1f23",
+        body_text_color_subdued="*neutral_500",
+        body_text_color_subdued_dark="*neutral_400",
+        border_color_primary_dark="#34343a",
+        block_background_fill_dark="*neutral_900",
+        block_title_text_color="*neutral_600",
+        block_title_text_color_dark="*neutral_300",
+        input_background_fill="*neutral_100",
+        input_background_fill_dark="*neutral_800",
+        input_radius="*radius_md",
+        color_accent="*primary_600",
+        button_large_text_size="*text_md",
+        button_large_radius="*radius_md",
+        button_primary_background_fill="*primary_700",
+        button_primary_background_fill_hover="*primary_800",
+        button_primary_background_fill_dark="*primary_700",
+        button_primary_background_fill_hover_dark="*primary_600",
+        button_secondary_background_fill="*neutral_100",
+        button_secondary_background_fill_hover="*neutral_200",
+        button_secondary_background_fill_dark="*neutral_800",
+        button_secondary_background_fill_hover_dark="*neutral_700",
+    )

@@ -1,0 +1,69 @@
+"""The page's HTML, from the templates beside this file. Every value is escaped unless it is `Markup`."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from hub.chats import Node
+from hub.events import Progress
+from hub.messages import Message
+from hub.ui.markdown import render_markdown
+from hub.ui.pictures import picture_uri
+from hub.ui.wording import describe_model, describe_progress, describe_statistics, short_name
+from hub.units import format_bytes, format_clock
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("hub.ui"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters.update(
+        markdown=render_markdown,
+        picture_uri=picture_uri,
+        progress=describe_progress,
+        statistics=describe_statistics,
+        model_facts=describe_model,
+        short_name=short_name,
+        bytes=format_bytes,
+        clock=format_clock,
+        thousands="{:,}".format,
+    )
+    templates.tests["a"] = lambda value, kind: type(value).__name__ == kind
+    return templates
+
+
+def render(template: str, /, **values: Any) -> Markup:
+    """Fill in a file of `templates/`."""
+    return Markup(_templates().get_template(template).render(values))
+
+
+def _macro(name: str, *arguments: Any) -> Markup:
+    return Markup(getattr(_templates().get_template("parts.html").module, name)(*arguments))
+
+
+def answer_html(node: Node, progress: Progress | None = None, context_length: int = 0) -> Markup:
+    """An answer in any state: its progress, reasoning, text, calls, notices, error and statistics."""
+    return _macro("answer", node, progress, context_length)
+
+
+def message_html(message: Message) -> Markup:
+    """What a user sent: pictures, strips of frames, files, and the text exactly as typed."""
+    return _macro("message", message)
+
+
+def notice_html(text: str) -> Markup:
+    return _macro("notice", text)
+
+
+def error_html(text: str) -> Markup:
+    return _macro("error", text)

@@ -1,0 +1,70 @@
+"""One Chromium for every browser test, and the apps that it visits."""
+
+import os
+import shutil
+from contextlib import ExitStack, closing
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from hub.engine.scheduler import Scheduler
+from hub.service import Service
+from hub.settings import Settings
+from tests.real_models import VISION_MODEL
+from tests.scripted import scripted_service
+from tests.serving import serve
+
+PATIENCE_MS = 120_000
+LAPTOP = {"width": 1280, "height": 800}
+
+
+# Playwright keeps an event loop running on this thread, which the tests of other folders must not meet.
+@pytest.fixture(scope="package")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Browser tests need chromium on PATH.")
+    expect.set_options(timeout=PATIENCE_MS)
+    camera = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
+    with (
+        sync_playwright() as playwright,
+        closing(playwright.chromium.launch(executable_path=chromium, args=camera)) as it,
+    ):
+        yield it
+
+
+@pytest.fixture
+def visit(browser):
+    """`visit(url, tab="OCR")` opens the page as a new browser would. Keywords go to Playwright's `new_context`."""
+    with ExitStack() as contexts:
+
+        def open_page(url, tab=None, **options):
+            options = {"viewport": LAPTOP, "permissions": ["clipboard-read", "clipboard-write"], **options}
+            context = contexts.enter_context(browser.new_context(**options))
+            context.set_default_timeout(PATIENCE_MS)
+            page = context.new_page()
+            page.goto(url)
+            if tab:
+                page.get_by_role("tab", name=tab).click()
+            return page
+
+        yield open_page
+
+
+@pytest.fixture
+def scripted_app(tmp_path):
+    """`scripted_app(*backends, **settings)` serves those backends until the test ends."""
+    with ExitStack() as apps:
+
+        def start(*backends, **settings):
+            return apps.enter_context(serve(scripted_service(*backends, data_dir=tmp_path, **settings)))
+
+        yield start
+
+
+@pytest.fixture(scope="package")
+def real_app(tmp_path_factory):
+    """The real vision model, loaded once."""
+    settings = Settings(models=(VISION_MODEL,), port=0, data_dir=tmp_path_factory.mktemp("data"))
+    with serve(Service(settings, Scheduler(settings.queue.active, 2**32))) as app:
+        yield app
