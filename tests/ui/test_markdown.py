@@ -11,7 +11,7 @@ class Parsed(HTMLParser):
     def __init__(self, markdown):
         super().__init__()
         self.tags, self.attributes, self.text = set(), [], ""
-        self.feed(render_markdown(markdown))
+        self.feed(str(render_markdown(markdown)))
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
