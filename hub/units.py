@@ -16,3 +16,12 @@ def format_clock(seconds: float) -> str:
     hours, minutes = divmod(minutes, 60)
     clock = f"{hours}:{minutes:02}" if hours else str(minutes)
     return f"{clock}:{tenths / 10:04.1f}".removesuffix(".0")
+
+
+def format_count(count: float) -> str:
+    """Parameters or downloads, as the Hub shows them: `491`, `135M`, `1.2B`."""
+    for unit in ("", "k", "M"):
+        if count < 999.5:
+            return f"{count:.1f}".removesuffix(".0") + unit if count < 9.95 else f"{count:.0f}{unit}"
+        count /= 1000
+    return f"{count:.1f}".removesuffix(".0") + "B"

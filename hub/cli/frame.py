@@ -12,10 +12,22 @@ from hub.errors import LenshubError
 
 # Each is a module of this package with `add_commands(commands)`, whose parsers set `run(args) -> int | None`.
 # All are imported for every command, so they import anything heavy inside `run`.
-GROUPS: tuple[str, ...] = ()
+GROUPS: tuple[str, ...] = (
+    "serve",
+    "chat",
+    "library",
+)
 
 INTERRUPTED = 130
 PIPE_CLOSED = 141
+
+
+class _PrintVersion(argparse.Action):
+    """Looks the version up only when asked: on a Space the package runs without being installed."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *given: object) -> None:
+        print(f"lenshub {version('lenshub')}")
+        parser.exit()
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -24,7 +36,7 @@ def build_parser() -> argparse.ArgumentParser:
         description="Chat with any text or vision-language model on the Hugging Face Hub.",
         epilog="Without a command, lenshub serves.",
     )
-    parser.add_argument("--version", action="version", version=f"lenshub {_version()}")
+    parser.add_argument("--version", action=_PrintVersion, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for group in GROUPS:
         import_module(f"hub.cli.{group}").add_commands(commands)
@@ -53,7 +65,3 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _with_command(argv: Sequence[str]) -> list[str]:
     names_none = not argv or (argv[0].startswith("-") and argv[0] not in ("-h", "--help", "--version"))
     return ["serve", *argv] if names_none else list(argv)
-
-
-def _version() -> str:
-    return version("lenshub")

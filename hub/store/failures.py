@@ -19,6 +19,10 @@ class Unreachable(ModelError):
     """The Hub did not answer."""
 
 
+class Gated(ModelError):
+    """The repository's files are for those who accepted its terms."""
+
+
 @contextmanager
 def explained(subject: str) -> Iterator[None]:
     """Turns what the Hub's client raises about `subject`, usually a model's name, into our errors."""
@@ -52,7 +56,7 @@ def _explain_answer(error: errors.HfHubHTTPError, subject: str) -> LenshubError:
     status = error.response.status_code
     if isinstance(error, errors.GatedRepoError):
         page = f"{constants.ENDPOINT}/{subject.partition(':')[0].partition('@')[0]}"
-        return ModelError(f"{subject} is gated. Accept its terms at {page}, then {LOG_IN} as that account.")
+        return Gated(f"{subject} is gated. Accept its terms at {page}, then {LOG_IN} as that account.")
     if isinstance(error, errors.RevisionNotFoundError):
         return ModelNotFound(f"{subject} names a revision that does not exist. Check it, or leave it out.")
     if isinstance(error, errors.RepositoryNotFoundError) or status == 404:

@@ -44,7 +44,7 @@ def finish(fetching: Fetching[T], report: Callable[[Progress], object] = lambda 
 def fetch(ref: ModelRef, *, remote_code: bool = False, update: bool = False) -> Fetching[Path]:
     """Fetches all that the model needs, and returns its folder or its (first) GGUF file.
 
-    A complete model yields nothing and stays at its commit, unless `update` asks the Hub for a newer one.
+    A complete model yields nothing and stays at its commit, unless `update` finds a newer one on the Hub.
     """
     if ref.path is not None:
         return ref.path
@@ -110,8 +110,8 @@ def _fetch_small(ref: ModelRef, select: Select) -> Snapshot:
 
 def _fetch_missing(ref: ModelRef, select: Select, update: bool, remote_code: bool) -> Fetching[Snapshot]:
     """Another program may have fetched the model without a listing, or without a few files that we would take."""
-    runnable = None if update else _runnable(ref)
-    if runnable and not remote_code and not snapshots.remembered(ref):
+    runnable = _runnable(ref)
+    if runnable and not (update or remote_code or snapshots.remembered(ref)):
         return runnable
     yield Progress("download")
     try:

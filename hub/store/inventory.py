@@ -43,32 +43,38 @@ def stored_models() -> list[StoredModel]:
     return [model for cached in cached_repos() for model in _stored_in(cached)]
 
 
-def delete(name: str) -> int:
-    """Deletes a repository, or with `@revision` or `:QUANT` that part of it. Returns the bytes freed.
-
-    The client's own strategy does the deleting: a file may be shared with another repository.
-    """
+def named_by(name: str) -> list[StoredModel]:
+    """What `delete` would delete: a whole repository, or with `@revision` or `:QUANT` that part of it."""
     ref = parse_model(name)
     if ref.is_local:
         raise InvalidRequest(f"{name} is a path of your own, not a download. Only the Hub cache is deleted from.")
     cached = CachedRepo(ref.repo)
     one_revision = ref.revision != constants.DEFAULT_REVISION or "@" in name
-    stored = list(_stored_in(cached))
-    doomed = [
+    named = [
         model
-        for model in stored
+        for model in _stored_in(cached)
         if (not one_revision or model.commit == cached.commit(ref.revision))
         and (ref.gguf is None or ref.gguf.lower() in (str(model.ref.gguf).lower(), *map(str.lower, model.files)))
     ]
-    if not cached.folder.is_dir() or (not doomed and (one_revision or ref.gguf)):
+    if not cached.folder.is_dir() or (not named and (one_revision or ref.gguf)):
         raise ModelNotFound(f"{name} is not on this disk. `lenshub list` shows what is.")
+    return named
+
+
+def delete(name: str) -> int:
+    """Deletes what a name stands for, and returns the bytes freed.
+
+    The client's own strategy does the deleting: a file may be shared with another repository.
+    """
+    doomed, cached = named_by(name), CachedRepo(parse_model(name).repo)
+    kept = [model for model in _stored_in(cached) if model not in doomed]
     before = _bytes_held(cached)
-    if is_claimed(ref.repo) or not cached.sweep():
-        raise InvalidRequest(f"{ref.repo} is in use. Unload it, or stop its download, and then delete it.")
-    if doomed == stored:
-        _delete_whole(cached)
+    if is_claimed(cached.repo) or not cached.sweep():
+        raise InvalidRequest(f"{cached.repo} is in use. Unload it, or stop its download, and then delete it.")
+    if kept:
+        _delete_part(cached, doomed, kept)
     else:
-        _delete_part(cached, doomed, [model for model in stored if model not in doomed])
+        _delete_whole(cached)
     if any(model in doomed for model in _stored_in(cached)):
         raise ModelError(f"{name} could not be deleted. Check the permissions of {cached.folder}.")
     return max(before - _bytes_held(cached), 0)

@@ -41,7 +41,7 @@ class Query:
 
 @dataclass(frozen=True, kw_only=True)
 class Listing:
-    """A model as the Hub lists it. `None` is what it does not say; the last two it says only of GGUF files."""
+    """A model as the Hub lists it. `None` is what it does not say; it gives an architecture only for GGUF."""
 
     name: str
     kind: Kind = "text"
@@ -52,6 +52,7 @@ class Listing:
     license: str | None = None
     architecture: str | None = None
     context_length: int | None = None
+    note: str = ""
 
 
 def search(query: Query) -> list[Listing]:

@@ -54,7 +54,7 @@ class Snapshot:
         return self.ref.is_gguf or not (self.checkpoint or self.is_openvino or not gguf_choices(self.sizes))
 
     def size(self, files: list[str]) -> int:
-        return sum(self.sizes[file] for file in files)
+        return sum(self.sizes.get(file, 0) for file in files)
 
     def missing(self, files: list[str]) -> list[str]:
         return [file for file in files if not (self.folder / file).is_file()]
@@ -96,6 +96,16 @@ def weight_files(snapshot: Snapshot) -> list[str]:
         )
     index = snapshot.folder / snapshot.checkpoint
     return _shards(index, snapshot.ref) if index.suffix == ".json" and index.is_file() else [snapshot.checkpoint]
+
+
+def download_bytes(snapshot: Snapshot, remote_code: bool = False) -> int:
+    """The size of `model_files`. While their index is out of reach behind a gate, shards go by their names."""
+    files = set(model_files(snapshot, remote_code))
+    index = snapshot.checkpoint
+    if index and index.endswith(".json") and snapshot.missing([index]):
+        stem, suffix = index.split(".")[:2]
+        files |= {file for file in snapshot.sizes if file.startswith(stem) and file.endswith(suffix)}
+    return snapshot.size(list(files))
 
 
 def _shards(index: Path, ref: ModelRef) -> list[str]:

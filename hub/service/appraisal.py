@@ -1,0 +1,202 @@
+"""What can be said of a model before its weights are downloaded: what it is, and whether it runs and fits here."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal, get_args
+
+from hub.errors import Busy, ModelError
+from hub.models import fit
+from hub.models.needs import CACHE_TOKENS, Needs
+from hub.options import LoadOptions, Quant
+from hub.store import ModelRef, parse_model, snapshots
+from hub.store.failures import Gated
+from hub.store.fetching import described, is_complete
+from hub.store.gguf_choices import GgufChoice, choose_gguf, gguf_choices
+from hub.store.search import Listing, look_up
+from hub.store.selection import Snapshot, download_bytes, weight_files
+from hub.units import format_bytes, format_count
+
+Format = Literal["transformers", "gguf", "openvino"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Appraisal:
+    """`survey` fills in what the files say, and `judge` adds the sizes in memory.
+
+    Attributes:
+        listing: The Hub's entry, unless the model is local or the Hub cannot be reached.
+        download_bytes: All its files together; `None` for a local model, or until one of `choices` is named.
+        source: A folder with its config, or its GGUF file once that is on disk.
+        packed_bytes: The weights as stored, in the formats that an engine runs as they are.
+        problem: Why it cannot run here; empty if it can.
+        verdicts: By precision. There is only `none` where the checkpoint fixes its own.
+        dequantized: The verdicts are for GGUF weights unpacked to floats.
+        note: How to read the verdicts.
+    """
+
+    ref: ModelRef
+    format: Format = "transformers"
+    listing: Listing | None = None
+    download_bytes: int | None = None
+    downloaded: bool = False
+    choices: tuple[GgufChoice, ...] = ()
+    source: Path | None = None
+    packed_bytes: int = 0
+    problem: str = ""
+    needs: Needs | None = None
+    verdicts: Mapping[Quant, fit.Verdict] = field(default_factory=dict)
+    dequantized: bool = False
+    note: str = ""
+
+    @property
+    def needs_choice(self) -> bool:
+        return self.ref.gguf is None and len(self.choices) > 1 and self.format == "gguf"
+
+    @property
+    def accepts(self) -> tuple[str, ...]:
+        """Any model that takes pictures takes clips too, as timed pictures."""
+        sees = self.needs.vision if self.needs else bool(self.listing and self.listing.kind in ("vision", "ocr"))
+        return ("text", "pictures", "video") if sees else ("text",)
+
+    @property
+    def parameters(self) -> int | None:
+        return (self.needs.parameters if self.needs else None) or (self.listing.parameters if self.listing else None)
+
+    def facts(self) -> list[tuple[str, str]]:
+        """What is known, as labels and values for people."""
+        context = self.needs.context_length if self.needs else 0
+        facts = {
+            "Accepts": ", ".join(self.accepts),
+            "Parameters": self.parameters and format_count(self.parameters),
+            "Context": context and f"{context:,} tokens",
+            "Licence": self.listing and (self.listing.license or "not stated"),
+            "Access": self.listing and ("gated" if self.listing.gated else "open"),
+            "Download": self.download_bytes and format_bytes(self.download_bytes) + ", on disk" * self.downloaded,
+        }
+        return [(label, str(value)) for label, value in facts.items() if value]
+
+    def precision(self, quant: Quant) -> str:
+        """What to call one of the verdicts."""
+        if len(self.verdicts) > 1:
+            return fit.PRECISION_NAMES[quant]
+        return "Dequantized" if self.dequantized else "As stored"
+
+
+def survey(name: str, options: LoadOptions) -> Appraisal:
+    """Reads the Hub's entry and fetches the small files. No torch; a name that leads nowhere raises."""
+    ref = parse_model(name)
+    if ref.path is not None:
+        return _survey_path(ref, ref.path)
+    problem = ""
+    try:
+        snapshot = described(ref, remote_code=options.trust_remote_code)
+    except Gated as refusal:
+        snapshot, problem = snapshots.on_hub(ref), str(refusal)
+    found = Appraisal(ref=ref, listing=_listing(ref), downloaded=is_complete(ref), problem=problem)
+    found = replace(found, choices=tuple(gguf_choices(snapshot.sizes)))
+    if snapshot.is_gguf:
+        return _survey_gguf(found, snapshot)
+    if snapshot.is_openvino:
+        found = replace(found, format="openvino", packed_bytes=snapshot.size(weight_files(snapshot)))
+    try:
+        return replace(
+            found, source=snapshot.folder, download_bytes=download_bytes(snapshot, options.trust_remote_code)
+        )
+    except ModelError as no_weights:
+        # An adapter's own config explains more than its lack of whole weights does.
+        is_adapter = "adapter_config.json" in snapshot.sizes and "config.json" not in snapshot.sizes
+        return replace(found, source=snapshot.folder, problem=problem or ("" if is_adapter else str(no_weights)))
+
+
+def judge(found: Appraisal, options: LoadOptions, reclaimable_bytes: int = 0) -> Appraisal:
+    """Builds the model on the meta device, and weighs it against this machine's memory."""
+    if found.problem:
+        return found
+    try:
+        needs, note = _needs(found, options)
+    except ModelError as refusal:
+        return replace(found, problem=str(refusal))
+    if needs is None:
+        return replace(found, note=note)
+    verdicts = fit.verdicts(needs, fit.free_room(options, reclaimable_bytes))
+    shown = {quant: verdict for quant, verdict in verdicts.items() if quant == "none" or not needs.fixed_precision}
+    dequantized = found.format == "gguf" and options.engine != "llama.cpp"
+    return replace(found, needs=needs, verdicts=shown, dequantized=dequantized, note=note)
+
+
+def _survey_path(ref: ModelRef, path: Path) -> Appraisal:
+    found = Appraisal(ref=ref, downloaded=True, source=path)
+    if ref.is_gguf:
+        sizes = {file.name: file.stat().st_size for file in path.parent.glob("*.gguf") if file.is_file()}
+        shards = next((choice.size for choice in gguf_choices(sizes) if path.name in choice.files), 0)
+        return replace(found, format="gguf", packed_bytes=shards or path.stat().st_size)
+    local = Snapshot(ref, path, {file.name: file.stat().st_size for file in path.iterdir() if file.is_file()})
+    if local.is_openvino:
+        return replace(found, format="openvino", packed_bytes=local.size(weight_files(local)))
+    return found
+
+
+def _survey_gguf(found: Appraisal, snapshot: Snapshot) -> Appraisal:
+    found = replace(found, format="gguf")
+    if found.needs_choice:
+        return found
+    choice = choose_gguf(found.ref, snapshot.sizes)
+    source = snapshot.folder / choice.files[0] if found.downloaded else None
+    ref = replace(found.ref, gguf=choice.name)
+    return replace(found, ref=ref, source=source, download_bytes=choice.size, packed_bytes=choice.size)
+
+
+def _listing(ref: ModelRef) -> Listing | None:
+    """The files are at hand by now, and say all that matters without it."""
+    try:
+        return look_up(ref)
+    except (ModelError, Busy):
+        return None
+
+
+def _needs(found: Appraisal, options: LoadOptions) -> tuple[Needs | None, str]:
+    if found.format == "openvino":
+        if find_spec("openvino_genai") is None:
+            raise ModelError("This is an OpenVINO model. Run `pip install 'lenshub[openvino]'` to use it.")
+        return _rough(found, found.packed_bytes), "OpenVINO runs the weights as stored. The chat's cache comes on top."
+    if found.format == "gguf":
+        return _gguf_needs(found, options)
+    assert found.source is not None
+    needs = fit.estimate(found.source, options)
+    tokens = min(needs.context_length, CACHE_TOKENS)
+    return needs, f"Memory counts the weights, quantization scales and the cache of a chat of {tokens:,} tokens."
+
+
+def _gguf_needs(found: Appraisal, options: LoadOptions) -> tuple[Needs | None, str]:
+    if options.engine == "llama.cpp":
+        needs = _rough(found, found.packed_bytes) if found.packed_bytes else None
+        return needs, "llama.cpp runs the weights as stored. The chat's cache comes on top."
+    note = "GGUF weights are dequantized, so every choice takes the same memory. --engine llama.cpp keeps them packed."
+    if found.source is not None:
+        return fit.estimate(found.source, options), note
+    if found.listing is None or not found.listing.parameters:
+        return None, note
+    from hub.models.devices import weight_dtype
+
+    return _rough(found, found.listing.parameters * weight_dtype(options).itemsize), note
+
+
+def _rough(found: Appraisal, weights_bytes: int) -> Needs:
+    """From the files' sizes and the Hub's entry, where there is no config to build a model from."""
+    listing = found.listing or Listing(name=str(found.ref))
+    sizes = dict.fromkeys(get_args(Quant), weights_bytes)
+    return Needs(
+        family=listing.architecture or "",
+        vision=listing.kind in ("vision", "ocr"),
+        video=False,
+        context_length=listing.context_length or 0,
+        parameters=listing.parameters or 0,
+        weights_bytes=sizes,
+        loaded_bytes=sizes,
+        cache_bytes=0,
+        fixed_precision=True,
+    )
