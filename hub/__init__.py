@@ -1,1 +1,77 @@
-"""lenshub: chat with any text or vision-language model on the Hugging Face Hub."""
+"""lenshub: chat with any text or vision-language model on the Hugging Face Hub.
+
+The names in `__all__` are the public interface; every submodule is internal. Those that need a heavy library are
+imported when first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from hub.errors import InvalidRequest, LenshubError, ModelError
+from hub.events import Finished, Notice, Progress, Prompted, ReasoningDelta, TextDelta, Token, ToolCalled, collect
+from hub.info import ModelInfo
+from hub.messages import Document, Image, Message, Reasoning, Text, ToolCall, ToolResult, Video
+from hub.options import LoadOptions
+from hub.request import Request, Sampling, Tool
+
+if TYPE_CHECKING:
+    from hub.media import ReadOptions, read_file
+    from hub.model import Model, load
+    from hub.models.tokenizers import load_tokenizer
+    from hub.output import ReasoningFormat, ToolFormat
+    from hub.tokenizer import SplitRule, Tokenizer
+
+_LAZY = {
+    "Model": "hub.model",
+    "load": "hub.model",
+    "ReadOptions": "hub.media",
+    "read_file": "hub.media",
+    "ReasoningFormat": "hub.output",
+    "ToolFormat": "hub.output",
+    "load_tokenizer": "hub.models.tokenizers",
+    "SplitRule": "hub.tokenizer",
+    "Tokenizer": "hub.tokenizer",
+}
+
+__all__ = [
+    "Document",
+    "Finished",
+    "Image",
+    "InvalidRequest",
+    "LenshubError",
+    "LoadOptions",
+    "Message",
+    "Model",
+    "ModelError",
+    "ModelInfo",
+    "Notice",
+    "Progress",
+    "Prompted",
+    "ReadOptions",
+    "Reasoning",
+    "ReasoningDelta",
+    "ReasoningFormat",
+    "Request",
+    "Sampling",
+    "SplitRule",
+    "Text",
+    "TextDelta",
+    "Token",
+    "Tokenizer",
+    "Tool",
+    "ToolCall",
+    "ToolCalled",
+    "ToolFormat",
+    "ToolResult",
+    "Video",
+    "collect",
+    "load",
+    "load_tokenizer",
+    "read_file",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'hub' has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name]), name)

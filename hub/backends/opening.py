@@ -1,13 +1,20 @@
 """From a model's name and options to a loaded backend."""
 
 from collections.abc import Callable, Generator
+from functools import partial
+from pathlib import Path
 from typing import Protocol
 
 from hub.backends.protocol import Backend
 from hub.engine.protocol import Runner
 from hub.errors import InvalidRequest
 from hub.events import Progress
+from hub.models.catalog import default_model
+from hub.models.fit import estimate, free_room, require_fit, verdicts
+from hub.models.needs import Needs
 from hub.options import LoadOptions
+from hub.store import fetch, parse_model
+from hub.store.fetching import described, is_complete
 
 Opening = Generator[Progress, None, Backend]
 """A model on its way into memory. Closing it cancels the download."""
@@ -21,7 +28,10 @@ class Room(Protocol):
         """What unloading every idle model would give back."""
 
     def make(self, needed_bytes: int) -> None:
-        """Unload idle models until that much more fits."""
+        """Unload idle models until that much more fits the budget."""
+
+    def unload_idlest(self) -> bool:
+        """Unload the least recently used idle model, if there is one."""
 
 
 OpenBackend = Callable[[str, LoadOptions, Runner, Room], Opening]
@@ -33,9 +43,7 @@ def default_models(options: LoadOptions) -> tuple[str, ...]:
         from hub.backends.remote import remote_models
 
         return tuple(remote_models(options.engine))
-    from hub.models.catalog import default_model
-
-    return (default_model(),)
+    return (default_model(options.device),)
 
 
 def open_backend(name: str, options: LoadOptions, runner: Runner, room: Room) -> Opening:
@@ -54,11 +62,31 @@ def open_backend(name: str, options: LoadOptions, runner: Runner, room: Room) ->
 
 
 def _open_transformers(name: str, options: LoadOptions, runner: Runner, room: Room) -> Opening:
-    from hub.store import fetch, parse_model
-
-    path = yield from fetch(parse_model(name))
+    """Whatever imports or runs torch goes through the runner, so that one thread does it all."""
+    ref = parse_model(name)
+    if not is_complete(ref):
+        snapshot = described(ref, remote_code=options.trust_remote_code)
+        if not snapshot.is_gguf:  # A GGUF file's config is inside it.
+            runner.call(partial(_check_fit, name, snapshot.folder, options, room))
+    path = yield from fetch(ref, remote_code=options.trust_remote_code)
     yield Progress("load")
+    runner.call(partial(_make_room, name, path, options, room))
     from hub.backends.transformers import TransformersBackend
     from hub.models.loading import load_model
 
-    return TransformersBackend(name, lambda: load_model(path, options), options, runner)
+    return TransformersBackend(name, partial(load_model, path, options), options, runner)
+
+
+def _check_fit(name: str, path: Path, options: LoadOptions, room: Room) -> Needs:
+    """Refuse a model that cannot run, or that would not fit even with every idle one unloaded."""
+    needs = estimate(path, options)
+    require_fit(name, needs, options.quant, free_room(options, room.reclaimable_bytes))
+    return needs
+
+
+def _make_room(name: str, path: Path, options: LoadOptions, room: Room) -> None:
+    """The budget knows nothing of GPUs or of other programs, so idle models also leave while memory is short."""
+    needs = _check_fit(name, path, options, room)
+    room.make(needs.loaded_bytes[options.quant])
+    while verdicts(needs, free_room(options))[options.quant].outcome != "fits" and room.unload_idlest():
+        pass

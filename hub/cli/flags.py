@@ -108,8 +108,9 @@ def add_load_flags(parser: argparse.ArgumentParser) -> None:
     add("--tool-parser", "how tool calls are written (default: auto, from the template)", metavar="NAME")
     add("--limit-media", "the most media in a prompt, as image=8,video=1", type=_count_by_kind, metavar="COUNTS")
     add("--processor-kwargs", "options for the model's media processor", type=json_object, metavar="JSON")
-    for flag, what in (("--npu-prompt-tokens", "longest prompt"), ("--npu-answer-tokens", "room for the answer")):
-        add(flag, f"the {what} on an NPU (default: %(default)s)", type=whole_number(1), metavar="N")
+    tokens: dict[str, Any] = {"type": whole_number(1), "metavar": "N"}
+    add("--npu-prompt-tokens", f"the longest prompt on an NPU (default: {defaults.npu_prompt_tokens})", **tokens)
+    add("--npu-answer-tokens", f"room for the answer on an NPU (default: {defaults.npu_answer_tokens})", **tokens)
 
 
 def load_options(args: argparse.Namespace) -> LoadOptions:

@@ -16,6 +16,7 @@ GROUPS: tuple[str, ...] = (
     "serve",
     "chat",
     "library",
+    "tokenize",
 )
 
 INTERRUPTED = 130

@@ -18,12 +18,13 @@ if TYPE_CHECKING:
 @contextmanager
 def loaded_model(args: argparse.Namespace) -> Iterator[tuple[Service, ModelSpec]]:
     """A service with the model of `-m` and the load flags in memory. Call it as `hub.service.OWNER`."""
+    from hub.backends.opening import default_models
     from hub.engine.inline import InlineRunner
-    from hub.models.catalog import default_model
     from hub.service import OWNER, Service
 
-    name = args.model or default_model()
-    with closing(Service(Settings(models=(name,), options=load_options(args)), InlineRunner())) as service:
+    options = load_options(args)
+    name = args.model or default_models(options)[0]
+    with closing(Service(Settings(models=(name,), options=options), InlineRunner())) as service:
         spec = service.spec(name)
         ProgressLine(name).follow(service.load(OWNER, spec))
         yield service, spec

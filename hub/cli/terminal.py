@@ -11,6 +11,7 @@ from contextlib import closing
 from typing import Self, TypeVar
 
 from hub.events import Progress
+from hub.info import ModelInfo
 from hub.units import format_bytes, format_clock
 
 T = TypeVar("T")
@@ -23,6 +24,11 @@ LOG_SECONDS = 5.0
 def printable(text: str) -> str:
     """Text without the control characters that a terminal obeys. Tabs and newlines stay."""
     return _CONTROLS.sub("", text)
+
+
+def describe_model(info: ModelInfo) -> str:
+    memory = format_bytes(info.memory_bytes) if info.memory_bytes else ""
+    return f"{info.name} ({', '.join(filter(None, (info.device, info.precision, memory, info.path)))})"
 
 
 class ProgressLine:

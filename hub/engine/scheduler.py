@@ -18,13 +18,14 @@ from hub.request import Request
 
 T = TypeVar("T")
 
+THREAD_NAME = "lenshub-engine"
 HEARTBEAT_SECONDS = 0.1
 GATHER_SECONDS = 0.025
 """A reader wakes at most this often. Each waking takes the interpreter, and a core, from the decoder."""
 CHORE_CHARGE_SECONDS = 0.5
 """The most that one call is charged, so that a long load does not hold up the short calls after it."""
 READS_AHEAD = 4
-CLOSE_SECONDS = 5.0
+CLOSE_SECONDS = 3.0
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +51,7 @@ class Scheduler:
         self._ahead: deque[Job] = deque()
         self._chores: deque[Callable[[], None]] = deque()
         self._now = self._chores_due = 0.0
-        self._thread = threading.Thread(target=self._serve, name="lenshub-engine", daemon=True)
+        self._thread = threading.Thread(target=self._serve, name=THREAD_NAME, daemon=True)
         self._thread.start()
 
     def load(self, build: Callable[[], E]) -> E:

@@ -1,5 +1,6 @@
 """Who may do what. Front ends say who is calling; every decision is made here."""
 
+import os
 import secrets
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -75,8 +76,8 @@ def _aliases(names: tuple[str, ...]) -> dict[str, str]:
     aliases = {}
     seen: Counter[str] = Counter()
     for name in dict.fromkeys(names):
-        path = Path(name).expanduser()
-        alias = path.resolve().name if path.is_absolute() or name.startswith(".") or path.exists() else name
+        is_path = name.startswith((".", "~")) or Path(name).is_absolute() or os.path.lexists(name)
+        alias = Path(os.path.normpath(Path(name).absolute())).name if is_path else name
         seen[alias] += 1
         aliases[name] = alias if seen[alias] == 1 else f"{alias} ({seen[alias]})"
     return aliases

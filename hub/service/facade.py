@@ -1,30 +1,34 @@
 """The one path of every request, from the page, the API or the terminal."""
 
-from __future__ import annotations
-
+import threading
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-from prometheus_client import CollectorRegistry
 
 from hub.backends.opening import OpenBackend, open_backend
+from hub.backends.protocol import Backend
 from hub.engine.protocol import Runner
 from hub.errors import InvalidRequest, ModelNotFound
-from hub.events import Events, Progress, Prompted
+from hub.events import Events, Finished, Notice, Progress, Prompted
 from hub.info import ModelInfo
+from hub.media import ReadOptions, read_file
 from hub.messages import Part
 from hub.options import Quant
 from hub.request import Request
 from hub.service.access import Access, Caller, require_owner
+from hub.service.admission import Admission
+from hub.service.budgets import request_budget, resident_budget
+from hub.service.checks import check_capabilities, check_visitor_media, for_visitor
+from hub.service.library import Library
+from hub.service.metrics import Metrics
+from hub.service.redaction import Redactor
 from hub.service.residents import Residents
 from hub.service.status import ModelSpec, ModelStatus, Status
 from hub.settings import Settings
 
-if TYPE_CHECKING:
-    from hub.media import ReadOptions
+VISITORS_DECODING = 2
+"""Files of visitors that are decoded at once. A small file can hold a gigabyte of pixels."""
 
 
 class Service:
@@ -34,8 +38,13 @@ class Service:
         self.settings = settings
         self.runner = runner
         self.access = Access(settings)
-        self.registry = CollectorRegistry()
-        self._residents = Residents(runner, open_backend, settings.resident_bytes or 2**62)
+        self._residents = Residents(runner, open_backend, resident_budget(settings))
+        self.library = Library(settings.options, runner, self._residents)
+        self._admission = Admission(settings, request_budget(settings))
+        self._redactor = Redactor(self.access.named)
+        self._visitors_decoding = threading.Semaphore(VISITORS_DECODING)
+        self._metrics = Metrics(self.status, self._residents.statuses)
+        self.registry = self._metrics.registry
 
     def start(self) -> None:
         """Begin loading the first named model. With a threaded runner this returns at once."""
@@ -45,8 +54,9 @@ class Service:
                     list(waiting)
 
     def close(self) -> None:
-        self._residents.close()
         self.runner.close()
+        self.library.close()
+        self._residents.close()
 
     def spec(self, name: str, quant: Quant | None = None) -> ModelSpec:
         """A model by name, loaded with the app's own options."""
@@ -56,13 +66,14 @@ class Service:
     def models(self, caller: Caller) -> list[ModelStatus]:
         """The named models in their order, then, for the owner, any others in memory or on their way."""
         known = {status.spec: status for status in self._residents.statuses()}
-        named = [known.pop(spec, ModelStatus(spec)) for spec in self.access.named.values()]
+        named = [self._shown(caller, known.pop(spec, ModelStatus(spec))) for spec in self.access.named.values()]
         return [*named, *(status for status in known.values() if caller.owner and status.state != "failed")]
 
     def model(self, caller: Caller, spec: ModelSpec) -> ModelStatus:
         """Where one model stands. Nothing is loaded."""
         spec = self.access.resolve(caller, spec)
-        return next((status for status in self._residents.statuses() if status.spec == spec), ModelStatus(spec))
+        known = (status for status in self._residents.statuses() if status.spec == spec)
+        return self._shown(caller, next(known, ModelStatus(spec)))
 
     def info(self, caller: Caller, spec: ModelSpec) -> ModelInfo | None:
         """What a model can do, once it is loaded."""
@@ -80,7 +91,9 @@ class Service:
         """Answers at once, whatever is running."""
         statuses = self._residents.statuses()
         pending = any(status.state == "loading" or (status.info and status.info.compiling) for status in statuses)
-        return Status(ready=not pending, active=0, waiting=0)
+        return Status(
+            ready=not pending, active=self._admission.count(waiting=False), waiting=self._admission.count(waiting=True)
+        )
 
     def load(
         self, caller: Caller, spec: ModelSpec, *, replacing: ModelSpec | None = None
@@ -90,33 +103,38 @@ class Service:
         `replacing` is the model that the owner is switching from. It leaves once the new one is in, if it is idle.
         """
         spec = self.access.resolve(caller, spec)
-        with self._residents.hold(spec) as waiting:
+        with self._errors_for(caller), self._residents.hold(spec) as waiting:
             yield from waiting
-        if caller.owner and replacing is not None and replacing != spec:
+        kept_for_visitors = self.access.named.values() if self.settings.public else ()
+        if caller.owner and replacing is not None and replacing not in (spec, *kept_for_visitors):
             self._residents.unload(replacing)
 
     def unload(self, caller: Caller, spec: ModelSpec) -> None:
+        """Give a model's memory back, or cancel its download."""
         require_owner(caller, "unload a model")
         if not self._residents.unload(self.access.resolve(caller, spec)):
             raise InvalidRequest(f"{spec.name} is in use. Unload it when its answers have ended.")
 
     def generate(self, caller: Caller, spec: ModelSpec, request: Request) -> Events:
         """Stream an answer, loading the model first if need be. A refusal comes before any event but `Progress`."""
-        with self._residents.hold(self.access.resolve(caller, spec)) as waiting:
-            backend = yield from waiting
-            with closing(backend.generate(request)) as events:
-                yield from events
+        with self._errors_for(caller):
+            yield from self._metrics.observed(self._answer(caller, spec, request))
 
     def measure(self, caller: Caller, spec: ModelSpec, request: Request) -> Prompted | None:
         """What a prompt would cost; `None` if the model is not in memory or cannot tell."""
-        with self._residents.hold_if_ready(self.access.resolve(caller, spec)) as backend:
-            return backend.measure(request) if backend else None
+        spec = self.access.resolve(caller, spec)
+        with self._errors_for(caller), self._residents.hold_if_ready(spec) as backend:
+            return backend.measure(self._checked(caller, spec, backend, request)) if backend else None
 
     def read_ahead(self, caller: Caller, spec: ModelSpec, request: Request) -> None:
-        """Start on a request's pictures and clips before it is sent, if the model is in memory. Returns at once."""
-        with self._residents.hold_if_ready(self.access.resolve(caller, spec)) as backend:
+        """Start on a request's pictures and clips before it is sent, if the model is in memory. Returns at once.
+
+        A request that would be refused is not read; the refusal comes when it is sent.
+        """
+        spec = self.access.resolve(caller, spec)
+        with suppress(InvalidRequest), self._errors_for(caller), self._residents.hold_if_ready(spec) as backend:
             if backend:
-                backend.read_ahead(request)
+                backend.read_ahead(self._checked(caller, spec, backend, request))
 
     def read_file(
         self,
@@ -128,6 +146,41 @@ class Service:
         vision: bool = True,
     ) -> tuple[Part, ...]:
         """`hub.media.read_file`, within the caller's limits."""
-        from hub.media import ReadOptions, read_file
+        options, limits = options or ReadOptions(), self.settings.visitor
+        if caller.owner:
+            return read_file(source, name, options, vision=vision)
+        # One frame past the limit is enough to tell whether the clip has that many.
+        frames, max_bytes = min(options.frames, limits.frames + 1), min(options.max_bytes, limits.upload_bytes)
+        with self._errors_for(caller), self._visitors_decoding:
+            parts = read_file(source, name, replace(options, frames=frames, max_bytes=max_bytes), vision=vision)
+        check_visitor_media(parts, limits)
+        return parts
 
-        return read_file(source, name, options or ReadOptions(), vision=vision)
+    def _answer(self, caller: Caller, spec: ModelSpec, request: Request) -> Events:
+        spec = self.access.resolve(caller, spec)
+        with self._admission.admit(caller, request) as ticket, self._residents.hold(spec) as waiting:
+            backend = yield from waiting
+            allowed = self._checked(caller, spec, backend, request)
+            with closing(backend.generate(allowed)) as events:
+                for event in events:
+                    ticket.waiting = isinstance(event, Progress) and event.stage == "queue"
+                    if isinstance(event, Finished) and _cut_short(event, request, allowed):
+                        yield Notice(f"The answer ends here: visitors get {allowed.sampling.max_tokens} tokens.")
+                    yield event if caller.owner else self._redactor.event(event)
+
+    def _checked(self, caller: Caller, spec: ModelSpec, backend: Backend, request: Request) -> Request:
+        info = backend.info
+        check_capabilities(request, info, spec.options)
+        return request if caller.owner else for_visitor(request, info, self.settings.visitor)
+
+    def _errors_for(self, caller: Caller) -> AbstractContextManager[None]:
+        return nullcontext() if caller.owner else self._redactor.errors()
+
+    def _shown(self, caller: Caller, status: ModelStatus) -> ModelStatus:
+        return status if caller.owner else self._redactor.status(status)
+
+
+def _cut_short(finished: Finished, asked: Request, allowed: Request) -> bool:
+    """Whether an answer met the visitors' limit, and not one that was asked for."""
+    limit = allowed.sampling.max_tokens
+    return finished.reason == "length" and finished.completion_tokens == limit != asked.sampling.max_tokens

@@ -1,10 +1,11 @@
 """The models in memory: one load for all who ask, and the idlest leaves first."""
 
+import copy
 import logging
 import threading
 import time
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 
 from hub.backends.opening import OpenBackend
@@ -13,9 +14,11 @@ from hub.engine.protocol import Runner
 from hub.errors import Busy, LenshubError, ModelError, OutOfMemory
 from hub.events import Progress
 from hub.service.status import ModelSpec, ModelStatus
+from hub.store.claims import claimed
 from hub.units import format_bytes
 
 HEARTBEAT_SECONDS = 0.2
+CLOSE_SECONDS = 2.0
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +35,8 @@ class Resident:
     users: int = 0
     last_used: float = field(default_factory=time.monotonic)
     reserved_bytes: int = 0
+    dismissed: bool = False
+    holdings: ExitStack = field(default_factory=ExitStack)
 
     @property
     def idle(self) -> bool:
@@ -73,6 +78,8 @@ class Residents:
         With a threaded runner the load carries on after its callers have left.
         """
         with self._lock:
+            if self._closed:
+                raise ModelError(f"{spec.name} has been closed.")
             resident = self._residents.get(spec)
             loading = None
             if resident is None or resident.error is not None:
@@ -96,20 +103,30 @@ class Residents:
             yield resident.backend
 
     def unload(self, spec: ModelSpec) -> bool:
-        """Give a model's memory back, unless it is in use. Says whether it is now out of memory."""
+        """Give a model's memory back unless it is in use, or cancel its download. Says whether it is gone."""
         with self._lock:
             resident = self._residents.get(spec)
             if resident is None:
                 return True
-            if resident.status.in_use:
+            status = resident.status
+            if status.in_use and not (status.progress and status.progress.stage == "download"):
                 return False
             del self._residents[spec]
         _close(resident)
         return True
 
+    def unload_idlest(self) -> bool:
+        with self._lock:
+            idle = self._idle()
+            if not idle:
+                return False
+            del self._residents[idle[0].spec]
+        _close(idle[0])
+        return True
+
     def idle_bytes(self) -> int:
         with self._lock:
-            return sum(resident.memory_bytes for resident in self._residents.values() if resident.idle)
+            return sum(resident.memory_bytes for resident in self._idle())
 
     def make_room(self, newcomer: Resident, needed_bytes: int) -> None:
         """Unload idle models, least recently used first, until the newcomer fits the budget. Alone, it always does."""
@@ -124,8 +141,8 @@ class Residents:
                 )
             excess = sum(other.memory_bytes for other in others) + needed_bytes - self._budget_bytes
             leaving = []
-            for other in sorted((other for other in others if other.idle), key=lambda other: other.last_used):
-                if excess > 0:
+            for other in self._idle():
+                if excess > 0 and other.memory_bytes:
                     excess -= other.memory_bytes
                     leaving.append(self._residents.pop(other.spec))
             newcomer.reserved_bytes = needed_bytes
@@ -139,6 +156,12 @@ class Residents:
             residents, self._residents = list(self._residents.values()), {}
         for resident in residents:
             _close(resident)
+        for resident in residents:
+            resident.settled.wait(CLOSE_SECONDS)
+
+    def _idle(self) -> list[Resident]:
+        """Least recently used first."""
+        return sorted((other for other in self._residents.values() if other.idle), key=lambda other: other.last_used)
 
     @contextmanager
     def _using(self, resident: Resident) -> Iterator[None]:
@@ -155,10 +178,12 @@ class Residents:
         error: LenshubError = ModelError(f"Loading {spec.name} was cancelled.")
         try:
             with closing(self._open_backend(spec.name, spec.options, self._runner, _Room(self, resident))) as opening:
-                while not self._closed:
+                while not resident.dismissed:
                     resident.progress = next(opening)
                     yield resident.progress
         except StopIteration as opened:
+            resident.holdings.enter_context(claimed(spec.name))
+            resident.holdings.callback(opened.value.close)
             resident.backend = opened.value
         except LenshubError as expected:
             error = expected
@@ -169,9 +194,10 @@ class Residents:
             error = ModelError(f"Loading {spec.name} failed unexpectedly: {bug!r}. The log has the details.")
         finally:
             if resident.backend is None:
-                resident.error, resident.reserved_bytes = _without_frames(error), 0
-            elif self._closed:
-                resident.backend.close()
+                # A copy has no traceback, whose frames would keep half a model's weights alive.
+                resident.error, resident.reserved_bytes = copy.copy(error), 0
+            elif resident.dismissed:
+                _close(resident)
             resident.settled.set()
 
 
@@ -187,6 +213,9 @@ class _Room:
     def make(self, needed_bytes: int) -> None:
         self.residents.make_room(self.newcomer, needed_bytes)
 
+    def unload_idlest(self) -> bool:
+        return self.residents.unload_idlest()
+
 
 def _await_backend(resident: Resident, loading: Iterator[Progress] | None) -> Generator[Progress, None, Backend]:
     if loading is not None:
@@ -195,7 +224,7 @@ def _await_backend(resident: Resident, loading: Iterator[Progress] | None) -> Ge
         yield resident.progress
         resident.settled.wait(HEARTBEAT_SECONDS)
     if resident.backend is None:
-        raise resident.error or ModelError(f"{resident.spec.name} has been unloaded.")
+        raise copy.copy(resident.error) or ModelError(f"{resident.spec.name} has been unloaded.")
     return resident.backend
 
 
@@ -205,12 +234,5 @@ def _exhaust(steps: Iterator[Progress]) -> None:
 
 
 def _close(resident: Resident) -> None:
-    backend, resident.backend = resident.backend, None
-    if backend is not None:
-        backend.close()
-
-
-def _without_frames(error: LenshubError) -> LenshubError:
-    """A failure is kept for the status line; its frames would keep half a model's weights with it."""
-    error.__cause__ = error.__context__ = None
-    return error.with_traceback(None)
+    resident.dismissed, resident.backend = True, None
+    resident.holdings.close()

@@ -1,0 +1,59 @@
+"""`lenshub chat`: one answer, or a conversation, in the terminal."""
+
+import argparse
+from pathlib import Path
+from typing import get_args
+
+from hub.cli.flags import Commands, add_load_flags, add_model_flag, whole_number
+from hub.messages import Detail
+
+
+def add_commands(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "chat",
+        help="chat in the terminal",
+        description="Stream an answer to stdout, with reasoning and timings on stderr. Without a prompt, or with -cnv, "
+        "hold a conversation until 'exit' or the end of input; there Ctrl-C stops an answer.",
+    )
+    add = parser.add_argument
+    add("prompt", nargs="*", metavar="PROMPT", help="the first message")
+    add_model_flag(parser)
+    add("-cnv", "--conversation", action="store_true", help="go on after the first answer")
+    add("--system", default="", metavar="TEXT", help="the system prompt")
+
+    add = parser.add_argument_group("attachments").add_argument
+    add(
+        "--file",
+        dest="files",
+        action="append",
+        type=Path,
+        default=[],
+        metavar="PATH",
+        help="a picture, clip, PDF or text file for the first message; repeatable",
+    )
+    add("--detail", choices=get_args(Detail), default="auto", help="what a picture or clip may cost (default: auto)")
+    add("--frames", type=whole_number(1), metavar="N", help="frames to take from a clip")
+    add("--start", type=float, default=0.0, metavar="SECONDS", help="where to start in a clip")
+    add("--end", type=float, metavar="SECONDS", help="where to end in a clip")
+    add("--pages", default="", metavar="RANGE", help="pages of a PDF, such as 1-3,7")
+
+    add = parser.add_argument_group("sampling", "What is left out takes the model's own default.").add_argument
+    add("-n", "--max-tokens", type=whole_number(1), metavar="TOKENS", help="the longest answer")
+    add("--temperature", type=float, metavar="X", help="0 is greedy, and 2 the most random")
+    add("--top-p", type=float, metavar="X", help="keep the likeliest tokens up to this total probability")
+    add("--top-k", type=int, metavar="N", help="keep this many of the likeliest tokens")
+    add("--min-p", type=float, metavar="X", help="drop tokens below this share of the likeliest's probability")
+    add("--repetition-penalty", type=float, metavar="X", help="above 1 discourages repeating")
+    add("--seed", type=int, metavar="N", help="make sampling repeatable")
+    add("--stop", action="append", default=[], metavar="TEXT", help="end the answer at this text; repeatable")
+    add("--thinking", action=argparse.BooleanOptionalAction, help="turn reasoning on or off, if the model has a switch")
+    add("--thinking-budget", type=whole_number(0), metavar="TOKENS", help="the longest reasoning")
+
+    add_load_flags(parser)
+    parser.set_defaults(run=_run)
+
+
+def _run(args: argparse.Namespace) -> int:
+    from hub.cli.dialogue import chat
+
+    return chat(args)

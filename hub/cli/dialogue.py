@@ -1,0 +1,157 @@
+"""A chat in the terminal. Only the answers go to stdout."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, fields, replace
+
+from hub.cli.session import loaded_model
+from hub.cli.terminal import ProgressLine, describe_model, printable
+from hub.errors import LenshubError, MediaError
+from hub.events import Event, Finished, Notice, Progress, ReasoningDelta, TextDelta, collect
+from hub.media import ReadOptions
+from hub.messages import Message, Part
+from hub.request import Request, Sampling
+from hub.service import OWNER, ModelSpec, Service
+
+
+def chat(args: argparse.Namespace) -> int:
+    """Whatever can be checked without the model is checked before it loads."""
+    sampling = _sampling(args)
+    reading = ReadOptions(frames=args.frames or ReadOptions.frames, start=args.start, end=args.end, pages=args.pages)
+    if missing := [path for path in args.files if not path.exists()]:
+        raise MediaError(f"There is no file at {missing[0]}. Check its path.")
+    with loaded_model(args) as (service, spec):
+        info = service.info(OWNER, spec)
+        assert info is not None
+        for line in (describe_model(info), *info.notices):
+            _remark(line)
+        files = [service.read_file(OWNER, path, None, reading, vision=info.vision) for path in args.files]
+        attached = [part for parts in files for part in parts]
+        dialogue = Dialogue(service, spec, args, sampling, [Message.of("system", args.system)] if args.system else [])
+        prompt = " ".join(args.prompt)
+        if prompt and not args.conversation:
+            dialogue.answer(prompt, attached)
+            return 0
+        return _converse(dialogue, prompt, attached)
+
+
+@dataclass
+class Dialogue:
+    service: Service
+    spec: ModelSpec
+    args: argparse.Namespace
+    sampling: Sampling
+    history: list[Message]
+
+    def answer(self, text: str, attached: list[Part]) -> None:
+        """Print the answer. The turn joins the history if any of it came, however it ended."""
+        question = Message.of("user", *attached, text)
+        request = Request(
+            (*self.history, question),
+            self.sampling,
+            detail=self.args.detail,
+            thinking=self.args.thinking,
+            thinking_budget=self.args.thinking_budget,
+            trim=True,
+        )
+        seen: list[Event] = []
+        try:
+            with (
+                closing(AnswerPrinter()) as printer,
+                closing(self.service.generate(OWNER, self.spec, request)) as events,
+            ):
+                for event in events:
+                    seen.append(event)
+                    printer.show(event)
+        finally:
+            if any(isinstance(event, TextDelta | Finished) for event in seen):
+                self.history += [question, collect(seen)]
+
+
+class AnswerPrinter:
+    """Keeps the two streams from running into each other where they share a screen."""
+
+    def __init__(self) -> None:
+        self._line = ProgressLine()
+        self._to_terminal = sys.stdout.isatty()
+        self._writing: type[TextDelta | ReasoningDelta] | None = None
+        self._notices: list[str] = []
+
+    def show(self, event: Event) -> None:
+        match event:
+            case Progress() if self._writing is None:
+                self._line.show(event)
+            case TextDelta() | ReasoningDelta() if event.text:
+                self._write(event)
+            case Notice():
+                self._notices.append(event.text)
+            case Finished():
+                self._notices.append(_describe(event))
+
+    def close(self) -> None:
+        self._end_line()
+        for notice in self._notices:
+            _remark(notice)
+
+    def _write(self, event: TextDelta | ReasoningDelta) -> None:
+        if self._writing is not type(event):
+            self._end_line()
+            self._writing = type(event)
+        if isinstance(event, ReasoningDelta):
+            print(printable(event.text), end="", file=sys.stderr, flush=True)
+        else:
+            print(printable(event.text) if self._to_terminal else event.text, end="", flush=True)
+
+    def _end_line(self) -> None:
+        self._line.clear()
+        if self._writing is not None:
+            print(file=sys.stdout if self._writing is TextDelta else sys.stderr, flush=True)
+
+
+def _converse(dialogue: Dialogue, first: str, attached: list[Part]) -> int:
+    """A message that fails is reported and left out, and the conversation goes on."""
+    status = 0
+    for text in _messages(first):
+        try:
+            dialogue.answer(text, attached)
+        except KeyboardInterrupt:
+            _remark("Stopped.")
+        except LenshubError as error:
+            _remark(f"lenshub: {error}")
+            status = 1
+        attached = []
+    return status
+
+
+def _messages(first: str) -> Iterator[str]:
+    if first:
+        yield first
+    interactive = sys.stdin.isatty() and sys.stdout.isatty()
+    if interactive:
+        with suppress(ImportError):  # Windows edits lines without it.
+            import readline  # noqa: F401
+        _remark("Type a message, or 'exit' to end.")
+    with suppress(EOFError):
+        while (text := input("> " if interactive else "")).strip().lower() != "exit":
+            if text.strip():
+                yield text
+
+
+def _sampling(args: argparse.Namespace) -> Sampling:
+    given = {field.name: getattr(args, field.name) for field in fields(Sampling) if field.name in args}
+    return replace(Sampling(), **given | {"stop": tuple(args.stop)})
+
+
+def _describe(finished: Finished) -> str:
+    cached = f" ({finished.cached_tokens} cached)" if finished.cached_tokens else ""
+    return (
+        f"[prompt {finished.prompt_tokens} tokens{cached}, first token {finished.first_token_seconds:.2f} s, "
+        f"answer {finished.completion_tokens} tokens at {finished.tokens_per_second:.1f} tokens/s"
+        f"{', cut at the limit' if finished.reason == 'length' else ''}]"
+    )
+
+
+def _remark(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)

@@ -1,0 +1,129 @@
+"""The life of a serving process: start, tell the terminal, wait, and end cleanly."""
+
+import os
+import signal
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
+
+from hub.backends.opening import Opening, Room, default_models, open_backend
+from hub.cli.terminal import ProgressLine, describe_model, printable
+from hub.deploy import zerogpu
+from hub.engine.protocol import Runner
+from hub.engine.scheduler import THREAD_NAME, Scheduler
+from hub.events import Progress
+from hub.options import LoadOptions
+from hub.server.gate import owner_link
+from hub.server.launch import Server, running_server
+from hub.server.share import ShareError, share_link
+from hub.service import OWNER, Service
+from hub.service.budgets import request_budget
+from hub.settings import Settings
+from hub.units import format_bytes
+
+POLL_SECONDS = 0.2
+
+
+def serve_until_stopped(settings: Settings) -> None:
+    """Ctrl-C and SIGTERM are the ordinary end."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        stack.enter_context(_private_uploads())
+        page_up = threading.Event()
+        service = stack.enter_context(closing(_start_service(settings, page_up)))
+        server = stack.enter_context(running_server(service))
+        page_up.set()
+        _announce(service, server, stack)
+        _follow_first_model(service)
+        while True:
+            time.sleep(3600)
+    _leave_unfinished_work()
+
+
+@contextmanager
+def _private_uploads() -> Iterator[None]:
+    """gradio serves any file in its folder, which by default all its apps share and nobody empties."""
+    parent = os.environ.get("GRADIO_TEMP_DIR") or None
+    if parent:
+        os.makedirs(parent, exist_ok=True)  # noqa: PTH103
+    with tempfile.TemporaryDirectory(prefix="lenshub-", dir=parent, ignore_cleanup_errors=True) as folder:
+        os.environ["GRADIO_TEMP_DIR"] = os.path.realpath(folder)
+        yield
+
+
+def _start_service(settings: Settings, page_up: threading.Event) -> Service:
+    if zerogpu.is_zerogpu(os.environ):
+        return zerogpu.start_service(settings)
+    settings = replace(settings, models=settings.models or default_models(settings.options))
+
+    def open_after_page(name: str, options: LoadOptions, runner: Runner, room: Room) -> Opening:
+        """Importing torch meanwhile would double the wait for the page."""
+        while not page_up.wait(POLL_SECONDS):
+            yield Progress("load")
+        return (yield from open_backend(name, options, runner, room))
+
+    service = Service(settings, Scheduler(settings.queue.active, request_budget(settings)), open_after_page)
+    service.start()
+    return service
+
+
+def _announce(service: Service, server: Server, stack: ExitStack) -> None:
+    settings, url = service.settings, server.url
+    _say(f"Page: {url}")
+    _say(f"API:  {url}/v1{_describe_api(settings)}")
+    if settings.share:
+        try:
+            url = stack.enter_context(share_link(server))
+            _say(f"Share link: {url}")
+        except ShareError as error:
+            _say(f"{error} The local page is still running.", failure=True)
+    if settings.public:
+        _say(_describe_visitors(service))
+    if key := service.access.owner_key:
+        _say(f"Owner's link, to keep to yourself: {owner_link(server.url, key)}")
+
+
+def _describe_api(settings: Settings) -> str:
+    if settings.api_key:
+        return " (needs the key)"
+    return " (closed until you set --api-key)" if settings.public or settings.auth else ""
+
+
+def _describe_visitors(service: Service) -> str:
+    settings = service.settings
+    limits = settings.visitor
+    return (
+        f"Visitors{' who log in' if settings.auth else ''} can chat, read documents and compare with "
+        f"{', '.join(service.access.named)}. They cannot download, load or delete models, or see other people's chats. "
+        f"Each gets {limits.at_once} answers at once and {limits.per_minute} a minute, of up to "
+        f"{limits.answer_tokens} tokens, and uploads of up to {format_bytes(limits.upload_bytes)}, "
+        f"which are deleted after {settings.keep_uploads_minutes} minutes."
+    )
+
+
+def _follow_first_model(service: Service) -> None:
+    """A model that fails leaves the page up, where the owner can choose another."""
+    spec = service.models(OWNER)[0].spec
+    with ProgressLine(spec.name) as line:
+        while (status := service.model(OWNER, spec)).progress is not None:
+            line.show(status.progress)
+            time.sleep(POLL_SECONDS)
+    if status.info is not None:
+        _say("\n".join([f"Ready: {describe_model(status.info)}", *status.info.notices]))
+    elif status.error:
+        _say(f"lenshub: {status.error}", failure=True)
+
+
+def _say(text: str, *, failure: bool = False) -> None:
+    print(printable(text), file=sys.stderr if failure else sys.stdout, flush=True)
+
+
+def _leave_unfinished_work() -> None:
+    """A load cannot be interrupted, and the interpreter aborts if it shuts down around a thread in native code."""
+    if any(thread.name == THREAD_NAME for thread in threading.enumerate()):
+        sys.stdout.flush()
+        os._exit(0)

@@ -1,0 +1,175 @@
+"""ZeroGPU: a Space that borrows a GPU for each answer.
+
+Models load once, at the start, into the `spaces` package's emulation of CUDA. Each answer then runs in a forked
+worker that has the real thing. The worker inherits the engines; requests and events cross over pickled, and
+nothing that it changes comes back, so there is no scheduler and no cache.
+"""
+
+import contextvars
+import copy
+import math
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Mapping
+from contextlib import closing
+from dataclasses import replace
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
+
+import gradio as gr
+
+from hub.backends.opening import default_models
+from hub.engine.inline import InlineRunner
+from hub.engine.protocol import E, Stepper
+from hub.errors import Busy, LenshubError, ModelError
+from hub.events import Event, Events, Progress
+from hub.messages import Video
+from hub.request import Request
+from hub.service import OWNER, Service
+from hub.settings import Settings
+
+T = TypeVar("T")
+Outcomes = Generator[Event | LenshubError, None, None]
+OnGpu = Callable[..., Callable[[int, Request], Outcomes]]
+"""`spaces.GPU`: it takes a generator function and a `duration`."""
+
+HEARTBEAT_SECONDS = 0.2
+START_SECONDS = 8
+SECONDS_A_PICTURE = 0.3
+TOKENS_A_SECOND = 25
+MOST_SECONDS = 75
+"""Times ZeroGPU's factor of 1.5, this still fits an anonymous visitor's two minutes a day."""
+
+
+def is_zerogpu(environment: Mapping[str, str]) -> bool:
+    return environment.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")
+
+
+def start_service(settings: Settings) -> Service:
+    """A service with every named model loaded. Call it on the main thread, before the page is launched."""
+    import spaces  # Before torch is asked about any GPU.
+
+    # The emulation covers only this thread, and transformers would read weights on several.
+    os.environ["HF_DEACTIVATE_ASYNC_LOAD"] = "1"
+    device = "cuda" if settings.options.device == "auto" else settings.options.device
+    options = replace(settings.options, device=device, fused=False, cache_bytes=0)
+    models = settings.models or default_models(options)
+    runner = ZeroGpuRunner(spaces.GPU)
+    service = Service(replace(settings, models=models, options=options, resident_bytes=sys.maxsize), runner)
+    for spec in service.access.named.values():
+        deque(service.load(OWNER, spec), maxlen=0)
+    runner.seal()
+    return service
+
+
+def estimate_seconds(request: Request) -> int:
+    """The GPU time to ask for. It must fit what is left of the visitor's quota, but only the time used is charged."""
+    pictures = sum(len(part.frames) if isinstance(part, Video) else 1 for part in request.media)
+    answer = (request.sampling.max_tokens or math.inf) / TOKENS_A_SECOND
+    return math.ceil(min(START_SECONDS + pictures * SECONDS_A_PICTURE + answer, MOST_SECONDS))
+
+
+class ZeroGpuRunner:
+    """Runs the inline runner in a worker that `on_gpu` provides."""
+
+    threaded = False
+
+    def __init__(self, on_gpu: OnGpu) -> None:
+        self._engines: list[Stepper[Any]] = []
+        self._sealed = False
+        self._calls = threading.RLock()
+
+        def answer(index: int, request: Request) -> Outcomes:
+            yield from _errors_as_values(InlineRunner().run(self._engines[index], request))
+
+        self._answer = on_gpu(answer, duration=lambda index, request: estimate_seconds(request))
+
+    def seal(self) -> None:
+        """Weights are handed to ZeroGPU when the page is launched, and it would never see later ones."""
+        self._sealed = True
+
+    def load(self, build: Callable[[], E]) -> E:
+        if self._sealed:
+            raise ModelError("On ZeroGPU, models load only at the start. Name this one with -m, and restart the Space.")
+        engine = build()
+        self._engines.append(engine)
+        return engine
+
+    def call(self, work: Callable[[], T]) -> T:
+        with self._calls:
+            return work()
+
+    def run(self, engine: Stepper[Any], request: Request) -> Events:
+        """A thread waits for the GPU, because both that wait and giving the GPU back block."""
+        outbox: SimpleQueue[Event | Exception | None] = SimpleQueue()
+        left = threading.Event()
+        outcomes = self._answer(self._engines.index(engine), request)
+        # `spaces` finds the visitor, whose quota it charges, in the handler's context.
+        context = contextvars.copy_context()
+        threading.Thread(target=context.run, args=(_relay, outcomes, outbox, left), daemon=True).start()
+        progress = Progress("queue", 1)
+        try:
+            while True:
+                try:
+                    item = outbox.get(timeout=HEARTBEAT_SECONDS)
+                except Empty:
+                    item = progress
+                if item is None:
+                    return
+                if isinstance(item, Exception):
+                    raise item
+                progress = item if isinstance(item, Progress) else Progress("answer")
+                yield item
+        finally:
+            left.set()
+
+    def read_ahead(self, engine: Stepper[Any], request: Request) -> None:
+        """It would spend the visitor's quota on work that no cache keeps."""
+
+    def unload(self, engine: Stepper[Any]) -> None:
+        """The weights belong to ZeroGPU until the Space restarts."""
+
+    def close(self) -> None:
+        """The workers end with the process."""
+
+
+def _errors_as_values(events: Events) -> Outcomes:
+    """Of an exception that is raised in the worker, `spaces` passes on only the name of its class."""
+    try:
+        yield from events
+    except LenshubError as error:
+        yield copy.copy(error)
+
+
+def _relay(outcomes: Outcomes, outbox: SimpleQueue[Event | Exception | None], left: threading.Event) -> None:
+    try:
+        with closing(outcomes):
+            for outcome in outcomes:
+                if left.is_set():
+                    break
+                outbox.put(outcome)
+    except gr.Error as error:
+        outbox.put(_explained(error))
+    except Exception as error:  # noqa: BLE001 - it is raised again on the reader's thread
+        outbox.put(error)
+    outbox.put(None)
+
+
+def _explained(error: gr.Error) -> LenshubError:
+    """`spaces` tells its failures apart only by the title of the toast that it means them for."""
+    detail = str(error.message).strip().rstrip(".")
+    if "quota" in error.title or "credits" in error.title:
+        return Busy(
+            f"The GPU time that Hugging Face lends is used up. {detail}. "
+            "Signing in to Hugging Face gives more, and a lower token limit asks for less.",
+            retry_after=60,
+        )
+    if "duration" in error.title:
+        return Busy("This answer would need more GPU time than ZeroGPU lends at once. Lower the token limit.")
+    if "aborted" in detail:
+        return Busy("ZeroGPU took the GPU back before the answer was over. Ask for a shorter one, or send less media.")
+    if "worker" in error.title:
+        return ModelError(f"The GPU worker failed with {detail}. The Space's log has the details.")
+    return Busy("ZeroGPU has no GPU to lend right now. Reload the page and try again in a minute.", retry_after=60)

@@ -1,0 +1,61 @@
+"""One model in a Python program."""
+
+from __future__ import annotations
+
+from collections import deque
+from pathlib import Path
+from typing import Any, Self
+
+from hub.engine.inline import InlineRunner
+from hub.errors import ModelError
+from hub.events import Events, collect
+from hub.info import ModelInfo
+from hub.messages import Message, Part
+from hub.options import LoadOptions
+from hub.request import Request, Sampling
+from hub.service import OWNER, ModelSpec, Service
+from hub.settings import Settings
+
+
+class Model:
+    """What `load` returns. It works on the caller's thread, so use it from one. Closing it gives its memory back."""
+
+    def __init__(self, service: Service, spec: ModelSpec) -> None:
+        self._service = service
+        self._spec = spec
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @property
+    def info(self) -> ModelInfo:
+        info = self._service.info(OWNER, self._spec)
+        if info is None:
+            raise ModelError(f"{self._spec.name} has been closed. Load it again.")
+        return info
+
+    def generate(self, request: Request) -> Events:
+        """Stream the answer's events. Closing the stream cancels it."""
+        return self._service.generate(OWNER, self._spec, request)
+
+    def ask(self, *parts: str | Path | Part, **sampling: Any) -> str:
+        """The answer to one message. A `Path` is attached, and keywords are those of `Sampling`."""
+        message = Message.of("user", *(read for part in parts for read in self._read(part)))
+        return collect(self.generate(Request((message,), Sampling(**sampling)))).text
+
+    def close(self) -> None:
+        self._service.close()
+
+    def _read(self, part: str | Path | Part) -> tuple[str | Part, ...]:
+        return self._service.read_file(OWNER, part, vision=self.info.vision) if isinstance(part, Path) else (part,)
+
+
+def load(model: str | Path, **options: Any) -> Model:
+    """Download a model if need be, and load it. Keywords are those of `LoadOptions`."""
+    spec = ModelSpec(str(model), LoadOptions(**options))
+    service = Service(Settings(models=(spec.name,), options=spec.options), InlineRunner())
+    deque(service.load(OWNER, spec), maxlen=0)
+    return Model(service, spec)

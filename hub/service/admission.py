@@ -1,0 +1,95 @@
+"""Whether there is room for one more request: for its visitor, and in the app as a whole."""
+
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from hub.errors import Busy
+from hub.messages import Document, Image, Part, Reasoning, Text, ToolCall, ToolResult, Video
+from hub.request import Request
+from hub.service.access import Caller
+from hub.settings import Settings
+
+MINUTE = 60.0
+BYTES_PER_PIXEL = 4  # Pillow pads RGB.
+
+
+@dataclass(eq=False)
+class Ticket:
+    """A request that has been let in. It is `waiting` until its model starts on it."""
+
+    caller: Caller
+    held_bytes: int
+    waiting: bool = True
+
+
+class Admission:
+    """Counts every request from its arrival, so those that wait for a load or a remote server are bounded too.
+
+    `memory_bytes` bounds the text and pixels that admitted requests hold.
+    """
+
+    def __init__(self, settings: Settings, memory_bytes: int, clock: Callable[[], float] = time.monotonic) -> None:
+        self._visitor = settings.visitor
+        self._capacity = settings.queue.active + settings.queue.waiting
+        self._memory_bytes = memory_bytes
+        self._clock = clock
+        self._tickets: set[Ticket] = set()
+        self._last_minute: deque[tuple[float, str]] = deque()
+        self._lock = threading.Lock()
+
+    def count(self, *, waiting: bool) -> int:
+        return sum(ticket.waiting == waiting for ticket in self._tickets.copy())
+
+    @contextmanager
+    def admit(self, caller: Caller, request: Request) -> Iterator[Ticket]:
+        """Hold a place, or raise `Busy`. A refusal does not count against the visitor."""
+        ticket = Ticket(caller, sum(_held_bytes(part) for message in request.messages for part in message.parts))
+        with self._lock:
+            others = self._tickets.copy()
+            self._check_room(ticket, others)
+            if not caller.owner:
+                self._count_visit(caller, others)
+            self._tickets.add(ticket)
+        try:
+            yield ticket
+        finally:
+            # No lock: the garbage collector may close an abandoned answer on a thread that holds it.
+            self._tickets.discard(ticket)
+
+    def _check_room(self, ticket: Ticket, others: set[Ticket]) -> None:
+        if len(others) >= self._capacity:
+            raise Busy("The queue is full. Try again in a moment.", retry_after=2)
+        if others and sum(other.held_bytes for other in (ticket, *others)) > self._memory_bytes:
+            raise Busy("The queue holds all the media that it has memory for. Try again in a moment.", retry_after=5)
+
+    def _count_visit(self, caller: Caller, others: set[Ticket]) -> None:
+        limits, now = self._visitor, self._clock()
+        if sum(other.caller.id == caller.id for other in others) >= limits.at_once:
+            answers = "one answer" if limits.at_once == 1 else f"{limits.at_once} answers"
+            raise Busy(f"You can have {answers} under way at once. Wait for one to end, or stop it.")
+        while self._last_minute and self._last_minute[0][0] <= now - MINUTE:
+            self._last_minute.popleft()
+        recent = [moment for moment, visitor in self._last_minute if visitor == caller.id]
+        if len(recent) >= limits.per_minute:
+            seconds = math.ceil(recent[0] + MINUTE - now)
+            raise Busy(
+                f"You have reached the limit of {limits.per_minute} a minute. Try again in {seconds} s.", seconds
+            )
+        self._last_minute.append((now, caller.id))
+
+
+def _held_bytes(part: Part) -> int:
+    match part:
+        case Image():
+            return BYTES_PER_PIXEL * math.prod(part.pixels.size)
+        case Video():
+            return BYTES_PER_PIXEL * sum(math.prod(frame.pixels.size) for frame in part.frames)
+        case ToolCall():
+            return len(part.arguments)
+        case Text() | Document() | Reasoning() | ToolResult():
+            return len(part.text)

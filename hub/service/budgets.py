@@ -1,0 +1,12 @@
+"""How this machine's memory is shared out, where the settings leave it open."""
+
+from hub.models.machine import host_memory
+from hub.settings import Settings
+
+
+def resident_budget(settings: Settings) -> int:
+    return settings.resident_bytes if settings.resident_bytes is not None else host_memory().total * 3 // 5
+
+
+def request_budget(settings: Settings) -> int:
+    return settings.queue.memory_bytes if settings.queue.memory_bytes is not None else host_memory().total // 4

@@ -1,0 +1,215 @@
+"""The scheduler's policy and lifetime, over an engine with a clock of its own."""
+
+import gc
+import threading
+import weakref
+from contextlib import contextmanager
+from itertools import groupby, islice
+
+import pytest
+from PIL import Image as Pillow
+
+from hub.engine.inline import InlineRunner
+from hub.engine.scheduler import READS_AHEAD, Scheduler
+from hub.errors import Busy, OutOfMemory
+from hub.events import Finished, Progress, collect
+from hub.messages import Image
+from tests.fake_engine import TILE_SECONDS, TOKEN_SECONDS, FakeEngine, asking
+from tests.waiting import eventually
+
+ENDLESS = 10**9
+
+
+@pytest.fixture
+def engine():
+    return FakeEngine()
+
+
+@pytest.fixture
+def scheduler(engine):
+    scheduler = Scheduler(active=3, memory_bytes=100, clock=engine.clock)
+    yield scheduler
+    scheduler.close()
+
+
+@contextmanager
+def paused(scheduler):
+    """Keep the scheduler's thread in a call, so that all that is sent meanwhile arrives together."""
+    entered, resume = threading.Event(), threading.Event()
+    holder = threading.Thread(target=scheduler.call, args=(lambda: (entered.set(), resume.wait()),))
+    holder.start()
+    assert entered.wait(60)
+    try:
+        yield
+    finally:
+        resume.set()
+        holder.join()
+
+
+def send(scheduler, engine, request):
+    """A stream starts at its first `next`, which a paused scheduler answers with a heartbeat."""
+    stream = scheduler.run(engine, request)
+    assert isinstance(next(stream), Progress)
+    return stream
+
+
+def together(scheduler, engine, *requests):
+    with paused(scheduler):
+        return [send(scheduler, engine, request) for request in requests]
+
+
+def ahead(name, tiles=2):
+    return asking(name, tiles=tiles, media=[Image(name, name, Pillow.new("RGB", (1, 1)))])
+
+
+def test_it_yields_what_the_inline_runner_does(scheduler, engine):
+    def answer(runner):
+        return [event for event in runner.run(engine, asking("a", tiles=2)) if not isinstance(event, Progress)]
+
+    assert answer(scheduler) == answer(InlineRunner())
+    assert engine.released == ["a", "a"]
+
+
+def test_loads_calls_and_steps_share_one_thread(scheduler, engine):
+    scheduler.load(lambda: engine.threads.add(threading.current_thread()))
+    engine.threads.add(scheduler.call(lambda: scheduler.call(threading.current_thread)))
+    list(scheduler.run(engine, asking("a")))
+    assert len(engine.threads) == 1
+    assert threading.current_thread() not in engine.threads
+
+
+def test_decoding_sequences_share_a_step_only_on_one_engine(scheduler, engine):
+    other = FakeEngine()
+    with paused(scheduler):
+        streams = [send(scheduler, on, asking(name)) for on, name in ((engine, "a"), (other, "x"), (engine, "b"))]
+    assert [collect(stream).text for stream in streams] == ["aaa", "xxx", "bbb"]
+    assert engine.steps == [("a",), ("b",), *[("a", "b")] * 3]
+    assert set(other.steps) == {("x",)}
+
+
+def test_a_short_question_is_answered_between_two_tiles_of_a_video(scheduler, engine):
+    arrived, asked = threading.Event(), threading.Event()
+
+    def hold_the_third_tile():
+        if len(engine.steps) == 3:
+            arrived.set()
+            asked.wait()
+
+    engine.after_step = hold_the_third_tile
+    video = send(scheduler, engine, asking("video", tiles=10))
+    assert arrived.wait(60)
+    question = send(scheduler, engine, asking("q", tiles=0, tokens=50))
+    asked.set()
+    assert collect(question).text == "q" * 50
+    assert collect(video).text == "video" * 3
+    assert [names for names, _ in groupby(engine.steps)] == [("video",), ("q",), ("video",)]
+
+
+def test_reading_and_decoding_get_equal_time(scheduler, engine):
+    answer, video = together(scheduler, engine, asking("a", tiles=0, tokens=3000), asking("video", tiles=8))
+    list(video), list(answer)
+    runs = [(names, len(list(steps))) for names, steps in groupby(engine.steps)][1:14]
+    assert [count for names, count in runs if names == ("video",)] == [1] * 7
+    for count in [count for names, count in runs if names == ("a",)]:
+        assert count * TOKEN_SECONDS == pytest.approx(TILE_SECONDS, rel=0.01)
+
+
+def test_a_call_is_served_while_an_answer_streams(scheduler, engine):
+    stream = send(scheduler, engine, asking("a", tokens=ENDLESS))
+    assert scheduler.call(lambda: 42) == 42
+    stream.close()
+
+
+def test_requests_past_the_limit_wait_in_line_and_move_up(scheduler, engine):
+    *active, fourth, fifth = together(scheduler, engine, *(asking(name, tokens=ENDLESS) for name in "abcde"))
+    assert Progress("queue", 1) in islice(fourth, 600)
+    assert Progress("queue", 2) in islice(fifth, 600)
+    assert not any("d" in names for names in engine.steps.copy())
+    active[0].close()
+    assert Progress("queue", 1) in islice(fifth, 600)
+    eventually(lambda: "d" in engine.steps[-1])
+
+
+def test_requests_that_do_not_fit_together_run_in_turn(scheduler, engine):
+    streams = together(scheduler, engine, asking("a", memory=60), asking("b", memory=60), asking("huge", memory=500))
+    assert [collect(stream).text for stream in streams] == ["aaa", "bbb", "huge" * 3]
+    assert all(len(names) == 1 for names in engine.steps)
+    assert engine.released == ["a", "b", "huge"]
+
+
+def test_closing_returns_during_a_step_and_no_other_follows(scheduler, engine):
+    stepping, go_on = threading.Event(), threading.Event()
+    engine.after_step = lambda: (stepping.set(), go_on.wait())
+    stream = send(scheduler, engine, asking("video", tiles=10))
+    assert stepping.wait(60)
+    stream.close()
+    go_on.set()
+    eventually(lambda: engine.released == ["video"])
+    assert engine.steps == [("video",)]
+
+
+def test_one_failure_touches_no_other_request(scheduler, engine):
+    good, bad = together(scheduler, engine, asking("a"), asking("b", error=OutOfMemory("no room")))
+    with pytest.raises(OutOfMemory, match="no room"):
+        list(bad)
+    assert collect(good).text == "aaa"
+    assert sorted(engine.released) == ["a", "b"]
+
+
+def test_a_bug_in_an_engine_or_a_call_reaches_its_caller_and_the_next_request_works(scheduler, engine):
+    broken = FakeEngine()
+    broken.after_step = lambda: 1 / 0
+    with pytest.raises(ZeroDivisionError):
+        list(scheduler.run(broken, asking("x")))
+    with pytest.raises(ZeroDivisionError):
+        scheduler.call(broken.after_step)
+    assert broken.released == ["x"]
+    assert isinstance(list(scheduler.run(engine, asking("a")))[-1], Finished)
+
+
+def test_reading_ahead_waits_for_answers_and_reads_a_picture_once(scheduler, engine):
+    with paused(scheduler):
+        scheduler.read_ahead(engine, ahead("photo"))
+        scheduler.read_ahead(engine, ahead("photo"))
+        stream = send(scheduler, engine, asking("a"))
+    list(stream)
+    eventually(lambda: "photo" in engine.released)
+    scheduler.call(lambda: None)
+    assert engine.steps == [("a",)] * 4 + [("photo",)] * 2
+
+
+def test_reading_ahead_gives_way_at_once(scheduler, engine):
+    scheduler.read_ahead(engine, ahead("clip", tiles=ENDLESS))
+    eventually(lambda: engine.steps)
+    assert collect(scheduler.run(engine, asking("a"))).text == "aaa"
+    assert engine.released[:2] == ["clip", "a"]
+
+
+def test_only_the_latest_attachments_are_read_ahead(scheduler, engine):
+    names = [f"photo {number}" for number in range(READS_AHEAD + 3)]
+    with paused(scheduler):
+        for name in names:
+            scheduler.read_ahead(engine, ahead(name))
+    eventually(lambda: names[-1] in engine.released)
+    assert engine.released == names[-READS_AHEAD:]
+
+
+def test_an_unloaded_engine_is_let_go(scheduler):
+    engine = scheduler.load(FakeEngine)
+    list(scheduler.run(engine, asking("a")))
+    scheduler.read_ahead(engine, ahead("clip", tiles=ENDLESS))
+    scheduler.unload(engine)
+    reference = weakref.ref(engine)
+    del engine
+    scheduler.call(gc.collect)
+    assert reference() is None
+
+
+def test_shutting_down_ends_open_streams_and_refuses_new_work(scheduler, engine):
+    stream = send(scheduler, engine, asking("a", tokens=ENDLESS))
+    eventually(lambda: engine.steps)
+    scheduler.close()
+    for work in (lambda: list(stream), lambda: list(scheduler.run(engine, asking("b"))), lambda: scheduler.load(list)):
+        with pytest.raises(Busy, match="shutting down"):
+            work()
+    eventually(lambda: engine.released == ["a"])
