@@ -13,6 +13,7 @@ from transformers.dynamic_module_utils import get_class_from_dynamic_module
 
 from hub.errors import ModelError
 from hub.models.anatomy import without_towers
+from hub.models.gguf import GgufModel
 from hub.models.libraries import configure_libraries
 from hub.models.support import (
     REMOTE_CLASSES,
@@ -40,7 +41,7 @@ class Checkpoint:
     model_class: type[tf.PreTrainedModel]
     vision: bool = False
     quantization: dict[str, Any] = field(default_factory=dict)
-    gguf_file: str | None = None
+    gguf: GgufModel | None = None
 
     def skeleton(self) -> tf.PreTrainedModel:
         """The model on the meta device: every shape, and no memory. Its dtype means nothing."""
@@ -79,9 +80,9 @@ def _read_folder(folder: Path, options: LoadOptions) -> Checkpoint:
 
 
 def _read_gguf(file: Path) -> Checkpoint:
-    config = tf.AutoConfig.from_pretrained(file.parent, gguf_file=file.name)
-    model_class = tf.MODEL_FOR_CAUSAL_LM_MAPPING[type(config)]
-    return Checkpoint(file.parent, config.model_type, config, model_class, gguf_file=file.name)
+    gguf = GgufModel(file)
+    model_class = tf.MODEL_FOR_CAUSAL_LM_MAPPING[type(gguf.config)]
+    return Checkpoint(file.parent, gguf.architecture, gguf.config, model_class, gguf=gguf)
 
 
 def _architecture(folder: Path, config: tf.PreTrainedConfig, trusted: bool) -> tuple[type[tf.PreTrainedModel], bool]:

@@ -49,6 +49,7 @@ def load_model(path: Path, options: LoadOptions) -> LoadedModel:
         model, lacking = _load_weights(checkpoint, dtype, device_map, settings)
     trim_heap()
     placement = bytes_by_device(model, device_map)
+    of_file = checkpoint.gguf.notices if checkpoint.gguf else []
     return LoadedModel(
         model=model,
         tokenizer=tokenizer,
@@ -57,13 +58,15 @@ def load_model(path: Path, options: LoadOptions) -> LoadedModel:
         precision=f"{packed.bits}-bit" if packed.layers else str(dtype).removeprefix("torch."),
         placement=placement,
         device=main_device(device_map),
-        notices=(*lacking, *_precision_notices(needs, packed, options), *_offload_notices(placement)),
+        notices=(*lacking, *of_file, *_precision_notices(needs, packed, options), *_offload_notices(placement)),
     )
 
 
 def _load_readers(
     checkpoint: Checkpoint, options: LoadOptions
 ) -> tuple[tf.PreTrainedTokenizerBase, tf.ProcessorMixin | None]:
+    if checkpoint.gguf:
+        return checkpoint.gguf.tokenizer(), None
     trust = {"trust_remote_code": options.trust_remote_code}
     if checkpoint.vision:
         processor = tf.AutoProcessor.from_pretrained(checkpoint.folder, **trust)
@@ -72,8 +75,7 @@ def _load_readers(
         tokenizer = processor.tokenizer
     else:
         processor = None
-        source = {"gguf_file": checkpoint.gguf_file} if checkpoint.gguf_file else {"config": checkpoint.config}
-        tokenizer = tf.AutoTokenizer.from_pretrained(checkpoint.folder, **source, **trust)
+        tokenizer = tf.AutoTokenizer.from_pretrained(checkpoint.folder, config=checkpoint.config, **trust)
     # Without its files, transformers builds a tokenizer that knows only the special tokens.
     if len(tokenizer) <= len(tokenizer.added_tokens_decoder):
         raise ModelError("This model comes without its tokenizer's files. Choose another copy of it.")
@@ -88,8 +90,8 @@ def _chat_template(tokenizer: tf.PreTrainedTokenizerBase, processor: tf.Processo
 def _format_settings(
     checkpoint: Checkpoint, skeleton: tf.PreTrainedModel, options: LoadOptions, device_map: DeviceMap
 ) -> dict[str, Any]:
-    if checkpoint.gguf_file:
-        return {"gguf_file": checkpoint.gguf_file, "quantization_config": tf.GgufConfig(dequantize=True)}
+    if checkpoint.gguf:
+        return checkpoint.gguf.source
     if options.quant == "none" or checkpoint.quantization:
         return {}
     offloads = len(device_map) > 1 and "cpu" in device_map.values()
@@ -103,14 +105,13 @@ def _load_weights(
     """The model, and a notice if its towers lack weights. transformers would fill any gap with random numbers."""
     spill = _offload_folder() if "disk" in device_map.values() else None
     model, report = checkpoint.model_class.from_pretrained(
-        checkpoint.folder,
         config=checkpoint.config,
         dtype=dtype,
         device_map=device_map,
         offload_folder=spill and spill.name,
         trust_remote_code=False,  # By now it could only allow a custom `generate`, which we never call.
         output_loading_info=True,
-        **settings,
+        **{"pretrained_model_name_or_path": checkpoint.folder, **settings},
     )
     if spill:
         weakref.finalize(model, spill.cleanup)

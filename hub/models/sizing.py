@@ -43,7 +43,7 @@ def packed_layers(checkpoint: Checkpoint, skeleton: PreTrainedModel, quant: Quan
         skipped = stored.get("llm_int8_skip_modules") or stored.get("modules_to_not_convert") or []
         # Formats that name no width, such as FP8, may be unpacked as they load.
         return Packed(layers_outside(skeleton, head + skipped), stored["bits"]) if "bits" in stored else Packed({})
-    if quant == "none" or checkpoint.gguf_file:
+    if quant == "none" or checkpoint.gguf:
         return Packed({})
     return Packed(layers_outside(skeleton, skipped_modules(skeleton)), _BITS[quant])
 
@@ -69,12 +69,12 @@ def measure(checkpoint: Checkpoint, skeleton: PreTrainedModel, options: LoadOpti
         parameters=parameters,
         weights_bytes={quant: footprint(packed, 2) for quant, packed in packings.items()},
         loaded_bytes={quant: footprint(packed, width) + packed.scales_bytes for quant, packed in packings.items()},
-        cache_bytes=_cached_values(text, min(context_length, CACHE_TOKENS)) * cache_dtype(options).itemsize,
-        fixed_precision=bool(checkpoint.quantization or checkpoint.gguf_file),
+        cache_bytes=cached_values(text, min(context_length, CACHE_TOKENS)) * cache_dtype(options).itemsize,
+        fixed_precision=bool(checkpoint.quantization or checkpoint.gguf),
     )
 
 
-def _cached_values(config: PreTrainedConfig, tokens: int) -> int:
+def cached_values(config: PreTrainedConfig, tokens: int) -> int:
     """The keys and values that attention keeps. The state of recurrent layers does not grow, and is left out."""
     heads = getattr(config, "num_attention_heads", None)
     if not heads:

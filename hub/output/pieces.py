@@ -5,27 +5,18 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Collection
-from itertools import count
 from typing import TYPE_CHECKING
+
+from hub.token_bytes import BYTE_LEVEL_SPACE, token_bytes
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
 
-_FALLBACK_BYTE = re.compile(r"<0x([0-9A-Fa-f]{2})>")
 # Special tokens that are part of an answer: boxes, their labels, and the cells of OTSL tables.
 _CONTENT_MARKER = re.compile(
     r"<\|LOC_\w+\|>|<\|(?:box|quad|object_ref)_(?:start|end)\|>|</?(?:box|quad|point|ref)>|<loc_?\d+>"
     r"|<(?:[feulx]cel|nl)>"
 )
-
-
-def _byte_alphabet() -> dict[str, int]:
-    """Byte-level vocabularies write a printable byte as itself, and number the others from U+0100."""
-    spare = count(0x100)
-    return {chr(byte if chr(byte).isprintable() and byte != 0x20 else next(spare)): byte for byte in range(256)}
-
-
-_BYTE_OF = _byte_alphabet()
 
 
 class Pieces:
@@ -34,17 +25,13 @@ class Pieces:
     def __init__(self, tokenizer: PreTrainedTokenizerBase) -> None:
         self._tokenizer = tokenizer
         self._added = tokenizer.added_tokens_decoder
-        self._byte_level = "Ġ" not in tokenizer.convert_tokens_to_string(["a", "Ġb"])
+        self._byte_level = BYTE_LEVEL_SPACE not in tokenizer.convert_tokens_to_string(["a", BYTE_LEVEL_SPACE + "b"])
 
     def __getitem__(self, token_id: int) -> bytes:
         """Empty for an id in the padding at the end of a model's vocabulary."""
         name = self._tokenizer.convert_ids_to_tokens(token_id) or ""
-        if self._byte_level:
-            verbatim = token_id in self._added or any(letter not in _BYTE_OF for letter in name)
-            return name.encode() if verbatim else bytes(_BYTE_OF[letter] for letter in name)
-        if byte := _FALLBACK_BYTE.fullmatch(name):
-            return bytes.fromhex(byte[1])
-        return (name if self.is_special(token_id) else name.replace("▁", " ")).encode()
+        added, special = token_id in self._added, self.is_special(token_id)
+        return token_bytes(name, byte_level=self._byte_level, added=added, special=special)
 
     def is_special(self, token_id: int) -> bool:
         return token_id in self._added and self._added[token_id].special

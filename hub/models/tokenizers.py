@@ -1,0 +1,31 @@
+"""A model's tokenizer, without the model. Neither torch nor transformers is imported."""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from hub.events import Progress
+from hub.tokenizer import Tokenizer, read_tokenizer
+
+
+def load_tokenizer(
+    model: str | Path, *, pre_tokenizer: str | None = None, special_tokens: Iterable[str] = ()
+) -> Tokenizer:
+    """The tokenizer of a Hub model, a folder, a GGUF file, a `tokenizer.json` or a `vocab.json`.
+
+    Only a Hub model's tokenizer files are downloaded, unless it is a GGUF file, which holds its own.
+
+    Args:
+        pre_tokenizer: One of llama.cpp's types or a plugin's, in place of what the files say.
+        special_tokens: Control tokens to add. Those that the vocabulary lacks get the next free ids.
+    """
+    return read_tokenizer(locate_tokenizer(str(model)), pre_tokenizer=pre_tokenizer, special_tokens=special_tokens)
+
+
+def locate_tokenizer(model: str, report: Callable[[Progress], object] = lambda progress: None) -> Path:
+    """The file or folder that holds a model's tokenizer, fetched if need be."""
+    if os.path.exists(model):  # noqa: PTH110 (pathlib raises for a name that is too long)
+        return Path(model)
+    from hub.store import fetch_tokenizer, finish, parse_model  # The Hub's client is slow to import.
+
+    return finish(fetch_tokenizer(parse_model(model)), report)
