@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from hub.errors import InvalidRequest, LenshubError, ModelError
 from hub.events import Finished, Notice, Progress, Prompted, ReasoningDelta, TextDelta, Token, ToolCalled, collect
-from hub.info import ModelInfo
+from hub.info import Knob, ModelInfo
 from hub.messages import Document, Image, Message, Reasoning, Text, ToolCall, ToolResult, Video
 from hub.options import LoadOptions
 from hub.request import Request, Sampling, Tool
@@ -18,10 +18,14 @@ if TYPE_CHECKING:
     from hub.media import ReadOptions, read_file
     from hub.model import Model, load
     from hub.models.tokenizers import load_tokenizer
+    from hub.models.families import Family
+    from hub.models.inputs.base import InputProcessor
     from hub.output import ReasoningFormat, ToolFormat
     from hub.tokenizer import SplitRule, Tokenizer
 
 _LAZY = {
+    "Family": "hub.models.families",
+    "InputProcessor": "hub.models.inputs.base",
     "Model": "hub.model",
     "load": "hub.model",
     "ReadOptions": "hub.media",
@@ -35,9 +39,12 @@ _LAZY = {
 
 __all__ = [
     "Document",
+    "Family",
     "Finished",
     "Image",
+    "InputProcessor",
     "InvalidRequest",
+    "Knob",
     "LenshubError",
     "LoadOptions",
     "Message",
