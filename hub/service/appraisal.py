@@ -79,6 +79,9 @@ class Appraisal:
         }
         return [(label, str(value)) for label, value in facts.items() if value]
 
+    def choosing(self, choice: GgufChoice) -> ModelRef:
+        return replace(self.ref, gguf=choice.name)
+
     def precision(self, quant: Quant) -> str:
         """What to call one of the verdicts."""
         if len(self.verdicts) > 1:
