@@ -37,6 +37,10 @@ class OutOfMemory(ModelError):
     """A model or a request needs more memory than there is."""
 
 
+class StorageError(LenshubError):
+    """Saved chats cannot be read or written."""
+
+
 class Forbidden(LenshubError):
     """The caller may not do this."""
 

@@ -1,4 +1,4 @@
-"""A conversation as a tree of messages: an edit or a retry adds a branch, and nothing is ever overwritten."""
+"""A conversation as a tree of messages: an edit or a retry adds a branch, and the earlier one stays."""
 
 import secrets
 import textwrap
@@ -14,7 +14,7 @@ from hub.messages import Document, Media, Message
 TITLE_LENGTH = 60
 
 
-def _new_id() -> str:
+def new_id() -> str:
     return secrets.token_hex(8)
 
 
@@ -39,7 +39,7 @@ class Conversation:
         updated: When a message was last added, in seconds since the epoch.
     """
 
-    id: str = field(default_factory=_new_id)
+    id: str = field(default_factory=new_id)
     title: str = ""
     nodes: dict[str, Node] = field(default_factory=dict)
     current: str | None = None
@@ -69,6 +69,10 @@ class Conversation:
             raise InvalidRequest("That message is not in this chat. Reload the page.")
         return self.nodes[node_id]
 
+    def messages_before(self, node_id: str) -> tuple[Message, ...]:
+        """What the model had read when it wrote a message, on whichever branch."""
+        return replace(self, current=self.node(node_id).parent).messages
+
     def versions(self, node_id: str) -> tuple[Node, ...]:
         """The message and its siblings, oldest first."""
         return self._children(self.node(node_id).parent)
@@ -94,6 +98,17 @@ class Conversation:
             return None
         self.rewind(question.id)
         return question.message
+
+    def discard(self, node_id: str) -> None:
+        """Remove a message and all that follows it, as if it had never been sent."""
+        doomed = [self.node(node_id)]
+        for node in doomed:
+            doomed += self._children(node.id)
+        if any(node.id == self.current for node in doomed):
+            self.rewind(node_id)
+        for node in reversed(doomed):
+            del self.nodes[node.id]
+        self.title = self.title if self.nodes else ""
 
     def show(self, node_id: str) -> None:
         """Show the branch through a message, following the newest version of each one after it."""
@@ -130,7 +145,7 @@ class Conversation:
             self.nodes[node.id] = replace(node, answer=answer)
 
     def _grow(self, message: Message, answer: Answer | None = None) -> Node:
-        node = Node(_new_id(), self.current, message, answer)
+        node = Node(new_id(), self.current, message, answer)
         self.nodes[node.id] = node
         self.current, self.updated = node.id, time.time()
         return node

@@ -19,12 +19,14 @@ from hub.request import Request
 from hub.service.access import Access, Caller, require_owner
 from hub.service.admission import Admission
 from hub.service.budgets import request_budget, resident_budget
+from hub.service.chats import Chats
 from hub.service.checks import check_capabilities, check_visitor_media, for_visitor
 from hub.service.library import Library
 from hub.service.metrics import Metrics
 from hub.service.redaction import Redactor
 from hub.service.residents import Residents
 from hub.service.status import ModelSpec, ModelStatus, Status
+from hub.service.tokenizing import Tokenized, Tokenizing
 from hub.settings import Settings
 
 VISITORS_DECODING = 2
@@ -40,6 +42,8 @@ class Service:
         self.access = Access(settings)
         self._residents = Residents(runner, open_backend, resident_budget(settings))
         self.library = Library(settings.options, runner, self._residents)
+        self.chats = Chats(settings)
+        self._tokenizing = Tokenizing()
         self._admission = Admission(settings, request_budget(settings))
         self._redactor = Redactor(self.access.named)
         self._visitors_decoding = threading.Semaphore(VISITORS_DECODING)
@@ -155,6 +159,14 @@ class Service:
             parts = read_file(source, name, replace(options, frames=frames, max_bytes=max_bytes), vision=vision)
         check_visitor_media(parts, limits)
         return parts
+
+    def tokenize(
+        self, caller: Caller, name: str, text: str, *, templated: bool = False, parse_special: bool = True
+    ) -> Generator[Progress, None, Tokenized]:
+        """`text` as a model's tokens, with `Progress` while its tokenizer downloads. The model is not loaded."""
+        model = self.access.resolve(caller, self.spec(name)).name
+        with self._errors_for(caller):
+            return (yield from self._tokenizing.tokenize(model, text, templated=templated, parse_special=parse_special))
 
     def _answer(self, caller: Caller, spec: ModelSpec, request: Request) -> Events:
         spec = self.access.resolve(caller, spec)

@@ -1,0 +1,91 @@
+"""A whole chat as one JSON file, with every branch and picture, and back again."""
+
+import base64
+import json
+from collections import Counter
+from typing import Literal
+
+from pydantic import Field, ValidationError
+
+from hub.chats.album import Album
+from hub.chats.conversation import Conversation
+from hub.chats.records import FORMAT_VERSION, Id, NodeRecord, Record, from_record, to_record
+from hub.errors import InvalidRequest, TooLarge
+
+MAX_MESSAGES = 10_000
+MAX_TITLE_LENGTH = 200
+
+
+class Archive(Record):
+    format: Literal["lenshub-chat"] = "lenshub-chat"
+    version: Literal[1] = 1
+    title: str = Field(max_length=MAX_TITLE_LENGTH)
+    current: Id | None
+    messages: list[NodeRecord] = Field(min_length=1, max_length=MAX_MESSAGES)
+    pictures: dict[str, str] = Field(default_factory=dict)
+
+
+def to_json(chat: Conversation) -> str:
+    if not chat.nodes:
+        raise InvalidRequest("This chat is empty. Send a message first.")
+    album, current = Album(), chat.current
+    records = [to_record(node, album.key_of) for node in list(chat.nodes.values())]
+    keys = dict.fromkeys(key for record in records for key in record.picture_keys())
+    pictures = {key: base64.b64encode(album.png(key)).decode() for key in keys}
+    return Archive(title=chat.title, current=current, messages=records, pictures=pictures).model_dump_json()
+
+
+def from_json(data: bytes, name: str, max_pixels: int) -> Conversation:
+    """A new chat from the file called `name`. A picture counts towards `max_pixels` each time that it is shown."""
+    content = _read_export(data, name)
+    try:
+        archive = Archive.model_validate_json(content)
+        _check_tree(archive)
+        album = _read_pictures(archive, max_pixels)
+        nodes = {record.id: from_record(record, album.pixels_of) for record in archive.messages}
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "its text"
+        raise InvalidRequest(f"{name} is damaged at {place}: {first['msg']}. Export the chat again.") from error
+    except TooLarge as error:
+        raise TooLarge(f"{name} {error}") from error
+    except (ValueError, InvalidRequest) as error:
+        raise InvalidRequest(f"{name} is damaged: {str(error).rstrip('.')}. Export the chat again.") from error
+    return Conversation(title=archive.title, nodes=nodes, current=archive.current)
+
+
+def _read_export(data: bytes, name: str) -> str:
+    """The file as plain JSON, if it says that it is ours and of a version that we know."""
+    try:
+        content = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise InvalidRequest(f"{name} is not JSON, or is cut off. Choose a chat that was exported as JSON.") from error
+    if not isinstance(content, dict) or content.get("format") != "lenshub-chat":
+        raise InvalidRequest(f"{name} is not a lenshub chat. Choose a chat that was exported as JSON.")
+    if isinstance(version := content.get("version"), int) and version > FORMAT_VERSION:
+        raise InvalidRequest(f"{name} was exported by a newer lenshub, in format {version}. Upgrade to import it.")
+    return json.dumps(content)
+
+
+def _check_tree(archive: Archive) -> None:
+    earlier: set[str | None] = {None}
+    for record in archive.messages:
+        if record.id in earlier or record.parent not in earlier:
+            raise ValueError(f"the message {record.id} is repeated, or follows none before it")
+        if record.role == "system" or (record.answer is None) == (record.role == "assistant"):
+            raise ValueError(f"the message {record.id} is not a question, an answer or a tool's result")
+        earlier.add(record.id)
+    if archive.current not in earlier:
+        raise ValueError("its current message is missing")
+
+
+def _read_pictures(archive: Archive, max_pixels: int) -> Album:
+    album, shown = Album(), 0
+    for key, times in Counter(key for record in archive.messages for key in record.picture_keys()).items():
+        if key in archive.pictures:
+            album.add_png(key, base64.b64decode(archive.pictures[key]))
+        pixels = album.pixels_of(key)
+        shown += times * pixels.width * pixels.height
+        if shown > max_pixels:
+            raise TooLarge(f"holds more than {max_pixels // 10**6} megapixels of pictures. Export a shorter chat.")
+    return album

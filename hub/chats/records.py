@@ -1,0 +1,196 @@
+"""A message as JSON, in the database and in exports. Pictures are kept beside it, and named by a key.
+
+This is a stored format, with the value types that it embeds: add only fields that have a default.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Annotated, Literal
+
+from PIL.Image import Image as Pixels
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+
+from hub.chats.answers import Answer, Setup
+from hub.chats.conversation import Node
+from hub.events import Finished, Prompted, SeenMedia, Token
+from hub.media import clip, picture
+from hub.messages import (
+    Detail,
+    Document,
+    Frame,
+    Image,
+    Message,
+    Part,
+    Reasoning,
+    Role,
+    Text,
+    ToolCall,
+    ToolResult,
+    Video,
+)
+
+FORMAT_VERSION = 1
+
+KeyOf = Callable[[Pixels], str]
+PixelsOf = Callable[[str], Pixels]
+Seconds = Annotated[float, Field(ge=0, le=1e12)]
+Id = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", ser_json_inf_nan="strings")
+
+
+class WordsRecord(Record):
+    type: Literal["text", "reasoning"]
+    text: str
+
+
+class DocumentRecord(Record):
+    type: Literal["document"] = "document"
+    name: str
+    text: str
+
+
+class ImageRecord(Record):
+    type: Literal["image"] = "image"
+    name: str
+    picture: str
+    detail: Detail | None = None
+
+
+class VideoRecord(Record):
+    type: Literal["video"] = "video"
+    name: str
+    duration: Seconds
+    frames: list[tuple[Seconds, str]] = Field(min_length=1)
+    detail: Detail | None = None
+
+
+class CallRecord(Record):
+    type: Literal["tool_call"] = "tool_call"
+    id: str
+    name: str
+    arguments: str
+
+
+class ResultRecord(Record):
+    type: Literal["tool_result"] = "tool_result"
+    call_id: str
+    text: str
+
+
+PartRecord = WordsRecord | DocumentRecord | ImageRecord | VideoRecord | CallRecord | ResultRecord
+
+
+class SeenRecord(Record):
+    name: str
+    tokens: int
+    size: tuple[PositiveInt, PositiveInt]
+    times: tuple[Seconds, ...] = ()
+    cached: bool = False
+    views: list[str] = []
+
+
+class PromptRecord(Record):
+    text: str
+    tokens: int
+    cached_tokens: int = 0
+    trimmed_messages: int = 0
+    media: list[SeenRecord] = []
+
+
+class AnswerRecord(Record):
+    setup: Setup
+    state: Literal["finished", "stopped", "failed"]
+    error: str = ""
+    notices: tuple[str, ...] = ()
+    prompted: PromptRecord | None = None
+    tokens: tuple[Token, ...] = ()
+    reasoning_seconds: Seconds = 0.0
+    finished: Finished | None = None
+
+
+class NodeRecord(Record):
+    id: Id
+    parent: Id | None = None
+    role: Role
+    parts: list[Annotated[PartRecord, Field(discriminator="type")]]
+    answer: AnswerRecord | None = None
+
+    def picture_keys(self) -> Iterator[str]:
+        for part in self.parts:
+            if isinstance(part, ImageRecord):
+                yield part.picture
+            elif isinstance(part, VideoRecord):
+                yield from (key for _, key in part.frames)
+        if self.answer and self.answer.prompted:
+            yield from (key for seen in self.answer.prompted.media for key in seen.views)
+
+
+def to_record(node: Node, key_of: KeyOf) -> NodeRecord:
+    parts = [_part_record(part, key_of) for part in node.message.parts]
+    answer = _answer_record(node.answer, key_of) if node.answer else None
+    return NodeRecord(id=node.id, parent=node.parent, role=node.message.role, parts=parts, answer=answer)
+
+
+def from_record(record: NodeRecord, pixels_of: PixelsOf) -> Node:
+    """Digests are computed afresh: caches trust them, and a file may come from anyone."""
+    message = Message(record.role, tuple(_part(part, pixels_of) for part in record.parts))
+    return Node(record.id, record.parent, message, _answer(record.answer, pixels_of) if record.answer else None)
+
+
+def _part_record(part: Part, key_of: KeyOf) -> PartRecord:
+    match part:
+        case Text():
+            return WordsRecord(type="text", text=part.text)
+        case Reasoning():
+            return WordsRecord(type="reasoning", text=part.text)
+        case Document():
+            return DocumentRecord(name=part.name, text=part.text)
+        case Image():
+            return ImageRecord(name=part.name, picture=key_of(part.pixels), detail=part.detail)
+        case Video():
+            frames = [(frame.seconds, key_of(frame.pixels)) for frame in part.frames]
+            return VideoRecord(name=part.name, duration=part.duration, frames=frames, detail=part.detail)
+        case ToolCall():
+            return CallRecord(id=part.id, name=part.name, arguments=part.arguments)
+        case ToolResult():
+            return ResultRecord(call_id=part.call_id, text=part.text)
+
+
+def _part(record: PartRecord, pixels_of: PixelsOf) -> Part:
+    match record:
+        case WordsRecord():
+            return Text(record.text) if record.type == "text" else Reasoning(record.text)
+        case DocumentRecord():
+            return Document(record.name, record.text)
+        case ImageRecord():
+            return replace(picture(pixels_of(record.picture), record.name), detail=record.detail)
+        case VideoRecord():
+            frames = [Frame(seconds, pixels_of(key)) for seconds, key in record.frames]
+            if len({frame.pixels.size for frame in frames}) > 1:
+                raise ValueError(f"the frames of {record.name} differ in size")
+            return replace(clip(frames, record.name, record.duration), detail=record.detail)
+        case CallRecord():
+            return ToolCall(record.id, record.name, record.arguments)
+        case ResultRecord():
+            return ToolResult(record.call_id, record.text)
+
+
+def _answer_record(answer: Answer, key_of: KeyOf) -> AnswerRecord:
+    prompted = None
+    if answer.prompted:
+        media = [vars(seen) | {"views": [key_of(view) for view in seen.views]} for seen in answer.prompted.media]
+        prompted = vars(answer.prompted) | {"media": media}
+    # Whoever reads this record is not the one streaming into it.
+    state = "stopped" if answer.state == "streaming" else answer.state
+    return AnswerRecord.model_validate(vars(answer) | {"prompted": prompted, "state": state})
+
+
+def _answer(record: AnswerRecord, pixels_of: PixelsOf) -> Answer:
+    prompted = None
+    if record.prompted:
+        media = (dict(seen) | {"views": tuple(map(pixels_of, seen.views))} for seen in record.prompted.media)
+        prompted = Prompted(**dict(record.prompted) | {"media": tuple(SeenMedia(**seen) for seen in media)})
+    return Answer(**dict(record) | {"prompted": prompted})

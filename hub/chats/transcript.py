@@ -1,0 +1,63 @@
+"""The branch on show, as Markdown."""
+
+import re
+import textwrap
+
+from hub.chats.conversation import Conversation, Node
+from hub.messages import Document, Image, Part, Reasoning, Text, ToolCall, ToolResult, Video
+from hub.units import format_clock
+
+
+def to_markdown(chat: Conversation) -> str:
+    """Messages stand as they were written. Pictures and clips are named, not included."""
+    blocks = [f"# {_plain(chat.title) or 'Chat'}"]
+    if chat.setup and chat.setup.system.strip():
+        blocks += ["## System", _closed(chat.setup.system)]
+    for node in chat.path:
+        blocks += [f"## {_speaker(node)}", *map(_block, node.message.parts)]
+        if node.answer and node.answer.state != "finished":
+            blocks.append(f"*{_plain(node.answer.error) or 'This answer was stopped.'}*")
+    return "\n\n".join(blocks) + "\n"
+
+
+def _speaker(node: Node) -> str:
+    return _plain(node.answer.setup.model) if node.answer else node.message.role.capitalize()
+
+
+def _block(part: Part) -> str:
+    match part:
+        case Text():
+            return _closed(part.text)
+        case Reasoning():
+            return textwrap.indent(f"**Reasoning**\n\n{part.text.strip()}", "> ", lambda _line: True)
+        case Image():
+            return f"*Picture: {_plain(part.name)}*"
+        case Video():
+            return f"*Clip: {_plain(part.name)} ({format_clock(part.duration)})*"
+        case Document():
+            return f"*File: {_plain(part.name)}*\n\n{_fenced(part.text)}"
+        case ToolCall():
+            return f"*Calls {_plain(part.name)}*\n\n{_fenced(part.arguments, 'json')}"
+        case ToolResult():
+            return _fenced(part.text)
+
+
+def _plain(text: str) -> str:
+    """One line in which nothing is markup."""
+    return re.sub(r"[\\`*_\[\]<>#$~&]", r"\\\g<0>", " ".join(text.split()))
+
+
+def _fenced(text: str, language: str = "") -> str:
+    fence = max(["``", *re.findall("`+", text)], key=len) + "`"
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def _closed(text: str) -> str:
+    """An answer that stops inside a code block would swallow the rest of the chat."""
+    opened = ""
+    for fence, rest in re.findall(r"^ {0,3}(`{3,}|~{3,})([^`\n]*)$", text, re.MULTILINE):
+        if not opened:
+            opened = fence
+        elif fence.startswith(opened) and not rest.strip():
+            opened = ""
+    return f"{text.rstrip()}\n{opened}".rstrip()

@@ -1,0 +1,121 @@
+"""Each caller's own chats: on disk for the owner and for those who log in, and in memory for anyone else."""
+
+import logging
+import time
+from contextlib import closing
+from pathlib import Path
+
+from hub.chats import Conversation, Setup
+from hub.chats.archive import MAX_TITLE_LENGTH, from_json
+from hub.chats.shelf import ChatSummary, Shelf
+from hub.chats.store import ChatStore
+from hub.chats.visits import Visits
+from hub.errors import InvalidRequest, StorageError, TooLarge
+from hub.events import Events, Notice
+from hub.service.access import Caller
+from hub.settings import Settings
+from hub.units import format_bytes
+
+SAVE_SECONDS = 0.5
+"""The most of a streaming answer that a killed process loses."""
+IMPORT_BYTES = 1_000_000_000
+IMPORT_PIXELS, VISITOR_IMPORT_PIXELS = 2_000_000_000, 100_000_000
+
+logger = logging.getLogger(__name__)
+
+
+class Chats:
+    """Thread-safe. Not even the owner can reach another caller's chats."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._visitor_upload_bytes = settings.visitor.upload_bytes
+        self._store = ChatStore(settings.data_dir / "chats.sqlite")
+        self._visits = Visits()
+
+    def is_saved(self, caller: Caller) -> bool:
+        """Whether the caller's chats outlive their visit."""
+        return caller.owner or caller.user is not None
+
+    def new(self, caller: Caller) -> Conversation:
+        """An empty chat. It is kept from its first `answer` or `save`."""
+        return Conversation()
+
+    def open(self, caller: Caller, chat_id: str) -> Conversation:
+        """The same object for all the caller's pages, so each sees an answer that another is streaming."""
+        shelf, user = self._shelf(caller)
+        if (chat := shelf.open(user, chat_id)) is None:
+            raise InvalidRequest("That chat is no longer here. Start a new one, or pick another from the list.")
+        return chat
+
+    def search(self, caller: Caller, query: str = "") -> list[ChatSummary]:
+        """The latest first. A file that cannot be read lists nothing, and each answer then says why."""
+        shelf, user = self._shelf(caller)
+        try:
+            return shelf.search(user, query)
+        except StorageError as error:
+            logger.warning("%s", error)
+            return []
+
+    def save(self, caller: Caller, chat: Conversation) -> None:
+        shelf, user = self._shelf(caller)
+        try:
+            shelf.save(user, chat)
+        except StorageError as error:
+            logger.warning("%s", error)
+            raise StorageError(
+                f"This chat could not be saved. {error if caller.owner else 'Tell the owner.'}"
+            ) from error
+
+    def answer(self, caller: Caller, chat: Conversation, setup: Setup, events: Events) -> Events:
+        """`Conversation.answer`, saved as it streams and however it ends. A failure to save is only a notice."""
+        try:
+            yield from chat.answer(setup, self._saving(caller, chat, events))
+        finally:
+            self._try_saving(caller, chat)
+
+    def rename(self, caller: Caller, chat_id: str, title: str) -> None:
+        title = " ".join(title.split())
+        if not 0 < len(title) <= MAX_TITLE_LENGTH:
+            raise InvalidRequest(f"A chat's title takes 1 to {MAX_TITLE_LENGTH} characters.")
+        chat = self.open(caller, chat_id)
+        chat.title = title
+        self.save(caller, chat)
+
+    def delete(self, caller: Caller, chat_id: str) -> None:
+        """Delete a chat with its pictures, even while an answer streams into it."""
+        shelf, user = self._shelf(caller)
+        shelf.delete(user, chat_id)
+
+    def import_json(self, caller: Caller, file: Path) -> Conversation:
+        """Add an exported chat to the caller's own, beside any that it was exported from."""
+        limit = IMPORT_BYTES if caller.owner else self._visitor_upload_bytes
+        if file.stat().st_size > limit:
+            raise TooLarge(f"{file.name} is larger than {format_bytes(limit)}. Export a shorter chat.")
+        chat = from_json(file.read_bytes(), file.name, IMPORT_PIXELS if caller.owner else VISITOR_IMPORT_PIXELS)
+        self.save(caller, chat)
+        return chat
+
+    def _shelf(self, caller: Caller) -> tuple[Shelf, str]:
+        return (self._store, caller.user or "") if self.is_saved(caller) else (self._visits, caller.id)
+
+    def _saving(self, caller: Caller, chat: Conversation, events: Events) -> Events:
+        """The first save follows the first event, so that the model is at work while pictures are written."""
+        due = 0.0
+        seen: set[type] = set()
+        with closing(events):
+            for event in events:
+                yield event
+                if type(event) not in seen or time.monotonic() >= due:
+                    if failure := self._try_saving(caller, chat):
+                        yield Notice(failure)
+                        yield from events
+                    seen.add(type(event))
+                    due = time.monotonic() + SAVE_SECONDS
+
+    def _try_saving(self, caller: Caller, chat: Conversation) -> str | None:
+        """Why the chat could not be saved, if it could not."""
+        try:
+            self.save(caller, chat)
+        except StorageError as error:
+            return str(error)
+        return None
