@@ -8,7 +8,8 @@ import torch
 from hub.engine import traits
 from hub.engine.cache import rewind
 from hub.engine.forward import Decoder, Forward
-from hub.engine.prompt import Prompt, PromptBuilder
+from hub.engine.kernels.fast_path import speed_up
+from hub.engine.prompt import Placed, Prompt, PromptBuilder
 from hub.engine.reader import Reader
 from hub.engine.sampling import Samplers
 from hub.engine.sequence import Sequence, Writer
@@ -16,7 +17,7 @@ from hub.engine.template import ChatTemplate
 from hub.engine.trimming import trimmed_notice
 from hub.engine.vision import Vision
 from hub.errors import OutOfMemory
-from hub.events import Progress, Prompted
+from hub.events import Progress, Prompted, SeenMedia
 from hub.models.families import family_of
 from hub.models.loaded import LoadedModel
 from hub.options import LoadOptions
@@ -33,7 +34,7 @@ class Engine:
     def __init__(self, loaded: LoadedModel, options: LoadOptions) -> None:
         model, tokenizer = loaded.model, loaded.tokenizer
         self.loaded = loaded
-        self.fast_path = None
+        self.fast_path = speed_up(loaded) if options.fused else None
         self.family = family_of(model.config.model_type)
         self.dialect = choose_dialect(loaded.chat_template, options.reasoning_parser, options.tool_parser)
         self.defaults = traits.default_sampling(model.generation_config)
@@ -41,7 +42,7 @@ class Engine:
 
         inputs = self.family.input_processor(loaded.processor) if loaded.processor else None
         template = ChatTemplate(loaded.chat_template, tokenizer, inputs)
-        cache_bytes = 2**30 if options.cache_bytes is None else options.cache_bytes
+        cache_bytes = traits.default_cache_bytes(loaded) if options.cache_bytes is None else options.cache_bytes
         self.vision = None
         if inputs and template.shows("image"):
             cache_bytes //= 2
@@ -51,7 +52,6 @@ class Engine:
         self.reader = Reader(model.config, loaded.device, self._forward, self.vision, cache_bytes)
         self._end_ids = traits.end_ids(loaded)
         self._samplers = Samplers(tokenizer, model.config.get_text_config().vocab_size, self._end_ids, self.dialect)
-        self._token_bytes = 1
 
     def start(self, request: Request, *, media_only: bool = False) -> Sequence:
         sequence = Sequence(request, self._decoder())
@@ -65,7 +65,7 @@ class Engine:
         for sequence in sequences:
             if sequence.decoding:
                 # The plain path gains nothing from a batch, and alone a failure is certain to stay alone.
-                batches.setdefault(sequence if sequence.decoder is self._forward else None, []).append(sequence)
+                batches.setdefault(sequence if isinstance(sequence.decoder, Forward) else None, []).append(sequence)
             else:
                 self._advance(sequence)
         for batch in batches.values():
@@ -80,8 +80,7 @@ class Engine:
     @torch.inference_mode()
     def measure(self, request: Request) -> Prompted:
         prompt = finish(self.prompts.build(request))
-        cached, _ = self.reader.prefixes.find(prompt.key[:-1], prompt.spans)
-        return self._describe(prompt, cached, views=request.inspect)
+        return self._describe(request, prompt, cached=self.reader.find(prompt)[0])
 
     def _decoder(self) -> Decoder:
         return (self.fast_path and self.fast_path.decoder()) or self._forward
@@ -97,14 +96,17 @@ class Engine:
         prompt = yield from self.prompts.build(request)
         sequence.writer = self._writer(request, prompt)
         tokens = len(prompt.ids) + min(sequence.writer.max_tokens, ANSWER_TOKENS_COUNTED)
-        sequence.memory_bytes = tokens * self._token_bytes + sum(placed.item.nbytes for placed in prompt.media)
-        if prompt.dropped:
-            sequence.emit(trimmed_notice(prompt.dropped, self.context_length))
+        media_bytes = sum(placed.item.nbytes for placed in prompt.media)
+        sequence.memory_bytes = traits.cache_bytes(self.loaded, tokens) + media_bytes
+        if dropped := len(request.messages) - len(prompt.messages):
+            sequence.emit(trimmed_notice(dropped, self.context_length))
+        if prompt.raw_inputs:
+            sequence.decoder = self._forward.continuing(prompt)
         yield Progress("prompt", 0, len(prompt.ids))  # Its memory is known now, and the runner may make it wait.
         layout = self._forward.lay_out(prompt)
         sequence.context = context = self.reader.resume(prompt, layout)
         if request.inspect:
-            sequence.emit(self._describe(prompt, context.reused, views=True))
+            sequence.emit(self._describe(request, prompt, context.reused))
         landmarks = self.prompts.landmarks(prompt, request) if self.reader.needs_landmarks(context) else set()
         yield from self.reader.read(context, layout, landmarks)
 
@@ -122,13 +124,13 @@ class Engine:
         sampler = self._samplers.start(request, replace(sampling, max_tokens=max_tokens), prompt.ids, stream.thinking)
         return Writer(sampler, stream, self._end_ids, max_tokens)
 
-    def _describe(self, prompt: Prompt, cached: int, *, views: bool) -> Prompted:
-        media = tuple(
-            placed.item.seen(placed.name, cached=placed.span.stop <= cached or vision.knows(placed.item), views=views)
-            for placed in prompt.media
-            if (vision := self.vision)
-        )
-        return Prompted(self.loaded.tokenizer.decode(prompt.ids), len(prompt.ids), cached, prompt.dropped, media)
+    def _describe(self, request: Request, prompt: Prompt, cached: int) -> Prompted:
+        def seen(placed: Placed) -> SeenMedia:
+            known = placed.span.stop <= cached or (self.vision is not None and self.vision.knows(placed.item))
+            return placed.item.seen(placed.name, cached=known, views=request.inspect)
+
+        text, dropped = self.loaded.tokenizer.decode(prompt.ids), len(request.messages) - len(prompt.messages)
+        return Prompted(text, len(prompt.ids), cached, dropped, tuple(map(seen, prompt.media)))
 
     def _advance(self, sequence: Sequence) -> None:
         assert sequence.reading is not None

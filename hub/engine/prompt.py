@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import islice
 from typing import Any
@@ -14,7 +14,8 @@ from hub.engine.trimming import Messages, prompt_limit, too_long, trim
 from hub.engine.vision import Processed, Vision
 from hub.errors import InvalidRequest
 from hub.events import Progress
-from hub.messages import Media, Message
+from hub.messages import Image, Media, Message
+from hub.models.inputs.base import InputProcessor, Inputs
 from hub.output import Dialect, spell_out_tools
 from hub.request import Request
 
@@ -37,12 +38,12 @@ class Placed:
 
 @dataclass(frozen=True)
 class Prompt:
-    """`messages` are those that it was rendered from, after `dropped` older ones were left out."""
+    """The tokens of `messages`. A model whose pictures are not separable has `raw_inputs` in the place of `media`."""
 
-    ids: list[int]
-    media: list[Placed]
     messages: Messages
-    dropped: int
+    ids: list[int]
+    media: tuple[Placed, ...] = ()
+    raw_inputs: Inputs = field(default_factory=dict)
 
     @cached_property
     def key(self) -> Key:
@@ -62,29 +63,33 @@ class PromptBuilder:
     context_length: int
     processor_kwargs: Mapping[str, Any]
 
+    def __post_init__(self) -> None:
+        self._check(self.processor_kwargs)
+
     def build(self, request: Request) -> Generator[Progress, None, Prompt]:
         """Yields after each picture or clip that it has processed."""
+        self._check(request.processor_kwargs)
         messages = self._adapted(request)
         items = yield from self._process(messages, request)
 
         @cache
-        def encoded(kept: Messages) -> tuple[list[int], list[Media]]:
+        def encoded(kept: Messages) -> Prompt:
             return self._encode(kept, request, items)
 
         def fits(kept: Messages) -> bool:
             if self._least_tokens(kept, items) >= self.context_length:
                 return False
-            return len(encoded(kept)[0]) <= prompt_limit(request, self.context_length)
+            return len(encoded(kept).ids) <= prompt_limit(request, self.context_length)
 
         kept = trim(messages, fits) if request.trim else messages
         if (least := self._least_tokens(kept, items)) >= self.context_length:
             raise too_long(least, self.context_length, at_least=True)
-        ids, order = encoded(kept)
-        if len(ids) >= self.context_length:
-            raise too_long(len(ids), self.context_length)
-        if not ids:
+        prompt = encoded(kept)
+        if len(prompt.ids) >= self.context_length:
+            raise too_long(len(prompt.ids), self.context_length)
+        if not prompt.ids:
             raise InvalidRequest("The prompt is empty, and this model needs some text to continue.")
-        return Prompt(ids, self._place(ids, order, items), kept, len(messages) - len(kept))
+        return prompt
 
     def landmarks(self, prompt: Prompt, request: Request) -> set[int]:
         """Where a later prompt may part from this one: after the system prompt or the media, and before the cue.
@@ -94,18 +99,18 @@ class PromptBuilder:
         system = tuple(message for message in prompt.messages if message.role == "system")
         greeting = (*system, Message.of("user", "?"))
         asked, unasked = (self.template.encode(self._render(greeting, request, ask=ask)) for ask in (True, False))
-        cue = len(asked) - shared_length(asked, unasked)
+        cue = max(len(asked) - shared_length(asked, unasked), 1)
         media_ends = (span.stop for span in prompt.spans[-1:])
         return {shared_length(prompt.ids, asked), len(prompt.ids) - cue, *media_ends} - {0}
 
-    def options(self, request: Request) -> Mapping[str, Any]:
-        """The request's processor options over the model's, checked."""
-        options = {**self.processor_kwargs, **request.processor_kwargs}
+    def _options(self, request: Request) -> Mapping[str, Any]:
+        return {**self.processor_kwargs, **request.processor_kwargs}
+
+    def _check(self, options: Mapping[str, Any]) -> None:
         if self.vision:
             self.vision.inputs.check(options)
         elif options:
             raise InvalidRequest(f"This model reads no pictures, so it has no processor option {min(options)!r}.")
-        return options
 
     def _adapted(self, request: Request) -> Messages:
         if self.vision is None and request.media:
@@ -115,9 +120,11 @@ class PromptBuilder:
 
     def _process(self, messages: Messages, request: Request) -> Generator[Progress, None, dict[Media, Processed]]:
         """Newest first, and no further back than the context could reach."""
-        options, items, tokens = self.options(request), {}, 0
+        options, tokens = self._options(request), 0
+        items: dict[Media, Processed] = {}
+        if self.vision is None or not self.vision.separable:
+            return items
         for media in reversed(_media_of(messages)):
-            assert self.vision is not None
             items[media] = self.vision.process(media, request.detail, options)
             tokens += items[media].tokens
             if tokens >= self.context_length:
@@ -137,34 +144,39 @@ class PromptBuilder:
             return self.template.render(messages, variables, [tool.definition for tool in request.tools], ask=ask)
         return self.template.render(spell_out_tools(messages, request.tools), variables, ask=ask)
 
-    def _encode(
-        self, messages: Messages, request: Request, items: Mapping[Media, Processed]
-    ) -> tuple[list[int], list[Media]]:
-        """The ids, and the media in the order that the template gave them."""
-        text, media = self._render(messages, request), _media_of(messages)
-        if self.vision is None or not media:
-            return self.template.encode(text), []
-        inputs, options = self.vision.inputs, self.options(request)
-        pictures, clips = ([part for part in media if kind_of(part) == kind] for kind in ("image", "video"))
-        (text,), (found,) = inputs.processor.get_text_with_replacements(
-            [text],
-            [inputs.label("image", i, options) + items[part].text for i, part in enumerate(pictures)],
-            [inputs.label("video", i, options) + items[part].text for i, part in enumerate(clips)],
-        )
-        if len(found) != len(media):
-            stray = next((m for m in messages if m.role != "user" and m.media), Message("user", media))
-            raise InvalidRequest(
-                f"The model's chat template has no place for {stray.media[-1].name} in a {stray.role} message."
-            )
-        queues = {"image": iter(pictures), "video": iter(clips)}
-        return self.template.encode(text), [next(queues[place["type"]]) for place in found]
-
-    def _place(self, ids: list[int], order: list[Media], items: Mapping[Media, Processed]) -> list[Placed]:
-        if self.vision is None:
-            return []
-        slot_ids = {self.vision.slot_id(items[media].encoder) for media in order}
+    def _encode(self, messages: Messages, request: Request, items: Mapping[Media, Processed]) -> Prompt:
+        text, vision = self._render(messages, request), self.vision
+        if vision is None or not _media_of(messages):
+            return Prompt(messages, self.template.encode(text))
+        if not vision.separable:
+            pictures = [part for part in _media_of(messages) if isinstance(part, Image)]
+            inputs = dict(vision.process_together(text, pictures, request.detail, self._options(request)))
+            return Prompt(messages, self.template.with_bos(inputs.pop("input_ids")[0].tolist()), raw_inputs=inputs)
+        text, order = _expand(text, messages, items, vision.inputs, self._options(request))
+        ids = self.template.encode(text)
+        slot_ids = {vision.slot_id(items[media].encoder) for media in order}
         slots = (position for position, id_ in enumerate(ids) if id_ in slot_ids)
-        return [Placed(media.name, items[media], list(islice(slots, items[media].slots))) for media in order]
+        placed = (Placed(media.name, items[media], list(islice(slots, items[media].slots))) for media in order)
+        return Prompt(messages, ids, tuple(placed))
+
+
+def _expand(
+    text: str, messages: Messages, items: Mapping[Media, Processed], inputs: InputProcessor, options: Mapping[str, Any]
+) -> tuple[str, list[Media]]:
+    """The text with each placeholder replaced, and the media in the order that the template gave them."""
+    media = _media_of(messages)
+    pictures, clips = ([part for part in media if kind_of(part) == kind] for kind in ("image", "video"))
+    (text,), (found,) = inputs.processor.get_text_with_replacements(
+        [text],
+        [inputs.label("image", i, options) + items[part].text for i, part in enumerate(pictures)],
+        [inputs.label("video", i, options) + items[part].text for i, part in enumerate(clips)],
+    )
+    if len(found) != len(media):
+        stray = next((m for m in messages if m.role != "user" and m.media), Message("user", media))
+        name = stray.media[-1].name
+        raise InvalidRequest(f"The model's chat template has no place for {name} in the {stray.role}'s message.")
+    queues = {"image": iter(pictures), "video": iter(clips)}
+    return text, [next(queues[place["type"]]) for place in found]
 
 
 def _media_of(messages: Messages) -> tuple[Media, ...]:

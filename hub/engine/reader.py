@@ -7,11 +7,12 @@ import torch
 from transformers import PreTrainedConfig
 
 from hub.engine.cache import Snapshot, can_rewind, new_cache
+from hub.engine.features import Features
 from hub.engine.forward import Forward, Layout
 from hub.engine.prefixes import PrefixCache
 from hub.engine.prompt import Prompt
 from hub.engine.sequence import Context
-from hub.engine.vision import Features, Vision
+from hub.engine.vision import Vision
 from hub.events import Progress
 
 CPU_CHUNK_WORK = 70e9
@@ -33,10 +34,13 @@ class Reader:
         self._forward = forward
         self._vision = vision
 
+    def find(self, prompt: Prompt) -> tuple[int, Snapshot | None]:
+        return (0, None) if prompt.raw_inputs else self.prefixes.find(prompt.key[:-1], prompt.spans)
+
     def resume(self, prompt: Prompt, layout: Layout) -> Context:
         """A context that holds as much of the prompt as was computed before."""
         cache = new_cache(self._config)
-        length, snapshot = self.prefixes.find(prompt.key[:-1], prompt.spans)
+        length, snapshot = self.find(prompt)
         checkpoints = snapshot.restore(cache, length) if snapshot else {}
         return Context(prompt, list(prompt.ids), cache, checkpoints, length, length, layout.offset)
 
@@ -56,7 +60,7 @@ class Reader:
 
     def keep(self, context: Context) -> None:
         """Offer what a sequence computed to later ones."""
-        if not self.prefixes.limit or context.computed <= context.reused:
+        if not self.prefixes.limit or context.prompt.raw_inputs or context.computed <= context.reused:
             return
         if not any(context.computed in span[1:] for span in context.prompt.spans):
             context.checkpoint()
@@ -70,6 +74,9 @@ class Reader:
 
     def _chunks(self, prompt: Prompt, start: int, landmarks: set[int]) -> Iterator[range]:
         end = len(prompt.ids) - 1
+        if prompt.raw_inputs:
+            yield range(end)
+            return
         looks_ahead = self._vision is not None and not self._vision.inputs.causal_media
         slots = {slot for placed in prompt.media for slot in placed.slots} if looks_ahead else set()
         for at, stop in pairwise(sorted({start, end, *(mark for mark in landmarks if start < mark < end)})):

@@ -71,8 +71,12 @@ class ChatTemplate:
         return False
 
     def encode(self, text: str) -> list[int]:
-        """The ids of a rendered prompt. It begins with BOS once, if the template or the tokenizer calls for one."""
-        ids = self._tokenizer(text, add_special_tokens=False, sanitize_control_tokens=True, verbose=False).input_ids
+        """The ids of a rendered prompt."""
+        encoding = self._tokenizer(text, add_special_tokens=False, sanitize_control_tokens=True, verbose=False)
+        return self.with_bos(encoding["input_ids"])
+
+    def with_bos(self, ids: list[int]) -> list[int]:
+        """Add the BOS that the tokenizer calls for, unless the template has written it."""
         bos = self._tokenizer.bos_token_id
         return [bos, *ids] if self._adds_bos and ids[:1] != [bos] else ids
 
@@ -156,5 +160,7 @@ def _control_tokens(tokenizer: PreTrainedTokenizerBase, source: str, inputs: Inp
     """Special tokens, the added tokens that the template writes, and the processor's placeholders."""
     added = tokenizer.added_tokens_decoder.values()
     tokens = {token.content for token in added if token.special or (token.content.strip() and token.content in source)}
-    tokens.update(inputs.processor.all_special_multimodal_tokens if inputs else ())
-    return re.compile("|".join(map(re.escape, sorted(tokens, key=len, reverse=True))) or "(?!)")
+    # Some processors count placeholders in the raw text. Marking just the first character breaks one up.
+    placeholders = inputs.processor.all_special_multimodal_tokens if inputs else ()
+    broken = [f"{re.escape(token[0])}(?={re.escape(token[1:])})" for token in placeholders]
+    return re.compile("|".join([*broken, *map(re.escape, sorted(tokens, key=len, reverse=True))]) or "(?!)")

@@ -3,9 +3,13 @@
 from transformers import GenerationConfig, PreTrainedConfig
 
 from hub.models.loaded import LoadedModel
+from hub.models.machine import gpu_memory, host_memory
+from hub.models.sizing import cached_values
 from hub.request import Sampling
 
 UNSTATED_CONTEXT = 4096
+CACHE_SHARE = 0.15
+MOST_CACHE_BYTES = 2 * 10**9
 
 
 def end_ids(loaded: LoadedModel) -> frozenset[int]:
@@ -35,3 +39,14 @@ def context_length(config: PreTrainedConfig) -> int:
     if rope.get("short_factor") != rope.get("long_factor"):
         return rope["original_max_position_embeddings"]
     return getattr(text, "max_position_embeddings", None) or UNSTATED_CONTEXT
+
+
+def cache_bytes(loaded: LoadedModel, tokens: int) -> int:
+    """The keys and values of a sequence that long."""
+    return cached_values(loaded.model.config.get_text_config(), tokens) * loaded.model.dtype.itemsize
+
+
+def default_cache_bytes(loaded: LoadedModel) -> int:
+    """A share of what the weights leave free on their device."""
+    memory = host_memory() if loaded.device.type == "cpu" else gpu_memory().get(str(loaded.device), host_memory())
+    return min(int(memory.free * CACHE_SHARE), MOST_CACHE_BYTES)

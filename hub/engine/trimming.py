@@ -35,8 +35,10 @@ def trim(messages: Messages, fits: Callable[[Messages], bool]) -> Messages:
 
 
 def trimmed_notice(dropped: int, context_length: int) -> Notice:
+    """A `context_length` of 0 is unknown."""
+    size = f" of {context_length:,} tokens" if context_length else ""
     what = "message was" if dropped == 1 else f"{dropped} messages were"
-    return Notice(f"The chat outgrew the model's context of {context_length:,} tokens: the oldest {what} left out.")
+    return Notice(f"The chat outgrew the model's context{size}: the oldest {what} left out.")
 
 
 def too_long(tokens: int, context_length: int, *, at_least: bool = False) -> PromptTooLong:

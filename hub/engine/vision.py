@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 import inspect
 import json
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,9 +16,9 @@ from huggingface_hub.errors import StrictDataclassError
 from PIL.Image import Image as Pixels
 from torch import Tensor
 from transformers import PreTrainedModel
-from transformers.utils import ModelOutput
 
 from hub.engine.cache import storage_bytes
+from hub.engine.features import Features
 from hub.engine.lru import ByteCache
 from hub.engine.template import ChatTemplate, kind_of
 from hub.errors import InvalidRequest
@@ -69,40 +70,12 @@ class Processed:
         return SeenMedia(name, self.tokens, size, times, cached, tuple(self.views) if views else ())
 
 
-@dataclass(frozen=True)
-class Features:
-    """What the tower made of some media: `[layers, slots, hidden]`, where layers after the first are DeepStack's."""
-
-    rows: Tensor
-    output_type: type[ModelOutput]
-    listed: bool
-
-    @classmethod
-    def of(cls, output: ModelOutput) -> Features:
-        layers = [output.pooler_output, *(output.get("deepstack_features") or ())]
-        rows = [torch.cat([item.reshape(-1, item.shape[-1]) for item in layer]) for layer in layers]
-        stacked = torch.stack([row.to(rows[0].device) for row in rows])
-        return cls(stacked, type(output), listed=not isinstance(output.pooler_output, Tensor))
-
-    @classmethod
-    def joined(cls, runs: list[Features]) -> Features:
-        return cls(torch.cat([run.rows for run in runs], dim=1), runs[0].output_type, runs[0].listed)
-
-    @property
-    def nbytes(self) -> int:
-        return storage_bytes(self.rows)
-
-    def cut(self, start: int, stop: int) -> Features:
-        return Features(self.rows[:, start:stop], self.output_type, self.listed)
-
-    def as_output(self) -> ModelOutput:
-        """The form that the model's forward takes in `mm_encoder_outputs`."""
-        first, *deep = ([rows] if self.listed else rows[None] for rows in self.rows)
-        return self.output_type(pooler_output=first, **({"deepstack_features": deep} if deep else {}))
-
-
 class Vision:
-    """A model's processor and tower, behind caches that share `cache_bytes`."""
+    """A model's processor and tower, behind caches that share `cache_bytes`.
+
+    A few models, such as Llama 3.2 Vision, are not `separable`: they take pixels only with their whole
+    prompt, so nothing about their pictures is cached.
+    """
 
     def __init__(
         self,
@@ -113,7 +86,8 @@ class Vision:
         cache_bytes: int,
     ) -> None:
         self.inputs = inputs
-        self.native_video = inputs.videos is not None and template.shows("video")
+        self.separable = inputs.separable and "mm_encoder_outputs" in inspect.signature(model.forward).parameters
+        self.native_video = self.separable and inputs.videos is not None and template.shows("video")
         self._model = model
         self._device = device
         self._template = template
@@ -147,6 +121,13 @@ class Vision:
         item = self._processed.get(key) or self._process(key, kind, media, wishes)
         self._processed.put(key, item)
         return item
+
+    def process_together(self, text: str, pictures: list[Image], detail: Detail, options: Mapping[str, Any]) -> Inputs:
+        """The inputs of a whole prompt, for a model that is not `separable`."""
+        with _blaming(", ".join(picture.name for picture in pictures)):
+            inputs = self.inputs.process_together(text, pictures, Wishes(detail, self._budget["image"], options))
+        tensors = {name: self._placed(value) for name, value in inputs.items() if isinstance(value, Tensor)}
+        return {name: value for name, value in tensors.items() if name != "attention_mask" and value.numel()}
 
     def encode(self, items: list[Processed]) -> Generator[Progress, None, dict[str, Features]]:
         """Run the tower on what it has not seen, yielding before each piece of work. Returns features by key."""
@@ -191,10 +172,8 @@ class Vision:
     def _process(self, key: str, kind: Kind, media: Media, wishes: Wishes) -> Processed:
         if isinstance(media, Video) and wishes.detail == "auto" and self.inputs.times_frames:
             media = without_repeats(media, self.inputs.min_frames)
-        try:
+        with _blaming(media.name):
             inputs = dict(self.inputs.process(self._template.render_alone(kind), media, wishes))
-        except (ValueError, TypeError, StrictDataclassError) as error:
-            raise InvalidRequest(f"The model's processor cannot take {media.name}: {error}") from error
         ids = inputs.pop("input_ids")[0].tolist()
         text = inputs.pop("text_replacement_offsets")[0][0]["replacement"]
         encoder: Kind = "video" if "pixel_values_videos" in inputs else "image"
@@ -206,3 +185,11 @@ class Vision:
         tokens = len(self.inputs.processor.tokenizer.encode(text, add_special_tokens=False, verbose=False))
         slots = ids.count(self.slot_id(encoder))
         return Processed(key, media, self.inputs, inputs, text, encoder, tokens, slots, token_types)
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, StrictDataclassError) as error:
+        raise InvalidRequest(f"The model's processor cannot take {name}: {error}") from error

@@ -35,7 +35,6 @@ class Family:
 FAMILIES = MappingProxyType(
     {
         "ernie4_5_vl_moe": Family(inputs=PairedGridInputs),
-        "minicpmv4_6": Family(inputs=SlicedInputs),
         "paddleocr_vl": Family(
             ocr_prompts={
                 "text": "OCR:",
@@ -64,4 +63,6 @@ def _inputs_like(processor: ProcessorMixin) -> type[InputProcessor]:
         return GridInputs
     if hasattr(images, "max_image_size") and hasattr(processor, "image_seq_len"):
         return TiledInputs
+    if hasattr(images, "max_slice_nums") and hasattr(processor, "slice_start_token"):
+        return SlicedInputs
     return InputProcessor

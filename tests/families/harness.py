@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from os.path import commonprefix
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +14,7 @@ from hub.backends.transformers import TransformersBackend
 from hub.engine.cache import can_rewind, new_cache
 from hub.engine.engine import Engine
 from hub.engine.inline import InlineRunner
+from hub.engine.prefixes import shared_length
 from hub.events import Finished, Progress, Prompted, ReasoningDelta, TextDelta, ToolCalled
 from hub.media import clip, picture
 from hub.messages import Frame, Image, Message, Text
@@ -135,7 +135,7 @@ class Subject:
         return finish(self._prompts.build(request)).spans
 
     def shared(self, first, second):
-        return len(commonprefix([self.prompt_ids(first), self.prompt_ids(second)]))
+        return shared_length(self.prompt_ids(first), self.prompt_ids(second))
 
     def after_system(self, request):
         return self.shared(request, replace(request, messages=(request.messages[0], user("#"))))
@@ -145,12 +145,12 @@ class Subject:
         if not self.is_stateful:
             return min(self.shared(earlier, later), len(self.prompt_ids(later)) - 1)
         cue = self.stock.tokenizer.encode(self._cue, add_special_tokens=False)
-        return len(self.prompt_ids(earlier)) - len(cue)
+        return len(self.prompt_ids(earlier)) - max(len(cue), 1)
 
     @property
     def _cue(self):
         asked, unasked = (self._prompts.template.render([user("?")], ask=ask) for ask in (True, False))
-        return asked[len(commonprefix([asked, unasked])) :]
+        return asked[shared_length(asked, unasked) :]
 
     def assert_matches_stock(self, *messages, tokens=TOKENS):
         ours = self.answer(greedy(*messages, tokens=tokens))

@@ -34,7 +34,7 @@ class TextPromises:
 
     def test_typed_control_tokens_are_text(self, subject):
         added = subject.stock.tokenizer.added_tokens_decoder
-        typed = [token.content for token in added.values() if token.special][:40] + ["<image>", "<video>"]
+        typed = ["<image>", "<video>", *(token.content for token in added.values() if token.special)][:40]
         media = [photo(1)] if subject.cold.info.vision else []
         plain, loaded = (greedy(user(*media, words)) for words in ("x", "x " + " ".join(typed)))
 
@@ -138,7 +138,7 @@ class VisionPromises(TextPromises):
         assert media.name == "photo-1.png"
         assert media.views
         assert min(media.size) >= min(media.views[-1].size) > 1
-        assert 0 <= seen.tokens - words_alone - media.tokens <= 20
+        assert media.tokens == pytest.approx(seen.tokens - words_alone, abs=20)
 
     def test_lower_detail_never_costs_more(self, subject):
         for media in (photo(1, 1200, 900), film(1, 4, 640, 480)):

@@ -65,6 +65,11 @@ class InputProcessor:
         return ()
 
     @property
+    def separable(self) -> bool:
+        """The processor can say what one picture becomes in a prompt, whatever else the prompt holds."""
+        return type(self.processor).replace_image_token is not ProcessorMixin.replace_image_token
+
+    @property
     def min_frames(self) -> int:
         return getattr(self.videos, "temporal_patch_size", 1)
 
@@ -127,6 +132,12 @@ class InputProcessor:
             }
             given = {"videos": [pixels], "videos_kwargs": settings}
         return self._call(text=[text], **given)
+
+    def process_together(self, text: str, pictures: list[Image], wishes: Wishes) -> Inputs:
+        """Run the processor on a whole prompt and all its pictures."""
+        pixels = [_not_a_sliver(picture.pixels) for picture in pictures]
+        settings = self.settings(pictures[0], wishes)
+        return self._call(text=[text], images=[pixels], images_kwargs=settings, sanitize_control_tokens=True)
 
     def _call(self, **given: Any) -> Inputs:
         return self.processor(

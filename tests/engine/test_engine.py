@@ -1,0 +1,153 @@
+"""Stepping several sequences, and what happens when one of them goes wrong."""
+
+import json
+import pickle
+import shutil
+
+import pytest
+import torch
+from transformers import GenerationConfig, LlamaConfig
+
+from hub.engine import traits
+from hub.engine.cache import BLOCK_TOKENS, BlockLayer
+from hub.engine.engine import Engine
+from hub.errors import OutOfMemory
+from hub.options import LoadOptions
+from hub.request import Sampling
+from tests.families.harness import PLAIN_FP32, Answer, Subject, film, greedy, photo, user
+from tests.tiny import checkpoint
+
+
+@pytest.fixture(scope="module")
+def subject():
+    return Subject(checkpoint("qwen3_vl"))
+
+
+def new_engine(subject, **options):
+    return Engine(subject.stock, LoadOptions(**PLAIN_FP32, **options))
+
+
+def run_together(engine, sequences):
+    while running := [sequence for sequence in sequences if not sequence.done]:
+        engine.step(running)
+    outputs = [sequence.drain() for sequence in sequences]
+    for sequence in sequences:
+        engine.release(sequence)
+    return outputs
+
+
+class Starved:
+    """A batching decoder that appends to every cache, and then runs out of memory if one of them is long."""
+
+    def __init__(self, decoder):
+        self.decoder = decoder
+
+    def decode(self, tokens, positions, caches, exact):
+        logits = self.decoder.decode(tokens, positions, caches, exact)
+        if max(positions) > 100:
+            torch.empty(2**60, dtype=torch.uint8)
+        return logits
+
+
+def test_sequences_stepped_together_equal_each_alone(subject):
+    requests = [greedy(user(*media, "Describe."), tokens=6) for media in ([], [photo(1)], [film(1), photo(2)])]
+    engine = new_engine(subject)
+    for request, events in zip(requests, run_together(engine, list(map(engine.start, requests))), strict=True):
+        Answer(events).assert_equals(subject.answer(request))
+
+
+def test_running_out_of_memory_in_a_batch_fails_only_the_cause(subject):
+    engine, short = new_engine(subject), greedy(user("Hi"), tokens=8)
+    sequences = [engine.start(greedy(user("x" * 200))), engine.start(short)]
+    for sequence in sequences:
+        sequence.decoder = Starved(sequence.decoder)
+    failed, spared = run_together(engine, sequences)
+    assert isinstance(failed[-1], OutOfMemory)
+    Answer(spared).assert_equals(subject.answer(short))
+
+
+def test_an_exception_reaches_the_caller_and_the_next_request_works(subject):
+    backend, request = subject.open(), greedy(user(photo(1), "This?"))
+
+    def explode(*_):
+        raise RuntimeError("the second layer broke")
+
+    with subject.stock.model.get_decoder().layers[1].register_forward_hook(explode):  # noqa: SIM117
+        with pytest.raises(RuntimeError, match="second layer"):
+            list(backend.generate(request))
+    Answer(backend.generate(request)).assert_equals(subject.answer(request))
+
+
+def test_a_question_takes_over_where_reading_ahead_got_to(subject):
+    engine, clip = new_engine(subject), film(1, 8)
+    ahead = engine.start(greedy(user(clip)), media_only=True)
+    for _ in range(4):
+        engine.step([ahead])
+    read = ahead.drain()[-1]
+    engine.release(ahead)
+    request = greedy(user(clip, "What happens?"))
+    answer = Answer(*run_together(engine, [engine.start(request)]))
+    assert 0 < read.done < read.total == read.done + answer.tower_steps
+    answer.assert_equals(subject.answer(request))
+
+
+def test_a_follow_up_resumes_after_the_generated_tokens(subject):
+    engine = new_engine(subject)
+    first = Answer(*run_together(engine, [engine.start(greedy(user("Hi"), tokens=5))]))
+    key = (*subject.prompt_ids(greedy(user("Hi"))), *first.ids)
+    assert engine.reader.prefixes.find(key)[0] == len(key) - 1
+
+
+def test_the_caches_keep_to_their_size_or_stay_off(subject):
+    small, off = new_engine(subject, cache_bytes=1_000_000), new_engine(subject, cache_bytes=0)
+    for engine in (small, off):
+        run_together(engine, [engine.start(greedy(user(photo(seed), "This?"))) for seed in range(8)])
+    assert 0 < small.reader.prefixes.nbytes <= 500_000
+    again = Answer(*run_together(off, [off.start(greedy(user(photo(7), "This?")))]))
+    assert (again.finished.cached_tokens, again.tower_steps) == (0, 1)
+
+
+def test_requests_and_events_pickle(subject):
+    request = greedy(user(photo(1), film(1), "These?"))
+    events = list(subject.cold.generate(pickle.loads(pickle.dumps(request))))
+    assert pickle.loads(pickle.dumps(events)) == events
+
+
+def test_every_declared_end_token_ends_the_answer(tmp_path):
+    request = greedy(user("Hi"), tokens=8)
+    ids = Subject(checkpoint("llama3")).answer(request).ids
+    folder = shutil.copytree(checkpoint("llama3"), tmp_path / "model")
+    (folder / "generation_config.json").write_text(json.dumps({"eos_token_id": [0, ids[3]]}))
+    answer = Subject(folder).answer(request)
+    assert (answer.ids, answer.finished.reason) == (ids[: ids.index(ids[3]) + 1], "stop")
+
+
+@pytest.mark.parametrize(
+    ("shipped", "expected"),
+    [
+        ({}, Sampling(temperature=0)),
+        ({"do_sample": True, "temperature": 0.6, "top_k": 20}, Sampling(temperature=0.6, top_k=20)),
+        ({"do_sample": True, "top_k": 1, "top_p": 0.001}, Sampling(temperature=0)),
+    ],
+)
+def test_the_models_own_sampling_is_the_default(shipped, expected):
+    assert traits.default_sampling(GenerationConfig(**shipped)) == expected
+
+
+def test_longrope_stops_where_its_rotation_would_change():
+    def config(long_factor):
+        rope = {"rope_type": "longrope", "original_max_position_embeddings": 64, "factor": 4.0}
+        rope |= {"short_factor": [1.0] * 64, "long_factor": [long_factor] * 64}
+        return LlamaConfig(max_position_embeddings=256, rope_parameters=rope)
+
+    assert (traits.context_length(config(2.0)), traits.context_length(config(1.0))) == (64, 256)
+
+
+def test_a_block_layer_grows_without_losing_anything():
+    layer, keys = BlockLayer(), torch.randn(1, 2, 3 * BLOCK_TOKENS, 4)
+    for chunk in keys.split(100, dim=2):
+        held_keys, held_values = layer.update(chunk, -chunk)
+    assert torch.equal(held_keys, keys)
+    assert torch.equal(held_values, -keys)
+    assert layer.key_buffer.is_contiguous()
+    assert layer.key_buffer.shape[2] % BLOCK_TOKENS == 0

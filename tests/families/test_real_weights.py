@@ -1,0 +1,48 @@
+"""The two real models: stock logits in fp32, and right answers at every precision."""
+
+from pathlib import Path
+
+import pytest
+
+from hub.events import collect
+from hub.media import ReadOptions, read_file
+from hub.store import fetch, finish, parse_model
+from tests.families.harness import Subject, assistant, greedy, open_model, user
+from tests.real_models import TEXT_MODEL, VISION_MODEL
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+PRECISIONS = [{"dtype": "bfloat16"}, {"quant": "8bit"}, {"quant": "4bit"}]
+
+
+def folder(name):
+    return finish(fetch(parse_model(name)))
+
+
+def test_smollm2_matches_stock():
+    chat = (user("Name a colour."), assistant("Green."), user("Now write a poem about it."))
+    Subject(folder(TEXT_MODEL)).assert_matches_stock(*chat, tokens=12)
+
+
+@pytest.mark.slow
+def test_smolvlm2_matches_stock_on_a_picture():
+    Subject(folder(VISION_MODEL)).assert_matches_stock(user(*read_file(SAMPLES / "clean.png"), "Read this."))
+
+
+def test_smolvlm2_matches_stock_on_a_clip():
+    (clip,) = read_file(SAMPLES / "clean.mp4", options=ReadOptions(frames=2))
+    Subject(folder(VISION_MODEL)).assert_matches_stock(user(clip, "Read this."))
+
+
+@pytest.mark.parametrize("options", PRECISIONS, ids=str)
+def test_smollm2_answers(options):
+    backend = open_model(folder(TEXT_MODEL), **options)
+    assert "Paris" in collect(backend.generate(greedy(user("What is the capital of France?"), tokens=9))).text
+    backend.close()
+
+
+@pytest.mark.parametrize("options", PRECISIONS, ids=str)
+def test_smolvlm2_reads_a_photo(options):
+    backend = open_model(folder(VISION_MODEL), **options)
+    question = user(*read_file(SAMPLES / "phone-exif6.JPG"), "What does the text say?")
+    assert "GATE 47" in collect(backend.generate(greedy(question, tokens=14, detail="auto"))).text.upper()
+    backend.close()
