@@ -74,8 +74,8 @@ def read_base64(encoded: bytes, name: str) -> bytes:
 
 async def _require_public(url: httpx.URL) -> None:
     """safehttpx refuses a private host as well, but only after asking Google's DNS about its name."""
-    if (url.port or 0) not in range(2**16):
-        raise ValueError(f"{url.port} is not a port")
+    if not url.host or (url.port or 0) not in range(2**16):
+        raise ValueError("its host or port is not valid")
     found = await asyncio.get_running_loop().getaddrinfo(url.host, None, type=socket.SOCK_STREAM)
     if not any(safehttpx.is_public_ip(address[0]) for *_, address in found):
         raise ValueError(f"{url.host} is a private address")

@@ -1,0 +1,197 @@
+"""What a body becomes, and what is refused."""
+
+import base64
+
+import httpx
+import openai
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hub.api.body import parse_body
+from hub.api.translation import to_request
+from hub.errors import InvalidRequest
+from hub.media import read_file
+from hub.messages import Document, Image, Message, Reasoning, Text, ToolCall, ToolResult, Video
+from hub.request import Request, Sampling, Tool
+from hub.wire import chat_body
+from tests.api.calls import CLOCK, SAMPLES, WEATHER, data_url, file, image
+from tests.media.files import text_pdf
+from tests.scripted import ScriptedBackend
+
+EVERYTHING = Request(
+    (
+        Message.of("system", "Be brief."),
+        Message.of("user", "Weather?"),
+        Message.of("assistant", Reasoning("Look it up."), "One moment.", ToolCall("c1", "weather", '{"city":"Oslo"}')),
+        Message.of("tool", ToolResult("c1", "Rain.")),
+    ),
+    Sampling(
+        temperature=0.5,
+        top_p=0.9,
+        top_k=7,
+        min_p=0.1,
+        repetition_penalty=1.1,
+        presence_penalty=0.2,
+        frequency_penalty=0.3,
+        seed=0,
+        stop=("END",),
+        max_tokens=9,
+    ),
+    processor_kwargs={"do_image_splitting": False},
+    template_kwargs={"enable_thinking": False},
+    thinking_budget=0,
+    tools=(Tool(**WEATHER["function"]),),
+    schema={"type": "object"},
+    logprobs=0,
+)
+
+
+def test_what_we_send_to_a_server_reads_back_as_the_same_request(api, backend):
+    body = chat_body(backend.info.name, EVERYTHING, lambda media: [])
+    httpx.post(f"{api.url}/v1/chat/completions", json=body).raise_for_status()
+    assert backend.requests == [EVERYTHING]
+
+
+def test_a_plain_request_leaves_the_models_defaults_and_never_trims(api, backend):
+    api.ask("hi", n=1, user="ann", store=False, logit_bias={}, reasoning_effort=None, stop=None)
+    assert backend.requests == [Request((Message.of("user", "hi"),), trim=False)]
+
+
+def test_other_spellings(api, backend):
+    messages = [
+        {"role": "developer", "content": [{"type": "text", "text": "Be "}, {"type": "text", "text": "brief."}]},
+        {"role": "assistant", "content": None, "reasoning": "Hm."},
+        {"role": "user", "content": "hi", "name": "ann"},
+    ]
+    api.ask(messages=messages, stop="END", max_completion_tokens=3, response_format={"type": "json_object"})
+    (request,) = backend.requests
+    assert request.messages[:2] == (Message.of("system", "Be brief."), Message.of("assistant", Reasoning("Hm.")))
+    assert (request.sampling, request.schema) == (Sampling(stop=("END",), max_tokens=3), {"type": "object"})
+
+
+def test_a_named_tool_is_the_only_one_and_required(api, backend):
+    api.ask(tools=[WEATHER, CLOCK], tool_choice=CLOCK)
+    assert (backend.requests[0].tools, backend.requests[0].tool_choice) == ((Tool("clock"),), "required")
+
+
+def test_attachments_keep_their_order_and_detail(api, backend):
+    content = [
+        image(data_url("phone-exif6.JPG"), detail="low"),
+        {"type": "text", "text": "and"},
+        {"type": "video_url", "video_url": {"url": data_url("clean.mp4")}},
+        file("notes.txt", base64.encodebytes(b"a note " * 20).decode()),
+        file("pages.pdf", data_url("pages.pdf")),
+    ]
+    api.ask(content)
+    parts = backend.requests[0].messages[0].parts
+    assert [type(part) for part in parts] == [Image, Text, Video, Document, Image, Image, Image]
+    assert (parts[0].digest, parts[0].detail) == (read_file(SAMPLES / "phone-exif6.JPG")[0].digest, "low")
+    assert (parts[3].name, parts[3].text.strip()) == ("notes.txt", ("a note " * 20).strip())
+
+
+def test_a_text_model_gets_a_pdfs_text_and_refuses_a_picture(start):
+    backend = ScriptedBackend(vision=False)
+    api = start(backend)
+    api.ask([file("letter.pdf", base64.b64encode(text_pdf("Dear Ann")).decode())])
+    (document,) = backend.requests[0].messages[0].parts
+    assert "Dear Ann" in document.text
+    with pytest.raises(openai.BadRequestError, match="reads only text"):
+        api.ask([image(data_url("clean.png"))])
+
+
+def test_pictures_that_decode_to_too_much_are_refused(api, backend, monkeypatch):
+    monkeypatch.setattr("hub.api.attachments.MAX_PIXELS", 512 * 384 * 2)
+    api.ask([image(data_url("clean.png"))] * 2)
+    with pytest.raises(openai.APIStatusError, match="megapixels") as refused:
+        api.ask([image(data_url("clean.png"))] * 3)
+    assert refused.value.status_code == 413
+
+
+def user(*parts):
+    return {"messages": [{"role": "user", "content": list(parts)}]}
+
+
+STRICT = {"type": "function", "function": {"name": "clock", "strict": True}}
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({"temperature": 9}, "temperature"),
+        ({"temperature": "hot"}, "temperature"),
+        ({"max_tokens": 0, "max_completion_tokens": 5}, "max_tokens"),
+        ({"max_tokens": True}, "max_tokens"),
+        ({"n": 2}, "n:"),
+        ({"logit_bias": {"5": 1}}, "logit_bias"),
+        ({"reasoning_effort": "high"}, "reasoning_effort"),
+        ({"modalities": ["audio"]}, "modalities[0]"),
+        ({"stop": [""]}, "stop"),
+        ({"top_logprobs": 2}, "top_logprobs"),
+        ({"logprobs": True, "top_logprobs": 21}, "top_logprobs"),
+        ({"response_format": {"type": "regex"}}, "response_format"),
+        ({"response_format": {"type": "json_schema", "json_schema": {}}}, "response_format.json_schema.schema"),
+        ({"tool_choice": "required"}, "no tool"),
+        ({"tool_choice": "always", "tools": [CLOCK]}, "tool_choice"),
+        ({"tool_choice": CLOCK, "tools": [WEATHER]}, "no tool named clock"),
+        ({"tools": [CLOCK, CLOCK]}, "same name"),
+        ({"tools": [STRICT]}, "strict"),
+        ({"messages": []}, "no message"),
+        ({"messages": [{"role": "robot", "content": "hi"}]}, "messages[0]"),
+        ({"messages": [{"role": "tool", "content": "hi"}]}, "messages[0].tool_call_id"),
+        ({"messages": [{"role": "system", "content": [image("data:,")]}]}, "messages[0].content[0]"),
+        (user({"type": "input_audio", "input_audio": {}}), "messages[0].content[0]"),
+        (user({"type": "file", "file": {"file_id": "f"}}), "messages[0].content[0].file.file_id"),
+        (user(image("data:,", detail="huge")), "messages[0].content[0].image_url.detail"),
+        (user(image("data:image/png;base64,%%%")), "base64"),
+        (user(image("data:text/plain,words")), "not a picture"),
+        (user(image(data_url("cut-off.png"))), "messages[0].content[0]"),
+        (user(image(str(SAMPLES / "clean.png"))), "data URL"),
+        (user(image((SAMPLES / "clean.png").as_uri())), "data URL"),
+        (user(file("clean.png", str(SAMPLES / "clean.png"))), "messages[0].content[0]"),
+    ],
+)
+def test_a_bad_request_is_a_400_that_names_its_cause(api, backend, options, named):
+    with pytest.raises(openai.BadRequestError) as refused:
+        api.ask(stream=True, extra_body=options)
+    assert named in refused.value.body["message"]
+    assert refused.value.body.keys() == {"message", "type", "param", "code"}
+    assert not backend.requests
+
+
+@pytest.mark.parametrize("raw", [b"", b"{", b"[]", b"\xff", b"[" * 5000, b'{"model": "\\ud800"}', b'{"seed": NaN}'])
+def test_a_body_that_is_no_json_object_is_refused(raw):
+    with pytest.raises(InvalidRequest, match="JSON"):
+        parse_body(raw)
+
+
+def _places(value, path=()):
+    yield path
+    children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    for step, child in children:
+        yield from _places(child, (*path, step))
+
+
+def _replaced(value, path, new):
+    if not path:
+        return new
+    copy = value.copy()
+    copy[path[0]] = _replaced(value[path[0]], path[1:], new)
+    return copy
+
+
+FULL_BODY = chat_body("model", EVERYTHING, lambda media: [])
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(-9, 9) | st.text(max_size=3),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["type", "role", "name"]), inner),
+    max_leaves=3,
+)
+
+
+@given(st.sampled_from(list(_places(FULL_BODY))), JSON)
+def test_any_value_anywhere_gives_a_request_or_a_refusal(place, value):
+    raw = httpx.Request("POST", "/", json=_replaced(FULL_BODY, place, value)).content
+    try:
+        assert to_request(parse_body(raw), lambda part, place: ()).messages
+    except InvalidRequest as refusal:
+        assert str(refusal).endswith(".")
