@@ -1,0 +1,87 @@
+"""Gives a loaded model the fastest path that is right for it."""
+
+import torch
+from transformers import PreTrainedModel
+
+from hub.engine.forward import Decoder
+from hub.engine.kernels.compiler import compiler
+from hub.engine.kernels.conversion import convert
+from hub.engine.kernels.decoder import is_dense
+from hub.engine.kernels.encoder import is_siglip
+from hub.engine.kernels.modules import Arithmetic
+from hub.engine.kernels.self_check import fuse_decoder, fuse_encoder, products_agree
+from hub.models.loaded import LoadedModel
+from hub.models.machine import cpu_cores, native_bf16, trim_heap
+
+FUSED = "fused kernels"
+PRODUCTS = "transformers with fast products"
+PLAIN = "transformers"
+
+
+class FastPath:
+    """`decoder` belongs to the thread that does the torch work; the rest may be read from any."""
+
+    def __init__(self, model: PreTrainedModel, arithmetic: Arithmetic) -> None:
+        self._model = model
+        self._arithmetic = arithmetic
+        self._path = FUSED if is_dense(model) else PRODUCTS
+        self._decoder: Decoder | None = None
+        self._checked = False
+        self._mismatches: tuple[str, ...] = ()
+
+    @property
+    def compiling(self) -> bool:
+        return not self._arithmetic.compiler.done.is_set()
+
+    @property
+    def description(self) -> str:
+        """The path that a request starting now would take."""
+        return self._path if self._arithmetic.compiler.kernels else PLAIN
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        failure = self._arithmetic.compiler.failure
+        return (failure,) if failure else self._mismatches
+
+    def decoder(self) -> Decoder | None:
+        """`None` while the kernels compile, and for a model that only transformers' forward can run."""
+        if self._arithmetic.compiler.kernels and not self._checked:
+            self._checked = True
+            self._switch_on()
+            trim_heap()
+        return self._decoder
+
+    @torch.inference_mode()
+    def _switch_on(self) -> None:
+        if not products_agree(self._model):
+            self._report("The CPU kernels", PLAIN)
+            return
+        self._arithmetic.trusted = True
+        if self._path == FUSED:
+            self._decoder = fuse_decoder(self._model, self._arithmetic)
+            if self._decoder is None:
+                self._report("The fused layers", PRODUCTS)
+        for tower in [module for module in self._model.modules() if is_siglip(module)]:
+            if not fuse_encoder(tower, self._arithmetic):
+                self._report("The vision tower's fused layers", self._path)
+
+    def _report(self, part: str, path: str) -> None:
+        self._path = path
+        self._mismatches += (f"{part} did not reproduce this model's own results, so a slower path serves it.",)
+
+
+def speed_up(loaded: LoadedModel) -> FastPath | None:
+    """Change the model in place, before its first forward; its `dtype` may become float32.
+
+    Returns `None`, and changes nothing, unless it is in float32 or bfloat16 and wholly in the CPU's memory.
+    """
+    model = loaded.model
+    if set(loaded.placement) != {"cpu"} or model.dtype not in (torch.float32, torch.bfloat16):
+        return None
+    # torch counts the host's cores, of which a container may have few.
+    torch.set_num_threads(min(torch.get_num_threads(), cpu_cores()))
+    arithmetic = Arithmetic(compiler(), native_bf16(), model.dtype)
+    convert(model, arithmetic)
+    path = FastPath(model, arithmetic)
+    path.decoder()
+    return path

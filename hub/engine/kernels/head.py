@@ -1,0 +1,38 @@
+"""The output head: a fifth of a small model's weights, read in full for a few likely tokens."""
+
+import torch
+from torch import Tensor
+
+from hub.engine.kernels.jit.linear import Shortlist
+from hub.engine.kernels.jit.weights import BFLOAT16, BLOCK
+from hub.engine.kernels.modules import Arithmetic, Linear, rows_of
+from hub.engine.kernels.weights import Weights
+
+SHORTLIST = 256
+SMALLEST_VOCABULARY = 32 * SHORTLIST
+
+
+class Head:
+    """Scores every token with a low-bit draft of the head, then the likeliest again with the head itself."""
+
+    def __init__(self, exact: Linear, layer_bits: int, arithmetic: Arithmetic) -> None:
+        self._exact = exact
+        self._draft = _draft(exact.weights, layer_bits)
+        self._arithmetic = arithmetic
+
+    def logits(self, hidden: Tensor, exact: list[bool]) -> Tensor:
+        if self._draft is None or all(exact):
+            return self._exact.by_kernel(hidden)
+        out = torch.empty(len(hidden), self._exact.out_features)
+        job = Shortlist(self._draft.matrix, self._exact.weights.matrix, rows_of(hidden), rows_of(out), SHORTLIST)
+        self._arithmetic.run(job)
+        if any(exact):
+            out[exact] = self._exact.by_kernel(hidden[exact])
+        return out
+
+
+def _draft(head: Weights, layer_bits: int) -> Weights | None:
+    """A draft whose errors are small beside those of the layers. float32 is chosen to be exact, and gets none."""
+    if head.matrix.bits != BFLOAT16 or head.matrix.rows < SMALLEST_VOCABULARY:
+        return None
+    return head.in_8_bits() if layer_bits == BFLOAT16 or head.matrix.columns % BLOCK else head.in_4_bits()

@@ -1,0 +1,101 @@
+"""The target processor, and the few LLVM vector instructions that numba has no words for."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from llvmlite import ir
+from numba import config
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+
+FEATURES = frozenset((get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(","))
+AVX512 = "+avx512f" in FEATURES
+LANES = 16 if AVX512 else 8
+
+F32 = ir.FloatType()
+I8, I16, I32, I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
+VOID = ir.VoidType()
+
+
+def emitter(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """Adapt `emit(builder, *values)` to what a numba intrinsic returns."""
+    return lambda context, b, _, args: emit(b, *args) or context.get_dummy_value()
+
+
+def call(b: Any, name: str, result: Any, *args: Any) -> Any:
+    function = cgutils.get_or_insert_function(b.module, ir.FunctionType(result, [arg.type for arg in args]), name)
+    return b.call(function, args)
+
+
+def integers(values: Iterable[int]) -> Any:
+    lanes = list(values)
+    return ir.Constant(ir.VectorType(I32, len(lanes)), lanes)
+
+
+def shuffle(b: Any, vector: Any, lanes: Iterable[int], second: Any = None) -> Any:
+    return b.shuffle_vector(vector, second or vector, integers(lanes))
+
+
+def splat(b: Any, value: Any, lanes: int) -> Any:
+    return shuffle(b, b.insert_element(ir.Constant(ir.VectorType(value.type, 1), None), value, I32(0)), [0] * lanes)
+
+
+def concatenate(b: Any, vectors: list[Any]) -> Any:
+    while len(vectors) > 1:
+        lanes = range(2 * vectors[0].type.count)
+        vectors = [shuffle(b, left, lanes, right) for left, right in zip(vectors[::2], vectors[1::2], strict=True)]
+    return vectors[0]
+
+
+def transpose(b: Any, rows: list[Any]) -> list[Any]:
+    """The columns of a square. Interleaving its two halves log2(size) times transposes it."""
+    size, half = len(rows), len(rows) // 2
+    weaves = [[start + lane // 2 + lane % 2 * size for lane in range(size)] for start in (0, half)]
+    for _ in range(half.bit_length()):
+        rows = [shuffle(b, rows[i], weave, rows[i + half]) for i in range(half) for weave in weaves]
+    return rows
+
+
+def first_lanes(b: Any, count: Any, lanes: int) -> Any:
+    return b.icmp_signed("<", integers(range(lanes)), splat(b, b.trunc(count, I32), lanes))
+
+
+def load(b: Any, source: Any, lanes: int, count: Any) -> Any:
+    """A vector of the first `count` values at `source`, then zeros. A constant count leaves no branch."""
+    vector = ir.VectorType(source.type.pointee, lanes)
+    source, result = b.bitcast(source, vector.as_pointer()), cgutils.alloca_once(b, vector)
+    with b.if_else(b.icmp_signed(">=", count, I64(lanes)), likely=True) as (whole, part):
+        with whole:
+            b.store(b.load(source, align=1), result)
+        with part:
+            name = f"llvm.masked.load.v{lanes}{vector.element.intrinsic_name}.p0"
+            b.store(call(b, name, vector, source, I32(1), first_lanes(b, count, lanes), vector(None)), result)
+    return b.load(result)
+
+
+def store(b: Any, target: Any, vector: Any, count: Any) -> None:
+    lanes, target = vector.type.count, b.bitcast(target, vector.type.as_pointer())
+    with b.if_else(b.icmp_signed(">=", count, I64(lanes)), likely=True) as (whole, part):
+        with whole:
+            b.store(vector, target, align=1)
+        with part:
+            name = f"llvm.masked.store.v{lanes}{vector.type.element.intrinsic_name}.p0"
+            call(b, name, VOID, vector, target, I32(1), first_lanes(b, count, lanes))
+
+
+def look_up(b: Any, table: Any, indices: Any) -> Any:
+    """The entries of a table of 16 floats that the low four bits of each index name."""
+    floats = ir.VectorType(F32, LANES)
+    if AVX512:
+        return call(b, "llvm.x86.avx512.permvar.sf.512", floats, table, indices)
+    if "+avx2" in FEATURES:
+        low, high = (
+            call(b, "llvm.x86.avx2.permps", floats, shuffle(b, table, range(i, i + 8)), indices) for i in (0, 8)
+        )
+        return b.select(b.icmp_signed("<", b.shl(indices, integers([28] * LANES)), integers([0] * LANES)), high, low)
+    result = floats(None)
+    for lane in map(I32, range(LANES)):
+        result = b.insert_element(
+            result, b.extract_element(table, b.and_(b.extract_element(indices, lane), I32(15))), lane
+        )
+    return result

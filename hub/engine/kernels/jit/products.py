@@ -1,0 +1,210 @@
+"""Activations times a matrix, on one thread.
+
+A few rows of activations are bound by memory, so `_dot` reads each weight once, straight into registers. Many
+rows are bound by arithmetic, so `_by_panels` first turns a strip of the matrix into float32 columns, in cache.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hub.engine.kernels.jit.llvm import AVX512, LANES
+from hub.engine.kernels.jit.records import Floats, Rows, address_of, call, inlined, kernel, pointer_to, row_of
+from hub.engine.kernels.jit.team import Member
+from hub.engine.kernels.jit.vectors import WIDTH, Vector, load, load_four, load_repeated, quarter_sums, splat, store
+from hub.engine.kernels.jit.weights import (
+    BFLOAT16,
+    BLOCK,
+    FLOAT32,
+    INT8,
+    NIBBLES,
+    Matrix,
+    four_rows,
+    one_row,
+    plain_matrix,
+    prefetch,
+    rows_of,
+    transpose_square,
+)
+
+# Numba would compile a callee once for each plain int that it is given.
+SET, ADD, MIX = np.arange(3, dtype=np.int64)
+FEW_ROWS = 12
+"""Up to this many, a row's result does not depend on the rows beside it, down to the last bit."""
+# As many running sums as the registers hold.
+_DOT_ROWS, MIX_ROWS = (4, 6) if AVX512 else (2, 3)
+_PREFETCH_BYTES = 4096
+PANEL_DEPTH, PANELS = 384, 2
+Sums = tuple[Vector, Vector, Vector, Vector]
+
+
+@inlined
+def _add_products(sums: Sums, weights: Vector, x: Rows, column: int, count: int) -> Sums:
+    a, b, c, d = sums
+    a = a + weights * load_repeated(row_of(x, 0) + column, count)
+    if x.height > 1:
+        b = b + weights * load_repeated(row_of(x, 1) + column, count)
+        if _DOT_ROWS > 2 and x.height > 2:
+            c = c + weights * load_repeated(row_of(x, 2) + column, count)
+            if x.height > 3:
+                d = d + weights * load_repeated(row_of(x, 3) + column, count)
+    return a, b, c, d
+
+
+@kernel
+def _dot(bits: int, m: Matrix, x: Rows, out: Rows) -> None:
+    whole, block_bytes = m.columns - m.columns % BLOCK, 4 * BLOCK * bits // 8
+    for row in range(0, m.rows, 4):
+        for first in range(0, x.height, _DOT_ROWS):
+            some = Rows(row_of(x, first), x.stride, min(x.height - first, _DOT_ROWS))
+            sums = (splat(0), splat(0), splat(0), splat(0))
+            # Four rows are one run of memory, so the next four can be fetched in order while these are read across.
+            ahead = m.values + (row + 4) * m.columns * bits // 8 + _PREFETCH_BYTES
+            for block in range(whole // BLOCK):
+                for line in range(0, block_bytes, 64):
+                    prefetch(ahead + block * block_bytes + line)
+                for lane in range(0, BLOCK, LANES):
+                    column = block * BLOCK + lane
+                    sums = _add_products(sums, four_rows(bits, m, row, column, LANES), some, column, LANES)
+            for column in range(whole, m.columns if bits != NIBBLES else 0, LANES):
+                left = m.columns - column
+                sums = _add_products(sums, four_rows(bits, m, row, column, left), some, column, left)
+            for i in range(_DOT_ROWS):
+                if i < some.height:
+                    four, target = quarter_sums(sums[i]), row_of(out, first + i) + row
+                    if bits == INT8:
+                        four = four * load_four(m.scales + row, m.rows - row)
+                    store(target, load_four(target, m.rows - row) + four, m.rows - row)
+
+
+@inlined
+def _add_to(out: Rows, index: int, sums: Vector, count: int) -> None:
+    if index < out.height:
+        store(row_of(out, index), load(row_of(out, index), count) + sums, count)
+
+
+@inlined
+def _mix_rows(bits: int, m: Matrix, column: int, readable: int, x: Rows, out: Rows, count: int) -> None:
+    last = x.height - 1
+    x0, x1, x2 = x.start, row_of(x, min(1, last)), row_of(x, min(2, last))
+    x3, x4, x5 = row_of(x, min(3, last)), row_of(x, min(4, last)), row_of(x, min(5, last))
+    a = b = c = d = e = f = splat(0)
+    if MIX_ROWS > 3 and x.height > 3:
+        for k in range(m.rows):
+            w = one_row(bits, m, k, column, readable)
+            a, b, c, d, e, f = a + w * x0[k], b + w * x1[k], c + w * x2[k], d + w * x3[k], e + w * x4[k], f + w * x5[k]
+    else:
+        for k in range(m.rows):
+            w = one_row(bits, m, k, column, readable)
+            a, b, c = a + w * x0[k], b + w * x1[k], c + w * x2[k]
+    _add_to(out, 0, a, count)
+    _add_to(out, 1, b, count)
+    _add_to(out, 2, c, count)
+    _add_to(out, 3, d, count)
+    _add_to(out, 4, e, count)
+    _add_to(out, 5, f, count)
+
+
+@kernel
+def _mix(bits: int, m: Matrix, x: Rows, out: Rows) -> None:
+    for first in range(0, x.height, MIX_ROWS):
+        height = min(MIX_ROWS, x.height - first)
+        some = Rows(row_of(x, first), x.stride, height)
+        for column in range(0, m.columns, WIDTH):
+            target, left = Rows(row_of(out, first) + column, out.stride, height), m.columns - column
+            if left >= WIDTH:
+                _mix_rows(bits, m, column, WIDTH, some, target, WIDTH)
+            else:
+                _mix_rows(bits, m, column, left, some, target, left)
+
+
+@kernel
+def _unpack(bits: int, m: Matrix, start: int, depth: int, panel: Floats) -> None:
+    """Write `depth` columns of up to `WIDTH` rows to `panel`, a vector for each column."""
+    for row in range(0, WIDTH, LANES):
+        for k in range(0, depth, LANES):
+            transpose_square(bits, m, row, start + k, depth - k, panel + (k * WIDTH + row))
+    if bits == INT8:
+        scales = load(m.scales, m.rows)
+        for k in range(depth):
+            store(panel + k * WIDTH, load(panel + k * WIDTH, WIDTH) * scales, WIDTH)
+
+
+@kernel
+def _mix_panels(panels: Floats, depth: int, columns: int, x: Rows, out: Rows) -> None:
+    for first in range(0, x.height, MIX_ROWS):
+        height = min(MIX_ROWS, x.height - first)
+        some = Rows(row_of(x, first), x.stride, height)
+        for column in range(0, columns, WIDTH):
+            panel = plain_matrix(FLOAT32, address_of(panels + column * PANEL_DEPTH), depth, WIDTH)
+            _mix_rows(
+                FLOAT32, panel, 0, WIDTH, some, Rows(row_of(out, first) + column, out.stride, height), columns - column
+            )
+
+
+@kernel
+def _by_panels(m: Matrix, x: Rows, out: Rows, panels: Floats) -> None:
+    for first in range(0, m.rows, PANELS * WIDTH):
+        strip, target = rows_of(m, first, PANELS * WIDTH), Rows(out.start + first, out.stride, out.height)
+        for start in range(0, m.columns, PANEL_DEPTH):
+            depth = min(PANEL_DEPTH, m.columns - start)
+            for row in range(0, strip.rows, WIDTH):
+                part, panel = rows_of(strip, row, WIDTH), panels + row * PANEL_DEPTH
+                if m.bits == NIBBLES:
+                    _unpack(NIBBLES, part, start, depth, panel)
+                elif m.bits == INT8:
+                    _unpack(INT8, part, start, depth, panel)
+                elif m.bits == BFLOAT16:
+                    _unpack(BFLOAT16, part, start, depth, panel)
+                else:
+                    _unpack(FLOAT32, part, start, depth, panel)
+            _mix_panels(panels, depth, strip.rows, Rows(x.start + start, x.stride, x.height), target)
+
+
+@inlined
+def _start_from_bias(m: Matrix, out: Rows, keep: bool) -> None:
+    for index in range(out.height):
+        for at in range(0, m.rows, WIDTH):
+            target, left = row_of(out, index) + at, m.rows - at
+            bias = load(m.bias + at, left) if address_of(m.bias) else splat(0)
+            store(target, load(target, left) + bias if keep else bias, left)
+
+
+class _Call(NamedTuple):
+    m: Matrix
+    x: Rows
+    out: Rows
+    mode: int
+    panels: Floats
+
+
+_call_at = pointer_to(_Call)
+
+
+def compute(address: int) -> None:
+    """The body of `multiply`. It is called by address, or numba would optimize it again inside every caller."""
+    m, x, out, mode, panels = _call_at(address)[0]
+    if mode == MIX:
+        if m.bits == FLOAT32:
+            _mix(FLOAT32, m, x, out)
+        else:
+            _mix(BFLOAT16, m, x, out)
+        return
+    if mode == SET or address_of(m.bias):
+        _start_from_bias(m, out, mode == ADD)
+    if x.height > FEW_ROWS:
+        _by_panels(m, x, out, panels)
+    elif m.bits == NIBBLES:
+        _dot(NIBBLES, m, x, out)
+    elif m.bits == INT8:
+        _dot(INT8, m, x, out)
+    elif m.bits == BFLOAT16:
+        _dot(BFLOAT16, m, x, out)
+    else:
+        _dot(FLOAT32, m, x, out)
+
+
+@inlined
+def multiply(me: Member, m: Matrix, x: Rows, out: Rows, mode: int) -> None:
+    """`SET` makes `out = x @ m.T + m.bias`, and `ADD` adds that to it. `MIX` adds `x @ m`, for a matrix of floats."""
+    call(me.compute, _Call(m, x, out, mode, me.panel))
