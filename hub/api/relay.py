@@ -6,11 +6,12 @@ import threading
 import time
 from collections.abc import AsyncGenerator, Callable
 from contextlib import closing
-from functools import partial
 
 from hub.events import Events, Finished, ReasoningDelta, TextDelta, ToolCalled
 
 Output = TextDelta | ReasoningDelta | ToolCalled | Finished
+Delivery = list[Output] | Exception | None
+"""A batch, or the end: a failure or `None`."""
 Batches = AsyncGenerator[list[Output], None]
 
 BATCH_SECONDS = 0.03
@@ -24,9 +25,14 @@ async def relay(events: Events) -> Batches:
     Each generation has a thread of its own. In a shared pool, requests that wait in the queue would hold the
     threads that the running ones and the page need.
     """
-    inbox: asyncio.Queue[list[Output] | Exception | None] = asyncio.Queue()
-    deliver = partial(asyncio.get_running_loop().call_soon_threadsafe, inbox.put_nowait)
+    loop = asyncio.get_running_loop()
+    inbox: asyncio.Queue[Delivery] = asyncio.Queue()
     abandoned = threading.Event()
+
+    def deliver(delivery: Delivery) -> None:
+        if not abandoned.is_set():
+            loop.call_soon_threadsafe(inbox.put_nowait, delivery)
+
     threading.Thread(target=_pump, args=(events, deliver, abandoned), name="lenshub-api", daemon=True).start()
     try:
         while delivery := await inbox.get():
@@ -37,9 +43,7 @@ async def relay(events: Events) -> Batches:
         abandoned.set()
 
 
-def _pump(
-    events: Events, deliver: Callable[[list[Output] | Exception | None], object], abandoned: threading.Event
-) -> None:
+def _pump(events: Events, deliver: Callable[[Delivery], None], abandoned: threading.Event) -> None:
     batch: list[Output] = []
     delivered_at, failure = -math.inf, None
     try:
@@ -54,7 +58,6 @@ def _pump(
                     batch, delivered_at = [], now
     except Exception as error:  # noqa: BLE001 - raised again on the loop
         failure = error
-    if not abandoned.is_set():
-        if batch:
-            deliver(batch)
-        deliver(failure)
+    if batch:
+        deliver(batch)
+    deliver(failure)

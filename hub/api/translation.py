@@ -35,7 +35,8 @@ def to_request(body: wire.Body, read: ReadAttachment) -> Request:
 def _sampling(body: wire.Body) -> Sampling:
     given = {field.name: getattr(body, field.name) for field in fields(Sampling)}
     limits = [limit for limit in (body.max_tokens, body.max_completion_tokens) if limit is not None]
-    return Sampling(**given | {"stop": tuple(body.stop), "max_tokens": min(limits, default=None)})
+    given.update(stop=tuple(body.stop), max_tokens=min(limits, default=None))
+    return Sampling(**given)
 
 
 def _tools(body: wire.Body) -> tuple[Tool, ...]:
