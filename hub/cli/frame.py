@@ -15,8 +15,10 @@ from hub.errors import LenshubError
 GROUPS: tuple[str, ...] = (
     "serve",
     "chat",
+    "ocr",
     "library",
     "tokenize",
+    "space",
 )
 
 INTERRUPTED = 130

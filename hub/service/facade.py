@@ -1,10 +1,12 @@
 """The one path of every request, from the page, the API or the terminal."""
 
 import threading
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from hub.backends.opening import OpenBackend, open_backend
 from hub.backends.protocol import Backend
@@ -12,7 +14,7 @@ from hub.engine.protocol import Runner
 from hub.errors import InvalidRequest, ModelNotFound
 from hub.events import Events, Finished, Notice, Progress, Prompted
 from hub.info import ModelInfo
-from hub.media import ReadOptions, read_file
+from hub.media import Page, ReadOptions, list_pages, read_file
 from hub.messages import Part
 from hub.options import Quant
 from hub.request import Request
@@ -28,6 +30,8 @@ from hub.service.residents import Residents
 from hub.service.status import ModelSpec, ModelStatus, Status
 from hub.service.tokenizing import Tokenized, Tokenizing
 from hub.settings import Settings
+
+T = TypeVar("T")
 
 VISITORS_DECODING = 2
 """Files of visitors that are decoded at once. A small file can hold a gigabyte of pixels."""
@@ -167,6 +171,19 @@ class Service:
         model = self.access.resolve(caller, self.spec(name)).name
         with self._errors_for(caller):
             return (yield from self._tokenizing.tokenize(model, text, templated=templated, parse_special=parse_special))
+
+    def list_pages(self, caller: Caller, source: Path, options: ReadOptions) -> list[Page]:
+        """`hub.media.list_pages`, within the caller's limits."""
+        if caller.owner:
+            return list_pages(source, options=options)
+
+        def limited(decode: Callable[[], T]) -> T:
+            with self._errors_for(caller), self._visitors_decoding:
+                return decode()
+
+        options = replace(options, max_bytes=min(options.max_bytes, self.settings.visitor.upload_bytes))
+        pages = limited(partial(list_pages, source, options=options))
+        return [replace(page, render=partial(limited, page.render)) for page in pages]
 
     def _answer(self, caller: Caller, spec: ModelSpec, request: Request) -> Events:
         spec = self.access.resolve(caller, spec)

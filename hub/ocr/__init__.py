@@ -1,0 +1,1 @@
+"""Reading documents page by page with any vision model."""
