@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
+from hub.backends.openvino import needs_openvino, open_openvino
 from hub.backends.protocol import Backend
 from hub.engine.protocol import Runner
 from hub.errors import InvalidRequest
@@ -48,6 +49,8 @@ def default_models(options: LoadOptions) -> tuple[str, ...]:
 
 def open_backend(name: str, options: LoadOptions, runner: Runner, room: Room) -> Opening:
     """Check, fetch and load a model with the engine that `options` names."""
+    if options.engine == "openvino" or (options.engine == "auto" and needs_openvino(name, options)):
+        return (yield from open_openvino(name, options, room.make))
     if options.engine in ("auto", "transformers"):
         return (yield from _open_transformers(name, options, runner, room))
     if options.engine == "llama.cpp":

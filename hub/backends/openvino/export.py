@@ -1,0 +1,59 @@
+"""What the folder of a converted model says about it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from transformers import AutoTokenizer, GenerationConfig, PreTrainedTokenizerBase
+
+from hub.engine.traits import UNSTATED_CONTEXT, default_sampling
+from hub.errors import ModelError
+from hub.options import LoadOptions
+from hub.request import Sampling
+
+
+@dataclass(frozen=True)
+class Export:
+    """The config is read as plain JSON, since OpenVINO runs families that transformers has no class for."""
+
+    folder: Path
+    family: str
+    context_length: int
+    tokenizer: PreTrainedTokenizerBase
+    chat_template: str | None
+    defaults: Sampling
+    end_ids: frozenset[int]
+
+    @classmethod
+    def read(cls, folder: Path, options: LoadOptions) -> "Export":
+        try:
+            config, generation = _json(folder / "config.json"), _json(folder / "generation_config.json")
+            tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=options.trust_remote_code)
+            template = _json(folder / "chat_template.json").get("chat_template") or tokenizer.chat_template
+        except (OSError, ValueError) as error:
+            raise ModelError(f"This OpenVINO model's config or tokenizer cannot be read: {error}") from error
+        text = config.get("text_config") or config.get("llm_config") or config
+        declared = (generation.get("eos_token_id"), text.get("eos_token_id"), tokenizer.eos_token_id)
+        end_ids = {id_ for ids in declared for id_ in (ids if isinstance(ids, list) else [ids]) if id_ is not None}
+        return cls(
+            folder=folder,
+            family=config.get("model_type", ""),
+            context_length=text.get("max_position_embeddings") or UNSTATED_CONTEXT,
+            tokenizer=tokenizer,
+            chat_template=template.get("default") if isinstance(template, dict) else template,
+            defaults=default_sampling(GenerationConfig.from_dict(generation)),
+            end_ids=frozenset(end_ids),
+        )
+
+    @property
+    def vision(self) -> bool:
+        return (self.folder / "openvino_language_model.xml").is_file()
+
+    @property
+    def weights_bytes(self) -> int:
+        return sum(file.stat().st_size for file in self.folder.glob("openvino_*.bin"))
+
+
+def _json(path: Path) -> dict[str, Any]:
+    return json.loads(path.read_bytes()) if path.is_file() else {}

@@ -1,0 +1,58 @@
+"""From a name to an OpenVINO backend. Whatever can be refused is refused before the weights are fetched."""
+
+from collections.abc import Callable, Generator
+
+from hub.backends.openvino.devices import choose_device
+from hub.backends.protocol import Backend
+from hub.errors import InvalidRequest, ModelError
+from hub.events import Progress
+from hub.options import LoadOptions
+from hub.store import ModelRef, fetch, fetch_config, parse_model
+
+_UNSUPPORTED = {
+    "quant": "Its weights run as they were converted.",
+    "dtype": "Its weights run as they were converted.",
+    "max_memory": "It runs whole on one device.",
+    "text_only": "Its vision tower is part of the pipeline.",
+    "processor_kwargs": "Use the detail setting.",
+}
+
+
+def needs_openvino(name: str, options: LoadOptions) -> bool:
+    """Whether the device or the model's format leaves no other engine."""
+    return options.device.lower().startswith("npu") or _is_converted(parse_model(name), options)
+
+
+def open_openvino(
+    name: str, options: LoadOptions, make_room: Callable[[int], None]
+) -> Generator[Progress, None, Backend]:
+    """Fetch and compile a model. `make_room` is told how many bytes are about to be loaded."""
+    _check_options(options)
+    device, ref = choose_device(options), parse_model(name)
+    if not _is_converted(ref, options):
+        raise ModelError(
+            f"{name} is not in OpenVINO's format, which an NPU and --engine openvino need. Choose a model that is, "
+            "or convert this one with `optimum-cli export openvino`."
+        )
+    folder = yield from fetch(ref, remote_code=options.trust_remote_code)
+    yield Progress("load")
+    from hub.backends.openvino.backend import OpenVinoBackend
+    from hub.backends.openvino.export import Export
+
+    export = Export.read(folder, options)
+    make_room(export.weights_bytes)
+    return OpenVinoBackend(name, export, device, options)
+
+
+def _is_converted(ref: ModelRef, options: LoadOptions) -> bool:
+    if ref.is_gguf:
+        return False
+    folder = fetch_config(ref, remote_code=options.trust_remote_code)
+    return any((folder / f"openvino_{graph}.xml").is_file() for graph in ("model", "language_model"))
+
+
+def _check_options(options: LoadOptions) -> None:
+    defaults = LoadOptions()
+    for option, reason in _UNSUPPORTED.items():
+        if getattr(options, option) != getattr(defaults, option):
+            raise InvalidRequest(f"An OpenVINO model does not take --{option.replace('_', '-')}. {reason}")
