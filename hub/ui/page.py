@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import gradio as gr
 
 from hub.service import Service
+from hub.ui import compare_tab, models_tab, ocr_tab, tokenizer_tab
+from hub.ui.chat import tab as chat_tab
 from hub.ui.controls import html_view
 from hub.ui.identity import identify
 from hub.ui.theme import static_text
@@ -22,7 +24,11 @@ class Tab:
 
 
 TABS: tuple[Tab, ...] = (
-    # The first is shown first.
+    Tab("Chat", chat_tab.build),
+    Tab("OCR", ocr_tab.build),
+    Tab("Compare", compare_tab.build),
+    Tab("Models", models_tab.build, for_owner=True),
+    Tab("Tokenizer", tokenizer_tab.build),
 )
 
 
