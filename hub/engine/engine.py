@@ -86,9 +86,10 @@ class Engine:
         return (self.fast_path and self.fast_path.decoder()) or self._forward
 
     def _look(self, sequence: Sequence) -> Generator[Progress, None, None]:
-        prompt = yield from self.prompts.build(sequence.request)
-        if self.vision:
-            yield from self.vision.encode([placed.item for placed in prompt.media])
+        """Read a message that is still being written, for the sake of the caches."""
+        if self.vision and self.vision.separable and self.reader.prefixes.limit:
+            prompt = yield from self.prompts.build(sequence.request)
+            yield from self._prefill(sequence, prompt)
         sequence.done = True
 
     def _read(self, sequence: Sequence) -> Generator[Progress, None, None]:
@@ -103,7 +104,10 @@ class Engine:
         if prompt.raw_inputs:
             sequence.decoder = self._forward.continuing(prompt)
         yield Progress("prompt", 0, len(prompt.ids))  # Its memory is known now, and the runner may make it wait.
-        layout = self._forward.lay_out(prompt)
+        yield from self._prefill(sequence, prompt)
+
+    def _prefill(self, sequence: Sequence, prompt: Prompt) -> Generator[Progress, None, None]:
+        request, layout = sequence.request, self._forward.lay_out(prompt)
         sequence.context = context = self.reader.resume(prompt, layout)
         if request.inspect:
             sequence.emit(self._describe(request, prompt, context.reused))

@@ -91,6 +91,14 @@ def test_a_question_takes_over_where_reading_ahead_got_to(subject):
     answer.assert_equals(subject.answer(request))
 
 
+def test_a_picture_read_ahead_leaves_only_the_question(subject):
+    engine, request = new_engine(subject), greedy(user(photo(1), "What is this?"))
+    run_together(engine, [engine.start(greedy(user(photo(1))), media_only=True)])
+    answer = Answer(*run_together(engine, [engine.start(request)]))
+    assert answer.finished.cached_tokens > subject.spans(request)[0].stop
+    answer.assert_equals(subject.answer(request))
+
+
 def test_a_follow_up_resumes_after_the_generated_tokens(subject):
     engine = new_engine(subject)
     first = Answer(*run_together(engine, [engine.start(greedy(user("Hi"), tokens=5))]))
