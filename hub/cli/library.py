@@ -11,7 +11,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from hub.cli.flags import Commands, add_load_flags, load_options, whole_number
-from hub.cli.terminal import ProgressLine, printable
+from hub.cli.terminal import ProgressLine, printable, remark
 from hub.errors import InvalidRequest
 from hub.options import LoadOptions
 from hub.units import format_bytes, format_count
@@ -61,7 +61,7 @@ def _search(args: argparse.Namespace) -> None:
         Query(text=text, kind=args.kind, max_parameters=args.max_size, order=args.sort, limit=args.limit)
     )
     if found.notice:
-        _remark(f"{found.notice} These are lenshub's own suggestions.")
+        remark(f"{found.notice} These are lenshub's own suggestions.")
     if args.json:
         fields = ("name", "kind", "parameters", "downloads", "likes", "gated", "license")
         _print_json([{name: getattr(listing, name) for name in fields} for listing in found.listings])
@@ -149,7 +149,7 @@ def _list(args: argparse.Namespace) -> None:
     rows = [(m.name, format_bytes(m.size), m.commit[:7], "ready" if m.complete else "incomplete") for m in models]
     _print_table(("MODEL", "SIZE", "REVISION", "STATE"), rows, "No models are on disk. `lenshub search` finds some.")
     if not all(model.complete for model in models):
-        _remark("`lenshub pull MODEL` finishes an incomplete download.")
+        remark("`lenshub pull MODEL` finishes an incomplete download.")
 
 
 def _remove(args: argparse.Namespace) -> None:
@@ -158,7 +158,7 @@ def _remove(args: argparse.Namespace) -> None:
     doomed = named_by(args.model)
     if not args.yes:
         for model in doomed:
-            _remark(f"{model.name} ({format_bytes(model.size)})")
+            remark(f"{model.name} ({format_bytes(model.size)})")
         print("Delete from this disk? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise InvalidRequest("Nothing was deleted. Answer y, or pass --yes.")
@@ -184,7 +184,7 @@ def _print_table(header: Sequence[str], rows: Sequence[Sequence[str]], if_empty:
     if rows:
         _print_rows([header, *rows])
     else:
-        _remark(if_empty)
+        remark(if_empty)
 
 
 def _print_rows(rows: Sequence[Sequence[str]]) -> None:
@@ -192,7 +192,3 @@ def _print_rows(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
-
-
-def _remark(text: str) -> None:
-    print(printable(text), file=sys.stderr)

@@ -7,6 +7,7 @@ from functools import partial
 from hub.cli.environment import EnvironmentFlags
 from hub.cli.flags import Commands
 from hub.cli.serve_flags import add_serve_flags, read_settings
+from hub.deploy.shadowing import hide_spaces_folder
 
 
 def add_commands(commands: Commands) -> None:
@@ -24,6 +25,7 @@ def add_commands(commands: Commands) -> None:
 def _run(flags: EnvironmentFlags, args: argparse.Namespace) -> None:
     flags.fill(args, os.environ)
     settings = read_settings(args, os.environ)
+    hide_spaces_folder()
     from hub.cli.serving import serve_until_stopped
 
     serve_until_stopped(settings)

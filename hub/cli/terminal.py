@@ -26,6 +26,11 @@ def printable(text: str) -> str:
     return _CONTROLS.sub("", text)
 
 
+def remark(text: str) -> None:
+    """Say something on stderr, beside a command's real output."""
+    print(printable(text), file=sys.stderr, flush=True)
+
+
 def describe_model(info: ModelInfo) -> str:
     memory = format_bytes(info.memory_bytes) if info.memory_bytes else ""
     return f"{info.name} ({', '.join(filter(None, (info.device, info.precision, memory, info.path)))})"

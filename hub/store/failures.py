@@ -47,9 +47,7 @@ def _explain(error: BaseException, subject: str) -> LenshubError:
         return ModelError(f"The Hub cache cannot be written ({error.strerror}). Set HF_HOME to a folder that can.")
     if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError | errors.FileMetadataError):
         return Unreachable(f"The Hub cannot be reached for {subject}. Check your connection or proxy and try again.")
-    return Unreachable(
-        f"The connection to the Hub was lost while fetching {subject}. Try again: finished files are kept."
-    )
+    return Unreachable(f"The connection to the Hub was lost ({subject}). Try again: finished files are kept.")
 
 
 def _explain_answer(error: errors.HfHubHTTPError, subject: str) -> LenshubError:

@@ -49,6 +49,7 @@ class Listing:
     downloads: int | None = None
     likes: int | None = None
     gated: bool = False
+    private: bool = False
     license: str | None = None
     architecture: str | None = None
     context_length: int | None = None
@@ -102,6 +103,7 @@ def _listing(model: ModelInfo) -> Listing:
         downloads=model.downloads,
         likes=model.likes,
         gated=bool(model.gated),
+        private=bool(model.private),
         license=(card and card.get("license_name")) or ", ".join(licenses) or (card and card.get("license")) or None,
         architecture=gguf.get("architecture"),
         context_length=gguf.get("context_length"),

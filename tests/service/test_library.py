@@ -1,4 +1,3 @@
-import json
 import time
 from contextlib import closing
 
@@ -12,19 +11,7 @@ from hub.service import OWNER, Caller
 from hub.service.appraisal import judge, survey
 from hub.store.search import Query
 from tests.scripted import PATIENCE_SECONDS, ScriptedBackend, scripted_service
-from tests.stand_in.repositories import GGUF, MODEL, WEIGHTS, already_downloaded
-
-LLAMA_8B = {
-    "model_type": "llama",
-    "hidden_size": 4096,
-    "intermediate_size": 14336,
-    "num_hidden_layers": 32,
-    "num_attention_heads": 32,
-    "num_key_value_heads": 8,
-    "vocab_size": 128256,
-    "max_position_embeddings": 8192,
-}
-RUNNABLE = {**MODEL, "config.json": json.dumps(LLAMA_8B).encode()}
+from tests.stand_in.repositories import GGUF, MODEL, RUNNABLE, WEIGHTS, already_downloaded
 
 
 @pytest.fixture

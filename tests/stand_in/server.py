@@ -73,7 +73,7 @@ class _Handler(BaseHTTPRequestHandler):
             if self.command != "HEAD":
                 self.wfile.writelines([reply.body] if whole else reply.body)
 
-    do_GET = do_HEAD = do_POST = _serve
+    do_GET = do_HEAD = do_POST = do_PUT = _serve
 
     def log_message(self, format, *args):
         pass

@@ -52,6 +52,7 @@ class Spaces:
             ("POST", rf"{space}/commit/main", self._commit),
             ("POST", rf"{space}/(?P<kind>variables|secrets)", self._set),
             ("POST", rf"{space}/hardware", self._hardware),
+            ("PUT", rf"{space}/settings", self._settings),
             ("GET", rf"{space}/runtime", self._runtime),
             ("GET", rf"{space}/logs/(?P<kind>build|run)", self._logs),
         ]
@@ -101,6 +102,11 @@ class Spaces:
         self._charge(call, call.json()["flavor"])
         self._find(name).hardware = call.json()["flavor"]
         return as_json({"stage": "BUILDING"})
+
+    def _settings(self, call, name):
+        self._authorize(call, name)
+        self._find(name).private = call.json()["visibility"] == "private"
+        return as_json({})
 
     def _runtime(self, call, name):
         stages = self._find(name).stages

@@ -1,0 +1,71 @@
+"""The models of a Space, checked against its hardware before anything is written."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hub.deploy.presets import Hardware
+from hub.errors import InvalidRequest, ModelError, OutOfMemory
+from hub.models.fit import PRECISION_NAMES, USABLE_SHARE
+from hub.models.needs import Needs
+from hub.options import LoadOptions, Quant
+from hub.service.appraisal import judge, survey
+from hub.store import ModelRef, parse_model
+from hub.store.fetching import described
+from hub.store.selection import model_files
+from hub.units import format_bytes
+
+
+@dataclass(frozen=True)
+class SpaceModel:
+    """`restricted` is gated or private: the Space needs a token for it, and cannot fetch it while it builds."""
+
+    ref: ModelRef
+    needs: Needs
+    restricted: bool
+    commit: str
+    files: tuple[str, ...]
+
+
+def line_up(names: Sequence[str], hardware: Hardware, quant: Quant) -> list[SpaceModel]:
+    """Refuses a model that a Space cannot fetch or run, and any that its hardware cannot hold."""
+    refs = list(dict.fromkeys(map(parse_model, names)))
+    if local := [ref for ref in refs if ref.is_local]:
+        raise InvalidRequest(f"A Space cannot reach {local[0]}. Upload that model to the Hub, and name it from there.")
+    models = [_inspect(ref) for ref in refs]
+    for group in [models] if hardware.all_loaded else [[model] for model in models]:
+        _require_fit(group, hardware, quant)
+    return models
+
+
+def _inspect(ref: ModelRef) -> SpaceModel:
+    options = LoadOptions(device="cpu", dtype="bfloat16")  # Whatever this machine is, a Space loads 16 bits.
+    found = survey(str(ref), options)
+    if found.format == "openvino":
+        raise ModelError(f"{ref} is an OpenVINO model, and a Space runs transformers. Name the original model.")
+    snapshot = described(found.ref)
+    files = model_files(snapshot)
+    found = judge(found, options)
+    if found.needs is None:
+        raise ModelError(f"{ref}: {found.problem or 'The Hub does not say how large it is. Download it first.'}")
+    restricted = bool(found.listing and (found.listing.gated or found.listing.private))
+    return SpaceModel(found.ref, found.needs, restricted, snapshot.commit, tuple(files))
+
+
+def _require_fit(models: list[SpaceModel], hardware: Hardware, quant: Quant) -> None:
+    """Offload does not count: it is too slow for a page that strangers share."""
+    usable = hardware.memory_bytes * USABLE_SHARE
+    needed = {
+        precision: sum(model.needs.loaded_bytes[precision] + model.needs.cache_bytes for model in models)
+        for precision in PRECISION_NAMES
+    }
+    if needed[quant] <= usable:
+        return
+    fitting = next((precision for precision in needed if needed[precision] <= usable), None)
+    advice = f"Use --quant {fitting}" if fitting else "Choose fewer or smaller models"
+    subject = " and ".join(str(model.ref) for model in models) + (" needs" if len(models) == 1 else " together need")
+    raise OutOfMemory(
+        f"{subject} {format_bytes(needed[quant])}, which does not fit the {format_bytes(usable)} that "
+        f"{hardware.flavor} has for models. {advice}, or larger --hardware."
+    )

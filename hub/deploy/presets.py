@@ -1,0 +1,79 @@
+"""The hardware presets and the demos in `spaces/`."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from hub.errors import InvalidRequest
+from hub.settings import Example
+
+PACKAGE = Path(__file__).parents[1]
+DEFAULT_HARDWARE = "zerogpu"
+"""The only kind that a free account may create."""
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """One of a preset's machines.
+
+    Attributes:
+        flavor: The Hub's name for it.
+        memory_bytes: What `device` has.
+        all_loaded: Every model is in memory from the start, instead of taking turns.
+        settings: The `LENSHUB_` variables that suit it.
+    """
+
+    flavor: str
+    device: Literal["cpu", "gpu"]
+    memory_bytes: int
+    all_loaded: bool
+    settings: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Demo:
+    """What a Space shows: a ready demo's choices, or the owner's."""
+
+    models: tuple[str, ...]
+    title: str = "lenshub"
+    description: str = ""
+    system_prompt: str = ""
+    examples: tuple[Example, ...] = ()
+
+
+def data_folder() -> Path:
+    """A wheel carries the checkout's `spaces/` inside this package, where it cannot hide the `spaces` package."""
+    packaged = Path(__file__).with_name("spaces")
+    return packaged if packaged.is_dir() else PACKAGE.parent / "spaces"
+
+
+def hardware_named(name: str) -> Hardware:
+    """By a preset's name, which means its first machine, or by the Hub's name for a machine."""
+    known: dict[str, Hardware] = {}
+    for file in sorted(data_folder().glob("presets/*.toml")):
+        preset = tomllib.loads(file.read_text(encoding="utf-8"))
+        for flavor, gigabytes in preset["memory"].items():
+            machine = Hardware(
+                flavor, preset["device"], gigabytes * 10**9, preset.get("all_loaded", False), preset["settings"]
+            )
+            known.setdefault(file.stem, machine)
+            known[flavor] = machine
+    if name.lower() not in known:
+        raise InvalidRequest(f"There is no preset for the hardware {name!r}. --hardware takes {', '.join(known)}.")
+    return known[name.lower()]
+
+
+def demo_named(name: str, hardware: Hardware) -> Demo:
+    """A ready demo, with the models that suit the hardware. Its example files are the chat's own."""
+    demo = tomllib.loads((data_folder() / "demos" / f"{name}.toml").read_text(encoding="utf-8"))
+    files = PACKAGE / "ui" / "chat" / "examples"
+    return Demo(
+        models=tuple(demo["models"][hardware.device]),
+        title=demo["title"],
+        description=demo["description"],
+        examples=tuple(Example(example["prompt"], (files / example["file"],)) for example in demo["examples"]),
+    )

@@ -1,0 +1,160 @@
+import argparse
+import os
+import runpy
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+from huggingface_hub import SpaceCard
+
+import hub.cli
+from hub.cli import main
+from hub.cli.environment import EnvironmentFlags
+from hub.cli.serve_flags import add_serve_flags, read_settings
+from hub.deploy.presets import data_folder, demo_named, hardware_named
+from hub.models.catalog import SUGGESTIONS
+from tests.stand_in.repositories import RUNNABLE, SMALL
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+AWKWARD = "it's \"$title\": {x}, \\n\n'''); import os #"
+TOKEN = "hf_" + "s3cret" * 6
+
+
+@pytest.fixture
+def export(stand_in, tmp_path, capsys):
+    stand_in.models.publish("acme/8b", RUNNABLE)
+    stand_in.models.publish("acme/other", RUNNABLE)
+
+    def run(*flags, status=0):
+        assert main(["space", "export", str(tmp_path / "space"), *flags]) == status
+        return capsys.readouterr().err
+
+    return run
+
+
+def settings_of(app, monkeypatch, **variables):
+    """What an exported `app.py` would serve."""
+    commands = []
+    monkeypatch.chdir(app.parent.parent)
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(hub.cli, "main", commands.append)
+        patch.setattr(sys, "argv", [str(app)])
+        patch.setattr(os, "environ", variables)
+        runpy.run_path(str(app), run_name="__main__")
+    parser = argparse.ArgumentParser()
+    add_serve_flags(parser)
+    flags = EnvironmentFlags(parser)
+    args = parser.parse_args(commands[0][1:])
+    flags.fill(args, variables)
+    return read_settings(args, variables)
+
+
+def test_the_owners_words_reach_the_page_and_the_card_as_text(export, stand_in, tmp_path, monkeypatch):
+    commit = stand_in.models.publish("acme/other", RUNNABLE, branch="v2")
+    words = [
+        "--title",
+        AWKWARD,
+        "--description",
+        "long words " * 20,
+        "--system",
+        AWKWARD,
+        "--example",
+        f"::{AWKWARD}::",
+    ]
+    export(
+        "-m", "acme/8b", "-m", "acme/other@v2", *words, "--example", f"{SAMPLES / 'clean.png'}::Read it", "--quant=8bit"
+    )
+    space = tmp_path / "space"
+
+    card = SpaceCard.load(space / "README.md").data
+    assert (card.title, card.sdk, card.sdk_version, card.python_version) == (
+        AWKWARD,
+        "gradio",
+        version("gradio"),
+        "3.12",
+    )
+    assert len(card["short_description"]) <= 60
+    assert card.models == ["acme/8b", "acme/other"]
+    files = ",".join(RUNNABLE)
+    assert card["preload_from_hub"] == [f"acme/8b {files}", f"acme/other {files} {commit}"]
+
+    settings = settings_of(space / "app.py", monkeypatch, LENSHUB_DESCRIPTION="From the Space's settings")
+    assert (settings.title, settings.system_prompt, settings.options.quant) == (AWKWARD, AWKWARD, "8bit")
+    assert (settings.models, settings.description) == (("acme/8b", "acme/other@v2"), "From the Space's settings")
+    assert [example.prompt for example in settings.examples] == [f"{AWKWARD}::", "Read it"]
+    assert settings.examples[1].files[0].read_bytes() == (SAMPLES / "clean.png").read_bytes()
+    assert settings.examples[1].files[0].is_relative_to(space)
+
+
+def test_an_export_stands_alone_and_holds_no_secret(export, stand_in, tmp_path, monkeypatch):
+    stand_in.models.publish("acme/gated", RUNNABLE, readers={TOKEN})
+    for name in ("HF_TOKEN", "LENSHUB_API_KEY", "LENSHUB_AUTH", "LENSHUB_SYSTEM"):
+        monkeypatch.setenv(name, TOKEN)
+    assert "needs a token" in export("-m", "acme/gated")
+    space = tmp_path / "space"
+    assert {path.name for path in space.iterdir()} == {"README.md", "app.py", "requirements.txt", "hub"}
+    assert SpaceCard.load(space / "README.md").data.get("preload_from_hub") is None
+    assert list(space.glob("hub/ui/static/*.css")) and not list(space.rglob("spaces"))
+    for file in filter(Path.is_file, space.rglob("*")):
+        assert TOKEN.encode() not in file.read_bytes() and os.fsencode(tmp_path) not in file.read_bytes()
+    requirements = (space / "requirements.txt").read_text().splitlines()
+    assert "torch" in requirements and any(line.startswith("transformers") for line in requirements)
+    assert not [line for line in requirements if line.startswith(("gradio", "spaces", "pytest", "torch>"))]
+
+
+@pytest.mark.parametrize(
+    ("flags", "sentence"),
+    [
+        (
+            ["-m", "acme/8b", "--hardware", "cpu"],
+            "does not fit the 14 GB that cpu-basic has for models. Use --quant 8bit",
+        ),
+        (["-m", "acme/8b", "-m", "acme/other", "-m", "acme/third"], "together need 5"),
+        (["-m", "acme/8b", "--hardware", "abacus"], "--hardware takes cpu, cpu-basic"),
+        (["-m", str(SAMPLES)], "A Space cannot reach"),
+        (["-m", "acme/typo"], "not found on the Hub"),
+        (["-m", "acme/8b", "--system", f"Use {TOKEN}"], "holds an access token"),
+        (["-m", "acme/8b", "--example", f"{SAMPLES / 'cut-off.png'}::Look"], "cut-off.png"),
+    ],
+)
+def test_a_refusal_writes_nothing(export, stand_in, tmp_path, flags, sentence):
+    stand_in.models.publish("acme/third", RUNNABLE)
+    assert sentence in export(*flags, status=1)
+    assert not (tmp_path / "space").exists()
+
+
+def test_an_export_replaces_an_earlier_one_and_nothing_else(export, tmp_path):
+    space = tmp_path / "space"
+    space.mkdir()
+    (space / "app.py").write_text("mine")
+    assert "in the way" in export("-m", "acme/8b", status=1)
+    (space / "app.py").rename(space / "notes.txt")
+    export("-m", "acme/8b")
+    (space / "hub/old.py").touch()
+    export("-m", "acme/8b", "-m", "acme/other", "--hardware", "l4x1")
+    assert (space / "notes.txt").read_text() == "mine"
+    assert not (space / "hub/old.py").exists()
+
+
+@pytest.mark.parametrize("demo", ["vision", "video", "ocr"])
+@pytest.mark.parametrize("preset", ["cpu", "gpu", "zerogpu"])
+def test_each_demo_exports_for_each_preset(export, stand_in, tmp_path, monkeypatch, demo, preset):
+    hardware = hardware_named(preset)
+    (model,) = demo_named(demo, hardware).models
+    (suggested,) = [entry for entry in SUGGESTIONS if entry.name == model and entry.kind != "text"]
+    assert 2.5 * suggested.parameters < hardware.memory_bytes
+    stand_in.models.publish(model, SMALL)
+    export("--demo", demo, "--hardware", preset)
+    settings = settings_of(tmp_path / "space/app.py", monkeypatch)
+    assert settings.models == (model,)
+    assert settings.visitor.answer_tokens == int(hardware.settings["LENSHUB_VISITOR_TOKENS"])
+    assert all(example.files for example in settings.examples)
+
+
+def test_the_checkouts_spaces_folder_is_not_taken_for_the_package():
+    assert not list(data_folder().rglob("*.py"))
+    script = "from hub.deploy.shadowing import *; hide_spaces_folder(); import spaces"
+    ran = subprocess.run([sys.executable, "-S", "-c", script], cwd=data_folder().parent, capture_output=True, text=True)
+    assert "import of spaces halted" in ran.stderr
