@@ -14,7 +14,7 @@ from hub.messages import Message
 from hub.ui.markdown import render_markdown
 from hub.ui.pictures import picture_uri
 from hub.ui.wording import describe_model, describe_progress, describe_statistics, short_name
-from hub.units import format_bytes, format_clock
+from hub.units import format_bytes, format_clock, format_count
 
 
 @cache
@@ -36,6 +36,7 @@ def _templates() -> Environment:
         short_name=short_name,
         bytes=format_bytes,
         clock=format_clock,
+        count_of=format_count,
         thousands="{:,}".format,
     )
     templates.tests["a"] = lambda value, kind: type(value).__name__ == kind
