@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from hub.messages import Document, Media, Message, Reasoning, Text, ToolCall, ToolResult
-from hub.request import Request
+from hub.request import Request, Tool
 
 Json = dict[str, Any]
 MediaParts = Callable[[Media], list[Json]]
@@ -30,7 +30,8 @@ def chat_body(model: str, request: Request, media_parts: MediaParts) -> Json:
         "thinking_token_budget": request.thinking_budget,
     }
     if request.tools:
-        body |= {"tools": [tool.definition for tool in request.tools], "tool_choice": request.tool_choice}
+        required = request.tool_choice == "required"
+        body |= {"tools": [_tool(tool, required) for tool in request.tools], "tool_choice": request.tool_choice}
     if request.schema is not None:
         schema = {"name": "answer", "schema": dict(request.schema)}
         body["response_format"] = {"type": "json_schema", "json_schema": schema}
@@ -45,6 +46,14 @@ def text_part(text: str) -> Json:
 
 def tool_call(call: ToolCall) -> Json:
     return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+
+
+def _tool(tool: Tool, required: bool) -> Json:
+    """Some of vLLM's parsers hold a required call to its schema only if the tool is strict."""
+    definition = tool.definition
+    if required:
+        definition["function"]["strict"] = True
+    return definition
 
 
 def _messages(message: Message, media_parts: MediaParts) -> Iterator[Json]:

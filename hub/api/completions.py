@@ -15,9 +15,10 @@ from hub.api.body import Body, parse_body
 from hub.api.failures import failure
 from hub.api.relay import Batches, Output, relay
 from hub.api.replies import Reply
-from hub.api.translation import to_request
+from hub.api.translation import find_attachments, to_request
 from hub.errors import Busy, TooLarge
-from hub.events import Events
+from hub.events import Events, Progress
+from hub.messages import Part
 from hub.service import OWNER, Service
 from hub.units import format_bytes
 from hub.wire import Json
@@ -58,11 +59,16 @@ class Completions:
     def _generate(self, body: Body) -> Events:
         """Everything that blocks. The model loads first, since what a PDF becomes depends on whether it sees."""
         spec = self._service.served(OWNER, body.model)
+        to_request(body, {})  # A bad setting is refused before anything is loaded or fetched.
         if (info := self._service.info(OWNER, spec)) is None:
             yield from self._service.load(OWNER, spec)
             info = self._service.info(OWNER, spec)
         attachments = Attachments(self._service, info is None or info.vision, self._decoders)
-        yield from self._service.generate(OWNER, spec, to_request(body, attachments.read))
+        attached: dict[str, tuple[Part, ...]] = {}
+        for place, part in find_attachments(body).items():
+            yield Progress("media", len(attached))
+            attached[place] = attachments.read(part, place)
+        yield from self._service.generate(OWNER, spec, to_request(body, attached))
 
 
 async def _read_body(request: HttpRequest) -> bytearray:

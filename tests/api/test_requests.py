@@ -192,6 +192,6 @@ JSON = st.recursive(
 def test_any_value_anywhere_gives_a_request_or_a_refusal(place, value):
     raw = httpx.Request("POST", "/", json=_replaced(FULL_BODY, place, value)).content
     try:
-        assert to_request(parse_body(raw), lambda part, place: ()).messages
+        assert to_request(parse_body(raw), {}).messages
     except InvalidRequest as refusal:
         assert str(refusal).endswith(".")

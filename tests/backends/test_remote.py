@@ -105,6 +105,7 @@ def test_a_cut_off_call_is_not_passed_off_as_one(server):
 def test_a_server_that_ignores_a_required_tool_is_found_out(server):
     with pytest.raises(ModelError, match="did not enforce"):
         answer(server, replace(HELLO, tools=(Tool("clock"),), tool_choice="required"))
+    assert server.bodies[0]["tools"][0]["function"]["strict"]
 
 
 def sent_sizes(body):

@@ -90,8 +90,7 @@ class Connection:
         return self._url.join(path).copy_with(query=self._url.query or None)
 
     def _refusal(self, status: int | None, text: str, headers: httpx.Headers) -> LenshubError:
-        without_key = text.replace(self._key, "[key]") if self._key else text
-        return refusal(self.label, status, without_key, headers.get("retry-after", ""))
+        return refusal(self.label, status, text, retry_after=headers.get("retry-after", ""), key=self._key)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

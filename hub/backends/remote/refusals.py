@@ -10,9 +10,10 @@ KEY_VARIABLE = "LENSHUB_ENGINE_KEY"
 _TOO_LONG = re.compile(r"context[ _](length|size|window)|max(imum)?[ _](model|allowed)[ _]len", re.IGNORECASE)
 
 
-def refusal(server: str, status: int | None, text: str, retry_after: str = "") -> LenshubError:
+def refusal(server: str, status: int | None, text: str, *, retry_after: str, key: str) -> LenshubError:
     """The error for a response's text. `status` is `None` for an error inside a stream, which may carry its own."""
-    said, code = _details(text)
+    words, code = _details(text)
+    said = (words.replace(key, "[key]") if key else words)[:300].rstrip(".")
     status = status or code
     if status in (401, 403):
         return ModelError(f"{server} refused the key. Put its key in the environment variable {KEY_VARIABLE}.")
@@ -22,7 +23,7 @@ def refusal(server: str, status: int | None, text: str, retry_after: str = "") -
         return TooLarge(f"{server} found the request too large. Send fewer pictures or frames, or a lower detail.")
     if status == 429:
         return Busy(f"{server} is busy. Try again in a moment.", int(retry_after) if retry_after.isdecimal() else 1)
-    if status in (400, 422, None) and _TOO_LONG.search(said):
+    if status in (400, 422, None) and _TOO_LONG.search(words):
         return PromptTooLong(f"{server} found the prompt too long: {said}. Send less text, or fewer pictures.")
     if status in (400, 422):
         return InvalidRequest(f"{server} refused the request: {said}.")
@@ -31,7 +32,7 @@ def refusal(server: str, status: int | None, text: str, retry_after: str = "") -
 
 
 def _details(text: str) -> tuple[str, int | None]:
-    """The server's own words, cut short, and the status that it gives in the body."""
+    """The server's own words, and the status that it gives in the body."""
     try:
         error = json.loads(text)
     except ValueError:
@@ -41,4 +42,4 @@ def _details(text: str) -> tuple[str, int | None]:
     fields = error if isinstance(error, dict) else {"message": error}
     said = " ".join(str(fields.get("message") or fields.get("detail") or "no reason given").split())
     code = fields.get("code")
-    return said[:300].rstrip("."), code if isinstance(code, int) else None
+    return said, code if isinstance(code, int) else None
