@@ -134,3 +134,4 @@ def test_the_code_asks_the_api_what_the_chat_last_asked(tmp_path, capsys):
     assert request.messages[0].text == request.messages[-1].text == awkward
     assert [(media.pixels.size, media.detail) for media in request.media] == [((8, 6), "low")] * 3
     assert (request.sampling, request.tools) == (SETUP.sampling, SETUP.tools)
+    assert request.template_kwargs == {"enable_thinking": True}

@@ -1,0 +1,156 @@
+"""The Compare tab: one conversation with two models, or with one model at two precisions or detail levels."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, get_args
+
+import gradio as gr
+from markupsafe import Markup
+
+from hub.chats import Conversation, Setup
+from hub.errors import InvalidRequest, TooLarge
+from hub.messages import Detail, Message
+from hub.request import Sampling
+from hub.service import Caller, ModelSpec, Service
+from hub.ui.chat.session import MAX_FILES
+from hub.ui.comparison import Side, Turn
+from hub.ui.controls import ModelPicker, html_view, showing_errors
+from hub.ui.identity import identify
+from hub.ui.theme import static_text
+from hub.ui.views import message_html, render
+
+Values = dict[Any, Any]
+
+_DETAILS = [(f"{detail.capitalize()} detail", detail) for detail in get_args(Detail)]
+_LONGEST_PASTE = 10**7  # Past this length, gradio turns pasted text into a file.
+
+
+@dataclass
+class Comparison:
+    """What one page has said so far. `shown` is its earlier turns, as HTML."""
+
+    chats: tuple[Conversation, Conversation] = field(default_factory=lambda: (Conversation(), Conversation()))
+    shown: Markup = field(default_factory=Markup)
+    running: Turn | None = None
+
+
+def build(service: Service, page: gr.Blocks) -> None:
+    CompareTab(service, page)
+
+
+class CompareTab:
+    def __init__(self, service: Service, page: gr.Blocks) -> None:
+        self._service = service
+        with gr.Row(elem_id="compare-sides"):
+            self._choices = [self._build_side(page, position) for position in range(2)]
+        with gr.Accordion("Settings for both", open=False):
+            self._system = gr.Textbox(service.settings.system_prompt, label="System prompt", max_lines=6)
+            with gr.Row():
+                self._temperature = gr.Slider(0, 2, 0, step=0.05, label="Temperature")
+                self._max_tokens = gr.Number(512, label="Token limit", precision=0)
+                self._in_turn = gr.Checkbox(label="One at a time", info="Each has the machine to itself.")
+        self._history = html_view(render("compare/welcome.html"), elem_id="compare-history")
+        self._live = html_view(elem_id="compare-live", js_on_load=static_text("compare.js"))
+        with gr.Row(elem_id="compare-composer"):
+            self._box = gr.MultimodalTextbox(
+                label="Message to both",
+                placeholder="Ask both…",
+                container=False,
+                file_count="multiple",
+                max_plain_text_length=_LONGEST_PASTE,
+                min_width=0,
+            )
+            clear = gr.Button("Clear", size="md", scale=0, min_width=64)
+        self._state = gr.State(Comparison())
+
+        settings = {self._system, self._temperature, self._max_tokens, self._in_turn}
+        inputs = {self._state, self._box, *settings, *(control for side in self._choices for control in side)}
+        views = [self._history, self._live]
+        quiet: dict[str, Any] = {"show_progress": "hidden"}
+        self._box.submit(self._send, inputs, [*views, self._box], api_name="compare_send", **quiet)
+        self._box.stop(_stop, self._state, api_name="compare_stop", **quiet)
+        clear.click(_clear, self._state, [self._state, *views], api_name="compare_clear", **quiet)
+
+    def _build_side(self, page: gr.Blocks, position: int) -> list[gr.Dropdown]:
+        """The second side starts on the second named model, or else on the first at low detail."""
+        named, letter = list(self._service.access.named), "AB"[position]
+        with gr.Row(elem_id=f"compare-{letter.lower()}"):
+            picker = ModelPicker(self._service, page, f"Model {letter}", compact=True)
+            picker.name.value = named[position] if position < len(named) else picker.name.value
+            start = "auto" if position < len(named) else "low"
+            detail = gr.Dropdown(_DETAILS, value=start, label="Detail", filterable=False, container=False)
+        return [*picker.inputs, detail]
+
+    def _send(self, values: Values, request: gr.Request) -> Iterator[Values]:
+        comparison: Comparison = values[self._state]
+        with showing_errors():
+            turn = self._prepare(comparison, identify(self._service, request), values)
+        asked = comparison.shown + message_html(turn.question)
+        comparison.running = turn
+        try:
+            yield {self._history: asked, self._live: _answers_html(turn), self._box: _box(answering=True, value=None)}
+            with closing(turn.run(in_turn=values[self._in_turn])) as updates:
+                for _ in updates:
+                    yield {self._live: _answers_html(turn)}
+        finally:
+            comparison.running = None
+        if any(side.spoke for side in turn.sides):
+            comparison.shown = asked + _answers_html(turn)
+            yield {self._history: comparison.shown, self._live: "", self._box: _box(answering=False)}
+        else:
+            # Neither took the message, so it goes back to the box.
+            back = _box(answering=False, value=values[self._box])
+            yield {self._history: comparison.shown, self._live: _answers_html(turn), self._box: back}
+
+    def _prepare(self, comparison: Comparison, caller: Caller, values: Values) -> Turn:
+        _require_quiet(comparison)
+        sampling = Sampling(temperature=values[self._temperature], max_tokens=values[self._max_tokens])
+        sides = []
+        for chat, controls in zip(comparison.chats, self._choices, strict=True):
+            name, quant, detail = (values[control] for control in controls)
+            if not (name or "").strip():
+                raise InvalidRequest("Choose a model for each side.")
+            spec = self._service.spec(name, quant)
+            setup = Setup(model=spec.name, quant=quant, system=values[self._system], sampling=sampling, detail=detail)
+            sides.append(Side(chat, spec, setup))
+        question = self._read_question(caller, values[self._box], [side.spec for side in sides])
+        return Turn(self._service, caller, question, sides)
+
+    def _read_question(self, caller: Caller, box: Values | None, specs: list[ModelSpec]) -> Message:
+        """Both get the same message, so a PDF becomes text if either is known not to take pictures."""
+        text, files = (box["text"] or "", box["files"]) if box else ("", [])
+        limit = MAX_FILES if caller.owner else self._service.settings.visitor.media
+        if len(files) > limit:
+            raise TooLarge(f"A message takes up to {limit} files. Remove some.")
+        infos = [self._service.info(caller, spec) for spec in specs]
+        vision = all(info is None or info.vision for info in infos)
+        parts = [part for file in files for part in self._service.read_file(caller, Path(file), vision=vision)]
+        if not (parts or text.strip()):
+            raise InvalidRequest("Type a message or attach a file first.")
+        return Message.of("user", *parts, *([text] if text.strip() else []))
+
+
+def _answers_html(turn: Turn) -> Markup:
+    return render("compare/turn.html", turn=turn)
+
+
+def _box(*, answering: bool, **changes: Any) -> Values:
+    return gr.update(submit_btn=not answering, stop_btn=answering, **changes)
+
+
+def _require_quiet(comparison: Comparison) -> None:
+    if comparison.running:
+        raise InvalidRequest("The models are still answering. Wait for them, or press Stop.")
+
+
+def _stop(comparison: Comparison) -> None:
+    if turn := comparison.running:
+        turn.stop()
+
+
+def _clear(comparison: Comparison) -> tuple[Comparison, Markup, str]:
+    with showing_errors():
+        _require_quiet(comparison)
+    return Comparison(), render("compare/welcome.html"), ""

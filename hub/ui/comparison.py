@@ -1,0 +1,108 @@
+"""One conversation, put to two models at once, or in turn if they do not fit in memory together."""
+
+import contextvars
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
+from dataclasses import dataclass
+
+from hub.chats import Conversation, Node, Setup
+from hub.errors import LenshubError
+from hub.events import Events, Progress
+from hub.info import ModelInfo
+from hub.messages import Message
+from hub.service import Caller, ModelSpec, Service
+from hub.ui.pacing import UPDATES_PER_SECOND, follow
+
+
+@dataclass
+class Side:
+    """One model's part in a turn. Each model is shown its own earlier answers, so each has its own `chat`.
+
+    Attributes:
+        info: The model as it was when it answered; it may have left memory since.
+        refusal: Why it could not be loaded.
+    """
+
+    chat: Conversation
+    spec: ModelSpec
+    setup: Setup
+    node: Node | None = None
+    progress: Progress | None = None
+    info: ModelInfo | None = None
+    refusal: LenshubError | None = None
+
+    @property
+    def spoke(self) -> bool:
+        return self.node is not None and bool(self.node.message.parts)
+
+
+class Turn:
+    """A question and its answers. `crowded` says that they came in turn for lack of memory."""
+
+    def __init__(self, service: Service, caller: Caller, question: Message, sides: Sequence[Side]) -> None:
+        self.question = question
+        self.sides = sides
+        self.crowded = False
+        self._service = service
+        self._caller = caller
+        self._stopping = threading.Event()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def run(self, *, in_turn: bool) -> Iterator[None]:
+        """Yield whenever the sides should be drawn again. Closing this stops both, and does not wait for them."""
+        workers = ThreadPoolExecutor(len(self.sides), thread_name_prefix="lenshub-compare")
+        try:
+            yield from self._load()
+            # The model that is in memory goes first, and then makes way for the other.
+            sides = sorted(self.sides, key=self._is_loaded, reverse=True)
+            self.crowded = any(side.info and not self._is_loaded(side) for side in sides)
+            in_turn = in_turn or self.crowded or not self._service.runner.threaded
+            for group in [[side] for side in sides] if in_turn else [sides]:
+                # ZeroGPU finds whose quota to charge in the handler's context.
+                answers = [workers.submit(contextvars.copy_context().run, self._answer, side) for side in group]
+                while wait(answers, 1 / UPDATES_PER_SECOND).not_done:
+                    yield
+                for answer in answers:
+                    answer.result()
+        finally:
+            self.stop()
+            workers.shutdown(wait=False)
+
+    def _is_loaded(self, side: Side) -> bool:
+        return self._service.info(self._caller, side.spec) is not None
+
+    def _load(self) -> Iterator[None]:
+        """Both load before either answers: a load would stall the other's answer and spoil its timing."""
+        for side in sorted(self.sides, key=self._is_loaded, reverse=True):
+            if self._stopping.is_set():
+                return
+            try:
+                with closing(self._service.load(self._caller, side.spec)) as loading:
+                    for side.progress in loading:
+                        if self._stopping.is_set():
+                            return
+                        yield
+            except LenshubError as refusal:
+                side.refusal = refusal
+            side.progress, side.info = Progress("queue"), self._service.info(self._caller, side.spec)
+
+    def _answer(self, side: Side) -> None:
+        question = side.chat.add(self.question)
+        events = side.chat.answer(side.setup, self._events(side))
+        for side.progress in follow(events, self._stopping.is_set):
+            side.node = side.chat.path[-1]
+        if not side.spoke:
+            # Left in, a message that this model refuses would have it refuse every later one.
+            side.chat.discard(question.id)
+
+    def _events(self, side: Side) -> Events:
+        if side.refusal:
+            raise side.refusal
+        if self._stopping.is_set():
+            return
+        yield from self._service.generate(self._caller, side.spec, side.setup.request(side.chat.messages, trim=True))
+        side.info = self._service.info(self._caller, side.spec) or side.info
