@@ -14,7 +14,7 @@ from hub.models.catalog import SUGGESTIONS
 from hub.service import Caller, Service
 from hub.ui.identity import identify
 
-QUANTS = (("Unquantized", "none"), ("8-bit", "8bit"), ("4-bit", "4bit"))
+QUANTS = (("16-bit", "none"), ("8-bit", "8bit"), ("4-bit", "4bit"))
 
 
 def html_view(value: Any = "", *, js_on_load: str | None = None, **options: Any) -> gr.HTML:
@@ -36,22 +36,37 @@ class ModelPicker:
     """A model and its quantization. The owner gets suggestions and may type any name; a visitor gets the named models.
 
     Give `inputs` to a listener, and the two values to `service.spec`. The service decides who may use what.
-    `filled` is the listener that fills in the choices when the page opens.
+    `filled` is the listener that fills in the choices when the page opens. Without `precision` there is only
+    the name, and without `preset` that starts empty.
     """
 
     def __init__(
-        self, service: Service, page: gr.Blocks, label: str = "Model", *, vision: bool = False, compact: bool = False
+        self,
+        service: Service,
+        page: gr.Blocks,
+        label: str = "Model",
+        *,
+        vision: bool = False,
+        compact: bool = False,
+        precision: bool = True,
+        preset: bool = True,
     ) -> None:
         self._service = service
         local = not service.settings.options.is_remote
         self._suggested = [entry.name for entry in SUGGESTIONS if local and not (vision and entry.kind == "text")]
-        first = next(iter(service.access.named), None)
+        first = next(iter(service.access.named), None) if preset else None
         looks = {"interactive": True, "show_label": not compact, "container": not compact}
         with gr.Row(elem_classes="model-picker"):
             self.name = gr.Dropdown(value=first, label=label, allow_custom_value=True, scale=3, min_width=0, **looks)
             quant = service.settings.options.quant
             self.quant = gr.Dropdown(
-                QUANTS, value=quant, label="Precision", filterable=False, visible=local, min_width=130, **looks
+                QUANTS,
+                value=quant,
+                label="Precision",
+                filterable=False,
+                visible=local and precision,
+                min_width=130,
+                **looks,
             )
         self.inputs = [self.name, self.quant]
         self.filled = page.load(self._offer, outputs=self.inputs, show_progress="hidden", api_name="offer_models")

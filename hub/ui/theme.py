@@ -32,8 +32,9 @@ def _theme() -> gr.themes.Base:
         secondary_hue="teal",
         neutral_hue="zinc",
         radius_size="lg",
-        font=[LocalFont("IBM Plex Sans"), "system-ui", "sans-serif"],
-        font_mono=[LocalFont("IBM Plex Mono"), "ui-monospace", "monospace"],
+        # gradio's semibold file has only a few letters, so 600 is left to fall on the bold one.
+        font=[LocalFont("IBM Plex Sans", (400, 700)), "system-ui", "sans-serif"],
+        font_mono=[LocalFont("IBM Plex Mono", (400, 700)), "ui-monospace", "monospace"],
     )
     return theme.set(
         body_background_fill="white",

@@ -1,0 +1,86 @@
+"""The actions of the list of chats, and the first action of every page."""
+
+import re
+from collections.abc import Iterator
+
+from hub.chats import Conversation
+from hub.chats.exports import to_code, to_json, to_markdown
+from hub.errors import Forbidden, InvalidRequest
+from hub.ui.chat.draft import Change, Draft
+from hub.ui.chat.form import fields_of
+from hub.ui.chat.links import base_address, follow_link
+from hub.ui.chat.picking import watch
+from hub.ui.chat.session import Session
+from hub.ui.views import render
+
+
+def arrive(session: Session, draft: Draft) -> Iterator[Change]:
+    """Show the chat that was open before a reload, or else what a link asks for."""
+    yield Change(signal={"settings": {"system": session.service.settings.system_prompt}})
+    try:
+        if draft.chat:
+            yield _resume(session, session.service.chats.open(session.caller, draft.chat))
+        else:
+            yield from follow_link(session, draft.address)
+    except (InvalidRequest, Forbidden) as refusal:
+        session.problem = str(refusal)
+    yield from watch(session)
+
+
+def start(session: Session, _draft: Draft) -> Iterator[Change]:
+    session.show(session.service.chats.new(session.caller))
+    yield Change(signal={"recount": True})
+
+
+def reopen(session: Session, draft: Draft) -> Iterator[Change]:
+    yield _resume(session, session.service.chats.open(session.caller, draft.target))
+    yield from watch(session)
+
+
+def search(session: Session, draft: Draft) -> Iterator[Change]:
+    session.query = draft.values.get("query", "")
+    yield Change(("chats",))
+
+
+def rename(session: Session, draft: Draft) -> Iterator[Change]:
+    session.service.chats.rename(session.caller, draft.target, draft.values.get("text", ""))
+    yield Change(("chats", "problem"))
+
+
+def delete(session: Session, draft: Draft) -> Iterator[Change]:
+    if draft.target == session.chat.id:
+        session.show(session.service.chats.new(session.caller))
+    session.service.chats.delete(session.caller, draft.target)
+    yield Change()
+
+
+def restore(session: Session, draft: Draft) -> Iterator[Change]:
+    """Import an uploaded JSON export."""
+    file = session.tray.uploaded_file(draft.values.get("path", ""), "The file")
+    yield _resume(session, session.service.chats.import_json(session.caller, file))
+
+
+def export(session: Session, draft: Draft) -> Iterator[Change]:
+    """Hand the chat to the browser as a file (`md` or `json`), or show it as Python (`code`)."""
+    chat = session.chat
+    if not chat.path:
+        raise InvalidRequest("This chat is empty. Send a message first.")
+    if draft.target == "code":
+        code = to_code(chat, base_address(draft.address) + "v1")
+        yield Change(("problem",), {"dialog": render("chat/code.html", code=code), "copy": code})
+        return
+    suffix, text = ("json", to_json(chat)) if draft.target == "json" else ("md", to_markdown(chat))
+    name = "-".join(re.findall(r"\w+", chat.title.lower())) or "chat"
+    yield Change(("problem",), {"download": {"name": f"{name}.{suffix}", "text": text}})
+
+
+def _resume(session: Session, chat: Conversation) -> Change:
+    """Turn to a chat, with the model and the settings of its last answer."""
+    session.show(chat)
+    if chat.setup is None:
+        return Change()
+    try:
+        session.choose(chat.setup.model, chat.setup.quant)
+    except Forbidden:
+        session.problem = f"This chat was with a model that is not offered here. It goes on with {session.spec.name}."
+    return Change(signal={"settings": fields_of(chat.setup), "follow": True}, pick=True)

@@ -1,0 +1,97 @@
+"""All that the server holds for one open page."""
+
+from __future__ import annotations
+
+import threading
+from pathlib import Path
+from typing import cast
+
+from hub.chats import Conversation, Setup
+from hub.errors import InvalidRequest
+from hub.events import Progress, Prompted
+from hub.info import ModelInfo
+from hub.media import ReadOptions
+from hub.messages import Part
+from hub.options import Quant
+from hub.service import Caller, ModelSpec, ModelStatus, Service
+from hub.ui.chat.draft import Draft
+from hub.ui.chat.examples import Examples
+from hub.ui.chat.form import read_setup
+from hub.ui.chat.previews import Previews
+from hub.ui.chat.tray import Tray
+
+MAX_FILES = 50
+
+
+class Session:
+    """One caller's view of one chat. Several actions may run at once, such as an answer and its Stop.
+
+    Attributes:
+        spec: The model in the picker.
+        query: What the list of chats is narrowed to.
+        problem: Why the last action was refused.
+        progress: What the answer under way is waiting for.
+        cost: What the message being written would cost, or why it could not be sent.
+        stop: Set to end the answer under way.
+        read_ahead: What the model was last told to start on.
+    """
+
+    def __init__(self, service: Service, caller: Caller, examples: Examples, upload_folder: Path) -> None:
+        self.service = service
+        self.caller = caller
+        self.examples = examples
+        self.chat: Conversation = service.chats.new(caller)
+        self.spec: ModelSpec = service.models(caller)[0].spec
+        self.tray = Tray(self._read, upload_folder, MAX_FILES if caller.owner else service.settings.visitor.media)
+        self.previews = Previews()
+        self.query = ""
+        self.problem = ""
+        self.progress: Progress | None = None
+        self.cost: Prompted | str | None = None
+        self.stop = threading.Event()
+        self.read_ahead: object = None
+        self._infos: dict[str, ModelInfo] = {}
+
+    @property
+    def model(self) -> ModelStatus:
+        status = self.service.model(self.caller, self.spec)
+        if status.info:
+            self._infos[self.spec.name] = status.info
+        return status
+
+    @property
+    def info(self) -> ModelInfo | None:
+        return self.model.info or self.info_of(self.spec.name)
+
+    @property
+    def vision(self) -> bool:
+        """Pictures are welcome until the model is known to refuse them."""
+        return self.info is None or self.info.vision
+
+    @property
+    def answering(self) -> bool:
+        answer = self.chat.nodes[self.chat.current].answer if self.chat.current else None
+        return answer is not None and answer.state == "streaming"
+
+    def info_of(self, model: str) -> ModelInfo | None:
+        """What a model declared, if it has been loaded while this page was open."""
+        return self._infos.get(model)
+
+    def choose(self, name: str, quant: str) -> None:
+        """Make a model the session's own, if the caller may use it. Nothing is loaded."""
+        if not name.strip():
+            raise InvalidRequest("No model is chosen. Pick one at the top, or type its name there.")
+        self.spec = self.service.model(self.caller, self.service.spec(name, cast(Quant, quant))).spec
+
+    def setup(self, draft: Draft) -> Setup:
+        """The model and the checked settings that the page shows."""
+        self.choose(draft.model, draft.quant)
+        return read_setup(draft.settings, self.spec, self.info)
+
+    def show(self, chat: Conversation) -> None:
+        """Turn to another chat, ending any answer in this one."""
+        self.stop.set()
+        self.chat, self.previews, self.cost = chat, Previews(), None
+
+    def _read(self, file: Path, name: str, options: ReadOptions, vision: bool) -> tuple[Part, ...]:
+        return self.service.read_file(self.caller, file, name, options, vision=vision)

@@ -1,0 +1,103 @@
+"""The files attached to the message that is being written."""
+
+from __future__ import annotations
+
+import secrets
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hub.errors import InvalidRequest, LenshubError
+from hub.media import ReadOptions
+from hub.messages import Document, Media, Message, Part
+from hub.ui.chat.draft import Upload
+
+Reader = Callable[[Path, str, ReadOptions, bool], tuple[Part, ...]]
+"""Takes a file, its name, the options, and whether the model has vision."""
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A file and what it gave when it was last read. One taken back from a sent message has no `path`."""
+
+    id: str
+    name: str
+    path: Path | None = None
+    parts: tuple[Part, ...] = ()
+    error: str = ""
+    read_with: tuple[ReadOptions, bool] | None = None
+
+
+class Tray:
+    """Thread-safe. `attachments` is a snapshot, and can be drawn while a file is being read."""
+
+    def __init__(self, read: Reader, upload_folder: Path, capacity: int) -> None:
+        self.attachments: tuple[Attachment, ...] = ()
+        self._read = read
+        self._upload_folder = upload_folder
+        self._capacity = capacity
+        self._adopted: set[str] = set()
+        self._lock = threading.RLock()
+
+    def uploaded_file(self, path: str, name: str) -> Path:
+        """The file that a client names, if it is an upload: no other file of this machine can be named."""
+        file = Path(path.replace("\0", "")).resolve()
+        if not (file.is_relative_to(self._upload_folder.resolve()) and file.is_file()):
+            raise InvalidRequest(f"{name} is no longer among the uploads. Attach it again.")
+        return file
+
+    def adopt(self, uploads: Iterable[Upload]) -> None:
+        """Add the uploads that are new. The browser repeats them, so a message cannot overtake its files."""
+        with self._lock:
+            for upload in uploads:
+                if upload.id not in self._adopted:
+                    self._adopted.add(upload.id)
+                    self.attachments += (self._admit(upload),)
+
+    def restore(self, message: Message) -> None:
+        """Take back the files of a message that was sent."""
+        files = [part for part in message.parts if isinstance(part, Media | Document)]
+        self.put_back(Attachment(secrets.token_hex(8), part.name, parts=(part,)) for part in files)
+
+    def put_back(self, attachments: Iterable[Attachment]) -> None:
+        with self._lock:
+            self.attachments = (*attachments, *self.attachments)
+
+    def remove(self, attachment_id: str) -> None:
+        with self._lock:
+            self.attachments = tuple(kept for kept in self.attachments if kept.id != attachment_id)
+
+    def read(self, options: ReadOptions, vision: bool) -> tuple[Part, ...]:
+        """The parts of every readable file. A file is read again only when the options or the kind of model change."""
+        with self._lock:
+            self.attachments = tuple(self._current(attachment, options, vision) for attachment in self.attachments)
+            return tuple(part for attachment in self.attachments for part in attachment.parts)
+
+    def take(self, options: ReadOptions, vision: bool) -> tuple[Attachment, ...]:
+        """Empty the tray for sending, unless a file cannot be read: none is ever left out unasked."""
+        with self._lock:
+            self.read(options, vision)
+            for attachment in self.attachments:
+                if attachment.error:
+                    raise InvalidRequest(f"The message was not sent. Remove {attachment.name} to send it without.")
+            taken, self.attachments = self.attachments, ()
+            return taken
+
+    def _admit(self, upload: Upload) -> Attachment:
+        attachment = Attachment(upload.id, upload.name)
+        if sum(not other.error for other in self.attachments) >= self._capacity:
+            return replace(attachment, error=f"A message takes {self._capacity} files. Send {upload.name} in the next.")
+        try:
+            return replace(attachment, path=self.uploaded_file(upload.path, upload.name))
+        except InvalidRequest as refusal:
+            return replace(attachment, error=str(refusal))
+
+    def _current(self, attachment: Attachment, options: ReadOptions, vision: bool) -> Attachment:
+        if attachment.path is None or attachment.read_with == (options, vision):
+            return attachment
+        try:
+            parts, error = self._read(attachment.path, attachment.name, options, vision), ""
+        except LenshubError as refusal:
+            parts, error = (), str(refusal)
+        return replace(attachment, parts=parts, error=error, read_with=(options, vision))

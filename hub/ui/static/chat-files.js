@@ -1,0 +1,84 @@
+// Files on their way to the server: picked, pasted or dropped. `list` shows those still travelling, and failures.
+
+class Uploads {
+  arrived = [];
+  #travelling = new Set();
+
+  constructor(list, upload, onArrival) {
+    Object.assign(this, { list, upload, onArrival });
+  }
+
+  // Files keep the order in which they were given, so each waits for those before it.
+  add(files) {
+    this.clearFailures();
+    for (const file of files) {
+      const journey = this.#attach(file, this.settled());
+      this.#travelling.add(journey);
+      journey.finally(() => this.#travelling.delete(journey));
+    }
+  }
+
+  // Resolves to whether every file that is on its way now has arrived.
+  async settled() {
+    return (await Promise.all(this.#travelling)).every(Boolean);
+  }
+
+  // Resolves to the file's path on the server, or to nothing once its failure is on show.
+  async send(file) {
+    const row = this.#show("waiting", `Uploading ${file.name}…`);
+    try {
+      return (await this.upload(file)).path;
+    } catch (error) {
+      this.fail(`${file.name} could not be uploaded: ${error.message}`);
+    } finally {
+      row.remove();
+    }
+  }
+
+  fail(text) {
+    this.#show("failure", text);
+  }
+
+  clearFailures() {
+    this.list.querySelectorAll(".failure").forEach((row) => row.remove());
+  }
+
+  forget(ids) {
+    this.arrived = this.arrived.filter(({ id }) => !ids.includes(id));
+  }
+
+  listen(area, picker) {
+    picker.addEventListener("change", () => {
+      this.add([...picker.files]);
+      picker.value = "";
+    });
+    // Office programs put a picture of the selection beside its text; the text is what was meant.
+    area.addEventListener("paste", (event) => {
+      const { files, types } = event.clipboardData;
+      if (!files.length || (types.includes("text/plain") && types.includes("text/html"))) return;
+      event.preventDefault();
+      this.add([...files]);
+    });
+    for (const type of ["dragover", "dragleave", "drop"]) {
+      area.addEventListener(type, (event) => {
+        if (!event.dataTransfer.types.includes("Files")) return;
+        event.preventDefault();
+        area.toggleAttribute("data-dropping", type === "dragover");
+        if (type === "drop") this.add([...event.dataTransfer.files]);
+      });
+    }
+  }
+
+  async #attach(file, earlier) {
+    const path = await this.send(file);
+    await earlier;
+    if (!path) return false;
+    this.arrived.push({ id: Math.random().toString(36).slice(2), path, name: file.name.slice(-255) });
+    this.onArrival();
+    return true;
+  }
+
+  #show(className, textContent) {
+    return this.list.appendChild(Object.assign(document.createElement("p"), { className, textContent }));
+  }
+}

@@ -1,0 +1,31 @@
+// The values of the sidebar's fields. They are kept here, so they outlast a drawing of the fields for another model.
+
+class Settings {
+  values = {};
+
+  constructor(sidebar, onChange) {
+    this.sidebar = sidebar;
+    sidebar.addEventListener("input", ({ target }) => {
+      this.values[target.dataset.for ?? target.name] = target.value;
+      this.show(target);
+      onChange();
+    });
+  }
+
+  replace(values) {
+    this.values = { ...values };
+    this.show();
+  }
+
+  forgetKnobs() {
+    this.replace(Object.fromEntries(Object.entries(this.values).filter(([name]) => !name.startsWith("knob."))));
+  }
+
+  show(except) {
+    for (const field of this.sidebar.querySelectorAll("[name]")) {
+      if (field !== except) field.value = this.values[field.name] ?? field.options?.[0].value ?? "";
+      const slider = field.parentElement.querySelector("[data-for]");
+      if (slider && slider !== except) slider.value = field.value || field.placeholder;
+    }
+  }
+}

@@ -1,0 +1,199 @@
+// The Chat tab's controller. gradio runs it once, with `element`, `props`, `trigger` and `upload`.
+// The server draws every region; this sends it actions and does what only a browser can.
+
+// gradio offers a listener for each name that it finds quoted here.
+const ACTIONS = new Set([
+  "prepare", "detach", "send", "example", "stop", "retry", "edit", "results", "undo", "version", "pick", "use",
+  "inspect", "link", "arrive", "start", "reopen", "search", "rename", "delete", "restore", "export",
+]);
+const TYPING_PAUSE_MS = 350;
+const REPLY_WAIT_MS = 5000;
+
+const tab = element.closest("#chat");
+const find = (selector) => tab.querySelector(selector);
+const [message, scroller, sheet] = ["#message", "#scroll", "#sheet"].map(find);
+const narrow = matchMedia("(max-width: 1000px)");
+const touch = matchMedia("(pointer: coarse)");
+
+const settings = new Settings(find("#sidebar"), () => afterPause("prepare"));
+const uploads = new Uploads(find("#uploads"), upload, () => act("prepare"));
+const pauses = {};
+let chat = new URLSearchParams(location.hash.slice(1)).get("chat") ?? "";
+let sentAt = -Infinity;
+let following = true;
+
+// gradio reads the value some time after the trigger, so actions leave one by one.
+let outbox = Promise.resolve();
+function act(action, target = "", values = {}) {
+  if (!ACTIONS.has(action)) throw new Error(`Unknown action: ${action}`);
+  const draft = { text: message.value, settings: { ...settings.values }, uploads: [...uploads.arrived], chat, address: location.href, target, values };
+  outbox = outbox.then(() => {
+    props.value = draft;
+    trigger(action);
+    return new Promise((resolve) => setTimeout(resolve, 20));
+  });
+}
+
+function afterPause(action, values) {
+  clearTimeout(pauses[action]);
+  pauses[action] = setTimeout(() => act(action, "", values), TYPING_PAUSE_MS);
+}
+
+// The address names the chat, so that a reload returns to it. A link's query has done its work by then.
+function remember(shown) {
+  if (shown === chat) return;
+  chat = shown;
+  const address = new URL(location.href);
+  const theme = address.searchParams.get("__theme");
+  address.search = theme ? `__theme=${theme}` : "";
+  address.hash = chat && `chat=${chat}`;
+  history.replaceState(null, "", address);
+}
+
+function setText(text) {
+  message.value = text;
+  message.style.height = "auto";
+  message.style.height = `${message.scrollHeight}px`;
+}
+
+// The box is emptied only when the server has the message, so a second Enter before then must not send it again.
+async function send() {
+  if (!(await uploads.settled()) || find("#live .turn") || performance.now() - sentAt < REPLY_WAIT_MS) return;
+  if (!(message.value.trim() || uploads.arrived.length || find(".attached"))) return;
+  sentAt = performance.now();
+  uploads.clearFailures();
+  clearTimeout(pauses.prepare);
+  act("send");
+}
+
+function togglePanel(name, open) {
+  tab.toggleAttribute(`data-${name}-open`, open);
+}
+
+function stopEditing() {
+  tab.querySelectorAll(".editing, .confirming").forEach((item) => item.classList.remove("editing", "confirming"));
+}
+
+const local = {
+  send,
+  panel: ({ dataset }) => togglePanel(dataset.target),
+  browse: ({ dataset }) => find(`#${dataset.target}`).click(),
+  close: (button) => button.closest("dialog").close(),
+  cancel: stopEditing,
+  confirm: (button) => button.closest("[data-editable]").classList.add("confirming"),
+  camera: () =>
+    openCamera(find("#camera"), (file) => uploads.add([file])).catch((error) =>
+      uploads.fail(`The camera cannot be used: ${error.message}. Attach a file instead.`),
+    ),
+  reset({ dataset }) {
+    settings.replace({ system: dataset.target });
+    act("prepare");
+  },
+  edit(button) {
+    const item = button.closest("[data-editable]");
+    const field = item.querySelector("[name=text]");
+    item.classList.add("editing");
+    field.value = item.querySelector("[data-text]").dataset.text;
+    field.focus();
+  },
+};
+
+// What a `Change` may signal.
+const signals = {
+  sent({ text, files }) {
+    if (message.value.startsWith(text)) setText(message.value.slice(text.length));
+    uploads.forget(files);
+    sentAt = -Infinity;
+  },
+  refused: () => (sentAt = -Infinity),
+  text(text) {
+    if (!message.value.startsWith(text)) setText([text, message.value].filter(Boolean).join("\n"));
+    act("prepare");
+  },
+  settings: (values) => settings.replace(values),
+  recount: () => afterPause("prepare"),
+  follow() {
+    following = true;
+    scroller.scrollTop = scroller.scrollHeight;
+  },
+  copy: copyText,
+  dialog(html) {
+    sheet.innerHTML = html;
+    sheet.showModal();
+  },
+  download({ name, text }) {
+    const link = Object.assign(document.createElement("a"), { download: name, href: URL.createObjectURL(new Blob([text])) });
+    link.click();
+    setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  },
+};
+
+tab.addEventListener("signal", ({ detail }) => {
+  for (const [name, value] of Object.entries(detail)) signals[name]?.(value);
+});
+
+tab.addEventListener("drawn", ({ target }) => {
+  if (target.closest("#settings")) settings.show();
+  if (target.closest("#transcript")) remember(find("[data-chat]").dataset.chat);
+  if (following && !find(".welcome")) scroller.scrollTop = scroller.scrollHeight;
+});
+
+tab.addEventListener("click", ({ target }) => {
+  if (target.matches("dialog")) target.close();
+  if (!target.closest(".menu summary")) find(".menu").open = false;
+  const button = target.closest("button[data-action], button[data-local]");
+  const { action, local: name, target: subject } = button?.dataset ?? {};
+  if (narrow.matches && (target === tab || action === "reopen" || action === "start")) {
+    ["history", "sidebar"].forEach((panel) => togglePanel(panel, false));
+  }
+  if (!button) return;
+  stopEditing();
+  if (action === "detach") uploads.forget([subject]);
+  if (action === "start" && !touch.matches) message.focus();
+  if (action) act(action, subject);
+  else local[name](button);
+});
+
+tab.addEventListener("submit", (event) => {
+  event.preventDefault();
+  const form = event.target;
+  act(form.dataset.action, form.dataset.target, Object.fromEntries(new FormData(form)));
+});
+
+// On a phone Enter breaks the line, and in an input method it picks a word.
+tab.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") stopEditing();
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229 || touch.matches) return;
+  if (event.target !== message && !event.target.matches(".editor textarea")) return;
+  event.preventDefault();
+  if (event.target === message) send();
+  else event.target.form.requestSubmit();
+});
+
+tab.addEventListener("picked", () => {
+  settings.forgetKnobs();
+  act("pick");
+});
+tab.addEventListener("use-model", ({ detail }) => {
+  settings.forgetKnobs();
+  act("use", "", detail);
+});
+message.addEventListener("input", () => {
+  setText(message.value);
+  afterPause("prepare");
+});
+scroller.addEventListener("scroll", () => {
+  following = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 60;
+});
+find("#history").addEventListener("input", ({ target }) => {
+  if (target.id === "search") afterPause("search", { query: target.value });
+});
+find("#import").addEventListener("change", async ({ target }) => {
+  const path = await uploads.send(target.files[0]);
+  target.value = "";
+  if (path) act("restore", "", { path });
+});
+
+uploads.listen(tab, find("#files"));
+togglePanel("history", !narrow.matches);
+act("arrive");
