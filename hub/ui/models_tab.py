@@ -23,7 +23,7 @@ from hub.ui.views import notice_html, render
 
 KINDS = (("Any kind", "any"), ("Text", "text"), ("Vision", "vision"), ("OCR", "ocr"), ("GGUF", "gguf"))
 SIZES = (("Any size", 0), *((f"Up to {billions}B", billions * 10**9) for billions in (1, 3, 9, 35)))
-ORDERS = (("Downloads", "downloads"), ("Likes", "likes"), ("Trending", "trending"))
+ORDERS = (("Popular", "downloads"), ("Liked", "likes"), ("Trending", "trending"))
 
 
 def build(service: Service, page: gr.Blocks) -> None:
@@ -73,7 +73,8 @@ class _Tab:
             "download": lambda caller, name, quant: self._library.download(caller, name),
             "dismiss": lambda caller, name, quant: self._library.dismiss(caller, name),
             "erase": lambda caller, name, quant: self._library.delete(caller, name),
-            "unload": lambda caller, name, quant: service.unload(caller, service.spec(name, cast(Quant, quant))),
+            # gradio would fire an event named "unload" itself, whenever a page closes.
+            "release": lambda caller, name, quant: service.unload(caller, service.spec(name, cast(Quant, quant))),
         }
 
     def search(self, text: str, kind: str, size: int, order: Order, request: gr.Request) -> Iterator[str]:

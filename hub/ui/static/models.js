@@ -1,5 +1,5 @@
 // The Models tab: sends what is clicked, and keeps the shelves fresh while the tab is on show.
-// gradio finds the events by their quoted names: "describe", "refresh", "download", "dismiss", "erase", "unload".
+// gradio finds the events by their quoted names: "describe", "refresh", "download", "dismiss", "erase", "release".
 
 const BUSY_MS = 700;
 const IDLE_MS = 4000;
