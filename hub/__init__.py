@@ -17,9 +17,9 @@ from hub.request import Request, Sampling, Tool
 if TYPE_CHECKING:
     from hub.media import ReadOptions, read_file
     from hub.model import Model, load
-    from hub.models.tokenizers import load_tokenizer
     from hub.models.families import Family
     from hub.models.inputs.base import InputProcessor
+    from hub.models.tokenizers import load_tokenizer
     from hub.output import ReasoningFormat, ToolFormat
     from hub.tokenizer import SplitRule, Tokenizer
 

@@ -53,5 +53,12 @@ class Busy(LenshubError):
         self.retry_after = retry_after
 
 
+class ShuttingDown(Busy):
+    """The process is ending."""
+
+    def __init__(self, message: str = "The server is shutting down. Try again when it is back.") -> None:
+        super().__init__(message, retry_after=10)
+
+
 class PluginError(LenshubError):
     """An installed plugin is broken."""

@@ -87,7 +87,7 @@ class ScriptedBackend:
         if request.inspect:
             yield prompted
         for step in script:
-            if isinstance(step, Exception):
+            if isinstance(step, BaseException):
                 raise step
             if isinstance(step, Gate):
                 yield from step.hold()

@@ -3,11 +3,9 @@
 import os
 import signal
 import sys
-import tempfile
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 
 from hub.backends.opening import Opening, Room, default_models, open_backend
@@ -20,6 +18,7 @@ from hub.options import LoadOptions
 from hub.server.gate import owner_link
 from hub.server.launch import Server, running_server
 from hub.server.share import ShareError, share_link
+from hub.server.uploads import expiring_uploads, private_upload_folder
 from hub.service import OWNER, Service
 from hub.service.budgets import request_budget
 from hub.settings import Settings
@@ -32,27 +31,17 @@ def serve_until_stopped(settings: Settings) -> None:
     """Ctrl-C and SIGTERM are the ordinary end."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
-        stack.enter_context(_private_uploads())
+        uploads = stack.enter_context(private_upload_folder())
         page_up = threading.Event()
         service = stack.enter_context(closing(_start_service(settings, page_up)))
         server = stack.enter_context(running_server(service))
+        stack.enter_context(expiring_uploads(uploads, settings.keep_uploads_minutes * 60))
         page_up.set()
         _announce(service, server, stack)
         _follow_first_model(service)
         while True:
             time.sleep(3600)
     _leave_unfinished_work()
-
-
-@contextmanager
-def _private_uploads() -> Iterator[None]:
-    """gradio serves any file in its folder, which by default all its apps share and nobody empties."""
-    parent = os.environ.get("GRADIO_TEMP_DIR") or None
-    if parent:
-        os.makedirs(parent, exist_ok=True)  # noqa: PTH103
-    with tempfile.TemporaryDirectory(prefix="lenshub-", dir=parent, ignore_cleanup_errors=True) as folder:
-        os.environ["GRADIO_TEMP_DIR"] = os.path.realpath(folder)
-        yield
 
 
 def _start_service(settings: Settings, page_up: threading.Event) -> Service:

@@ -18,13 +18,13 @@ if TYPE_CHECKING:
 @contextmanager
 def loaded_model(args: argparse.Namespace) -> Iterator[tuple[Service, ModelSpec]]:
     """A service with the model of `-m` and the load flags in memory. Call it as `hub.service.OWNER`."""
-    from hub.backends.opening import default_models
+    from hub.backends.opening import default_models, open_backend
     from hub.engine.inline import InlineRunner
     from hub.service import OWNER, Service
 
     options = load_options(args)
     name = args.model or default_models(options)[0]
-    with closing(Service(Settings(models=(name,), options=options), InlineRunner())) as service:
+    with closing(Service(Settings(models=(name,), options=options), InlineRunner(), open_backend)) as service:
         spec = service.spec(name)
         ProgressLine(name).follow(service.load(OWNER, spec))
         yield service, spec

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from hub.engine.protocol import E, Stepper
 from hub.engine.turns import Job, count_active, next_batch
-from hub.errors import Busy
+from hub.errors import ShuttingDown
 from hub.events import Events, Finished, Progress, ReasoningDelta, TextDelta, ToolCalled
 from hub.request import Request
 
@@ -92,7 +92,7 @@ class Scheduler:
 
     def _require_open(self) -> None:
         if self._closing.is_set():
-            raise Busy("The server is shutting down. Try again when it is back.", retry_after=10)
+            raise ShuttingDown
 
     def _follow(self, job: Job) -> Events:
         """The reader's side: the job's events, and in any silence a repeat of how far it is."""

@@ -17,7 +17,6 @@ from hub.settings import Settings
 from hub.ui import build_page, launch_options
 
 DEFAULT_PORTS = range(7860, 7960)
-SWEEP_SECONDS = 30
 SPARE_THREADS = 40
 
 
@@ -40,7 +39,6 @@ def running_server(service: Service) -> Iterator[Server]:
     host = settings.host.strip("[]")
     port = _free_port(host, settings.port)
     page = build_page(service)
-    page.delete_cache = (SWEEP_SECONDS, settings.keep_uploads_minutes * 60)
     # The service has the queue that counts; gradio's would make every handler wait for the one before.
     page.queue(default_concurrency_limit=None)
     page.launch(

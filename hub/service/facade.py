@@ -11,7 +11,7 @@ from typing import TypeVar
 from hub.backends.opening import OpenBackend, open_backend
 from hub.backends.protocol import Backend
 from hub.engine.protocol import Runner
-from hub.errors import InvalidRequest, ModelNotFound
+from hub.errors import InvalidRequest, ModelNotFound, ShuttingDown
 from hub.events import Events, Finished, Notice, Progress, Prompted
 from hub.info import ModelInfo
 from hub.media import Page, ReadOptions, list_pages, read_file
@@ -53,6 +53,7 @@ class Service:
         self._visitors_decoding = threading.Semaphore(VISITORS_DECODING)
         self._metrics = Metrics(self.status, self._residents.statuses)
         self.registry = self._metrics.registry
+        self._closed = False
 
     def start(self) -> None:
         """Begin loading the first named model. With a threaded runner this returns at once."""
@@ -62,6 +63,7 @@ class Service:
                     list(waiting)
 
     def close(self) -> None:
+        self._closed = True
         self.runner.close()
         self.library.close()
         self._residents.close()
@@ -192,6 +194,8 @@ class Service:
             allowed = self._checked(caller, spec, backend, request)
             with closing(backend.generate(allowed)) as events:
                 for event in events:
+                    if self._closed:
+                        raise ShuttingDown
                     ticket.waiting = isinstance(event, Progress) and event.stage == "queue"
                     if isinstance(event, Finished) and _cut_short(event, request, allowed):
                         yield Notice(f"The answer ends here: visitors get {allowed.sampling.max_tokens} tokens.")

@@ -15,7 +15,7 @@ from hub.errors import Busy, OutOfMemory
 from hub.events import Finished, Progress, collect
 from hub.messages import Image
 from tests.fake_engine import TILE_SECONDS, TOKEN_SECONDS, FakeEngine, asking
-from tests.waiting import eventually
+from tests.loopback import wait_until
 
 ENDLESS = 10**9
 
@@ -127,7 +127,7 @@ def test_requests_past_the_limit_wait_in_line_and_move_up(scheduler, engine):
     assert not any("d" in names for names in engine.steps.copy())
     active[0].close()
     assert Progress("queue", 1) in islice(fifth, 600)
-    eventually(lambda: "d" in engine.steps[-1])
+    wait_until(lambda: "d" in engine.steps[-1])
 
 
 def test_requests_that_do_not_fit_together_run_in_turn(scheduler, engine):
@@ -144,7 +144,7 @@ def test_closing_returns_during_a_step_and_no_other_follows(scheduler, engine):
     assert stepping.wait(60)
     stream.close()
     go_on.set()
-    eventually(lambda: engine.released == ["video"])
+    wait_until(lambda: engine.released == ["video"])
     assert engine.steps == [("video",)]
 
 
@@ -173,14 +173,14 @@ def test_reading_ahead_waits_for_answers_and_reads_a_picture_once(scheduler, eng
         scheduler.read_ahead(engine, ahead("photo"))
         stream = send(scheduler, engine, asking("a"))
     list(stream)
-    eventually(lambda: "photo" in engine.released)
+    wait_until(lambda: "photo" in engine.released)
     scheduler.call(lambda: None)
     assert engine.steps == [("a",)] * 4 + [("photo",)] * 2
 
 
 def test_reading_ahead_gives_way_at_once(scheduler, engine):
     scheduler.read_ahead(engine, ahead("clip", tiles=ENDLESS))
-    eventually(lambda: engine.steps)
+    wait_until(lambda: engine.steps)
     assert collect(scheduler.run(engine, asking("a"))).text == "aaa"
     assert engine.released[:2] == ["clip", "a"]
 
@@ -190,7 +190,7 @@ def test_only_the_latest_attachments_are_read_ahead(scheduler, engine):
     with paused(scheduler):
         for name in names:
             scheduler.read_ahead(engine, ahead(name))
-    eventually(lambda: names[-1] in engine.released)
+    wait_until(lambda: names[-1] in engine.released)
     assert engine.released == names[-READS_AHEAD:]
 
 
@@ -207,9 +207,9 @@ def test_an_unloaded_engine_is_let_go(scheduler):
 
 def test_shutting_down_ends_open_streams_and_refuses_new_work(scheduler, engine):
     stream = send(scheduler, engine, asking("a", tokens=ENDLESS))
-    eventually(lambda: engine.steps)
+    wait_until(lambda: engine.steps)
     scheduler.close()
     for work in (lambda: list(stream), lambda: list(scheduler.run(engine, asking("b"))), lambda: scheduler.load(list)):
         with pytest.raises(Busy, match="shutting down"):
             work()
-    eventually(lambda: engine.released == ["a"])
+    wait_until(lambda: engine.released == ["a"])

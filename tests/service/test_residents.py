@@ -5,9 +5,9 @@ import pytest
 from hub.errors import Busy, InvalidRequest, ModelError, ModelNotFound
 from hub.events import Progress, collect
 from hub.service import OWNER
+from tests.loopback import wait_until
 from tests.scripted import Gate, ScriptedBackend
 from tests.service.asking import ask, held_answer, question
-from tests.waiting import eventually
 
 DOWNLOADING = Progress("download", 5, 10)
 
@@ -87,7 +87,7 @@ def test_a_failed_load_is_reported_and_tried_again(make_service, error, told):
     backend = ScriptedBackend(load_error=error)
     service = make_service(backend)
     service.start()
-    assert told in eventually(lambda: service.models(OWNER)[0].error)
+    wait_until(lambda: told in service.models(OWNER)[0].error)
     with pytest.raises(ModelError, match=told):
         ask(service)
     backend.load_error = None

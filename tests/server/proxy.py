@@ -1,0 +1,34 @@
+"""A reverse proxy on loopback, in the place of a tunnel or of a Space's front."""
+
+from contextlib import contextmanager
+
+import httpx
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, StreamingResponse
+
+from tests.loopback import listening
+
+
+@contextmanager
+def proxying(target, prefix=""):
+    """Forward all under `prefix` to `target()`, without the prefix. Gives the public URL, prefix included."""
+
+    async def forward(scope, receive, send):
+        request = Request(scope, receive)
+        path = scope["raw_path"].decode()
+        if not path.startswith(f"{prefix}/"):
+            await PlainTextResponse("Outside the prefix", 404)(scope, receive, send)
+            return
+        url = f"{target()}{path.removeprefix(prefix)}?{scope['query_string'].decode()}"
+        headers = [(name, value) for name, value in request.headers.items() if name != "transfer-encoding"]
+        headers.append(("x-forwarded-host", request.headers["host"]))
+        async with (
+            httpx.AsyncClient(timeout=None, trust_env=False) as client,
+            client.stream(request.method, url, headers=headers, content=await request.body()) as answer,
+        ):
+            response = StreamingResponse(answer.aiter_raw(), answer.status_code)
+            response.raw_headers = [(name, value) for name, value in answer.headers.raw if name != b"transfer-encoding"]
+            await response(scope, receive, send)
+
+    with listening(forward) as url:
+        yield url + prefix

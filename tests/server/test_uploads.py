@@ -1,0 +1,29 @@
+"""Uploads go after a stated time, and their folder with the process."""
+
+from gradio.utils import get_upload_folder
+
+from hub.server.uploads import expiring_uploads, private_upload_folder, sweep
+from tests.loopback import wait_until
+
+
+def test_what_arrives_expires_and_the_pages_own_files_stay(tmp_path, monkeypatch):
+    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path / "shared"))
+    with private_upload_folder() as folder:
+        assert get_upload_folder() == str(folder) != str(tmp_path / "shared")
+        (folder / "example.png").touch()
+        (tmp_path / "upload").mkdir()
+        (tmp_path / "upload" / "photo.jpg").touch()
+        with expiring_uploads(folder, seconds=0.05):
+            (tmp_path / "upload").rename(folder / "upload")
+            wait_until(lambda: not (folder / "upload").exists())
+        assert (folder / "example.png").exists()
+    assert not folder.exists()
+
+
+def test_a_sweep_takes_only_what_is_older_than_the_cutoff(tmp_path):
+    photo = tmp_path / "photo.jpg"
+    photo.touch()
+    sweep(tmp_path, set(), cutoff=photo.stat().st_mtime - 60)
+    assert photo.exists()
+    sweep(tmp_path, set(), cutoff=photo.stat().st_mtime + 60)
+    assert not photo.exists()
