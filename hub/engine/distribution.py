@@ -1,7 +1,7 @@
 """From logits to probabilities, without sorting the vocabulary.
 
 transformers' processors decide which tokens stay. They are shown a shortlist that is sure to hold every token
-they would keep, so the result is the one that they give on the whole vocabulary, at a tenth of the cost.
+they would keep, so the result is the one that they give on the whole vocabulary.
 """
 
 import math
@@ -51,8 +51,9 @@ def distribution(scores: Scores, sampling: Sampling) -> tuple[Ids, Scores]:
 
 
 def draw(ids: Ids, weights: Scores, random: np.random.Generator) -> int:
-    cumulative = np.cumsum(weights, dtype=np.float64)
-    return int(ids[np.searchsorted(cumulative, random.random() * cumulative[-1], side="right")])
+    """First a block of tokens, then one within it: a running sum over the whole vocabulary is slow."""
+    start = _GROUPS * _draw_index(np.add.reduceat(weights, np.arange(0, len(weights), _GROUPS)), random)
+    return int(ids[start + _draw_index(weights[start : start + _GROUPS], random)])
 
 
 def with_logprobs(token_id: int, logits: Scores, alternatives: int) -> Token:
@@ -67,6 +68,11 @@ def with_logprobs(token_id: int, logits: Scores, alternatives: int) -> Token:
         ids = _holding_top(logits, alternatives)
         best = ids[np.argsort(-logits[ids], kind="stable")[:alternatives]].tolist()
     return Token(token_id, logprob=logprob(token_id), alternatives=tuple(Token(i, logprob=logprob(i)) for i in best))
+
+
+def _draw_index(weights: Scores, random: np.random.Generator) -> int:
+    cumulative = weights.cumsum(dtype=np.float64)
+    return int(cumulative.searchsorted(random.random() * cumulative[-1], side="right"))
 
 
 def _weights(scores: Scores, temperature: float) -> Scores:

@@ -1,6 +1,7 @@
 """Enforces a JSON schema or a tool call while decoding, with llguidance."""
 
 import json
+import re
 from collections.abc import Collection, Sequence
 from functools import cached_property
 
@@ -99,4 +100,7 @@ class Grammars:
 
 
 def _cause(matcher: LLMatcher) -> str:
-    return matcher.get_error().strip().splitlines()[0].rstrip(".")
+    """llguidance's message, less its places in a grammar that the caller never saw."""
+    lines = matcher.get_error().strip().splitlines()
+    cause = next((line for line in lines if line.startswith("error: ")), lines[0])
+    return re.sub(r"^(error: |at \d+\(\d+\): |failed to compile JSON schema: )+", "", cause).split(". ")[0].rstrip(".")

@@ -142,7 +142,7 @@ class PromptBuilder:
         variables = {**switch, **request.template_kwargs}
         if self.dialect.takes_tools:
             return self.template.render(messages, variables, [tool.definition for tool in request.tools], ask=ask)
-        return self.template.render(spell_out_tools(messages, request.tools), variables, ask=ask)
+        return self.template.render(spell_out_tools(messages, request.tools, self.dialect), variables, ask=ask)
 
     def _encode(self, messages: Messages, request: Request, items: Mapping[Media, Processed]) -> Prompt:
         text, vision = self._render(messages, request), self.vision

@@ -82,8 +82,14 @@ class Sampler:
         self._penalties.apply(scores)
         if self._grammar and self._thinking and self._thinking.under_way:
             self._grammar.forbid_ending(scores)
-        elif self._grammar:
-            self._grammar.restrict(scores, also=self._thinking.openers if self._thinking else ())
+            while self._thinking.runs_into_answer(token_id := self._pick(scores)):
+                scores[token_id] = -np.inf
+            return token_id
+        if self._grammar:
+            self._grammar.restrict(scores, also=self._thinking.margins if self._thinking else ())
+        return self._pick(scores)
+
+    def _pick(self, scores: Scores) -> int:
         return draw(*distribution(scores, self._sampling), self._random)
 
 

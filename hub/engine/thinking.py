@@ -24,7 +24,8 @@ class Thinking:
     """The reasoning at the start of one answer.
 
     Attributes:
-        openers: The tokens that would begin reasoning now, where a grammar allows nothing else but the answer.
+        margins: Tokens that may come now although they are no part of the answer, and so of its grammar: the
+            opening marker at the start, and a blank line after the closing one.
     """
 
     def __init__(
@@ -40,13 +41,18 @@ class Thinking:
         dialect = Dialect(markers)
         self._text = Detokenizer(pieces, dialect.markers)
         self._parser = ReplyParser(dialect, prompt_text=markers.opening if under_way else "")
+        self._pieces = pieces
+        self._marker = markers.closing.encode()
+        self._tail = b""
         self._left = budget
         self._closing = deque(tokenizer.encode("\n" + markers.closing, add_special_tokens=False))
         self._closing_begun = False
+        blank_line = tokenizer.encode("\n\n", add_special_tokens=False)
+        self._blank_line = tuple(blank_line) if len(blank_line) == 1 and pieces[blank_line[0]].isspace() else ()
         opener = tokenizer.get_added_vocab().get(markers.opening)
         prompt_end = b"".join(pieces[token_id] for token_id in prompt_ids[-_MARKER_TOKENS:]).rstrip()
-        settled = under_way or prompt_end.endswith(markers.closing.encode())
-        self.openers: tuple[int, ...] = () if opener is None or settled else (opener,)
+        settled = under_way or prompt_end.endswith(self._marker)
+        self.margins: tuple[int, ...] = () if opener is None or settled else (opener,)
 
     @property
     def under_way(self) -> bool:
@@ -61,10 +67,15 @@ class Thinking:
         self._closing_begun = True
         return self._closing.popleft()
 
+    def runs_into_answer(self, token_id: int) -> bool:
+        """Whether a token would finish the closing marker and begin the answer, where no grammar could check it."""
+        return bool((self._tail + self._pieces[token_id]).partition(self._marker)[2].strip())
+
     def take(self, token_id: int) -> bool:
         """Notes a chosen token, and returns whether it is part of the reasoning or of its markers."""
-        was_under_way = self.under_way
+        was_under_way, was_margin = self.under_way, token_id in self.margins
         self._parser.feed(self._text.push(token_id))
         self._left -= was_under_way
-        self.openers = ()
-        return was_under_way or self.under_way
+        self._tail = (self._tail + self._pieces[token_id])[-len(self._marker) :]
+        self.margins = self._blank_line if was_under_way and not self.under_way else ()
+        return was_under_way or was_margin or self.under_way

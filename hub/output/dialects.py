@@ -58,7 +58,7 @@ class Dialect:
     @property
     def call_format(self) -> ToolFormat:
         """The form of this model's calls: its own, or the one that `spell_out_tools` teaches it."""
-        return self.tools if self.tools and self.takes_tools else TAGGED_JSON
+        return self.tools or TAGGED_JSON
 
     @property
     def markers(self) -> frozenset[str]:

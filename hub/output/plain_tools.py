@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from hub.messages import Message, Part, Text, ToolCall, ToolResult
+from hub.output.dialects import Dialect
 from hub.output.tool_formats import TAGGED_JSON
 from hub.request import Tool
 
 
-def spell_out_tools(messages: Sequence[Message], tools: Sequence[Tool]) -> tuple[Message, ...]:
+def spell_out_tools(messages: Sequence[Message], tools: Sequence[Tool], dialect: Dialect) -> tuple[Message, ...]:
     """The conversation with `tools` described in its system prompt, and with no part or role that is about tools."""
     spelled: list[Message] = []
     for are_results, run in groupby(messages, key=lambda message: message.role == "tool"):
@@ -19,13 +20,16 @@ def spell_out_tools(messages: Sequence[Message], tools: Sequence[Tool]) -> tuple
             spelled += (Message(message.role, tuple(map(_as_text, message.parts))) for message in run)
     if not tools:
         return tuple(spelled)
+    description = _describe(tools, dialect)
     if spelled[0].role == "system":
-        return (Message.of("system", *spelled[0].parts, "\n\n" + _describe(tools)), *spelled[1:])
-    return (Message.of("system", _describe(tools)), *spelled)
+        return (Message.of("system", *spelled[0].parts, "\n\n" + description), *spelled[1:])
+    return (Message.of("system", description), *spelled)
 
 
-def _describe(tools: Sequence[Tool]) -> str:
+def _describe(tools: Sequence[Tool], dialect: Dialect) -> str:
     listing = "\n".join(json.dumps(tool.definition["function"], ensure_ascii=False) for tool in tools)
+    if dialect.call_format is not TAGGED_JSON:  # A parser was named, so the model has a form of its own.
+        return f"You can use these tools:\n{listing}"
     example = _call_text('"the tool"', '{"a parameter": "its value"}')
     return f"You can use these tools:\n{listing}\n\nTo use one, answer in this form and wait for the result:\n{example}"
 

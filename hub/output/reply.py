@@ -2,7 +2,8 @@
 
 import json
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from hub.events import Notice, ReasoningDelta, TextDelta, ToolCalled
 from hub.messages import ToolCall
@@ -127,10 +128,7 @@ class ReplyParser:
         return True
 
     def _announce(self, body: str) -> None:
-        calls = [
-            ToolCall(f"call_{secrets.token_hex(12)}", name, json.dumps(arguments, ensure_ascii=False, allow_nan=False))
-            for name, arguments in self._calls.read(body.strip(), self._tools)
-        ]
+        calls = [_tool_call(*call) for call in self._calls.read(body.strip(), self._tools)]
         if calls:
             self._events += map(ToolCalled, calls)
             self.called = self._after_marker = True
@@ -167,3 +165,10 @@ class ReplyParser:
             self._events.append(kind(self._gap + words))
             self._gap, self._after_marker = "", False
         self._gap += text[len(words) :]
+
+
+def _tool_call(name: str, arguments: Mapping[str, Any]) -> ToolCall:
+    """Raises `ValueError` for what Python's JSON reader accepts and others do not: NaN, and half a surrogate pair."""
+    text = json.dumps(arguments, ensure_ascii=False, allow_nan=False)
+    (name + text).encode()
+    return ToolCall(f"call_{secrets.token_hex(12)}", name, text)

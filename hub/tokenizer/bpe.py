@@ -1,6 +1,6 @@
 """Assembles a `tokenizers` BPE from a vocabulary, its merges and a split rule."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import tokenizers
 from tokenizers import decoders, models, normalizers
@@ -14,7 +14,7 @@ Merge = tuple[str, str]
 
 def build_bpe(
     vocabulary: dict[str, int],
-    merges: Iterable[Merge],
+    merges: list[Merge],
     rule: SplitRule,
     *,
     unknown: str | None = None,
@@ -22,11 +22,9 @@ def build_bpe(
 ) -> tokenizers.Tokenizer:
     """`space_prefix` puts a space before the text, and before each stretch of it that follows an added token."""
     _check_alphabet(vocabulary, rule)
-    # Published files hold merges of tokens that were later taken out; they can never apply.
-    usable = [m for m in merges if m[0] in vocabulary and m[1] in vocabulary and m[0] + m[1] in vocabulary]
     unknown = None if rule.byte_level else unknown
     model = models.BPE(
-        vocabulary, usable, unk_token=unknown, byte_fallback=not rule.byte_level, ignore_merges=rule.ignore_merges
+        vocabulary, merges, unk_token=unknown, byte_fallback=not rule.byte_level, ignore_merges=rule.ignore_merges
     )
     backend = tokenizers.Tokenizer(model)
     backend.pre_tokenizer = rule.pre_tokenizer(vocabulary)
@@ -52,15 +50,20 @@ def merges_by_score(scores: Mapping[str, float], vocabulary: Mapping[str, int]) 
     """The merges that make BPE act as SentencePiece, which joins whichever neighbours give the best-scoring token.
 
     Among equal scores it joins the leftmost. Llama 2's runs of spaces all score alike, and putting the longer
-    left part first makes a run grow from its left end in the same way.
+    runs first makes a run grow from its left end in the same way.
     """
-    ranked = [
-        (-score, -cut, token[:cut], token[cut:])
-        for token, score in scores.items()
-        for cut in range(1, len(token))
-        if token[:cut] in vocabulary and token[cut:] in vocabulary
+    ranked = sorted(sorted(scores, key=len, reverse=True), key=scores.__getitem__, reverse=True)
+    return [
+        (left, right)
+        for token in ranked
+        for cut in range(len(token) - 1, 0, -1)
+        if (left := token[:cut]) in vocabulary and (right := token[cut:]) in vocabulary
     ]
-    return [(left, right) for _, _, left, right in sorted(ranked)]
+
+
+def can_apply(merge: Merge, vocabulary: Mapping[str, int]) -> bool:
+    left, right = merge
+    return left in vocabulary and right in vocabulary and left + right in vocabulary
 
 
 def _check_alphabet(vocabulary: Mapping[str, int], rule: SplitRule) -> None:

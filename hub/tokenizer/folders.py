@@ -10,7 +10,7 @@ import tokenizers
 from tokenizers import AddedToken, normalizers
 
 from hub.errors import ModelError
-from hub.tokenizer.bpe import Merge, build_bpe, parse_merge
+from hub.tokenizer.bpe import Merge, build_bpe, can_apply, parse_merge
 from hub.tokenizer.rules import split_rule
 from hub.tokenizer.tokenizer import Tokenizer
 
@@ -121,13 +121,13 @@ def _merges(path: Path, vocabulary: Mapping[str, int]) -> list[Merge]:
     for number, line in enumerate(_text(path).split("\n"), 1):
         if not line.strip() or (not merges and line.startswith("#version")):
             continue
-        left, right = parse_merge(line.strip(" \t"))
-        if not (left in vocabulary and right in vocabulary and left + right in vocabulary):
+        merge = parse_merge(line.strip(" \t"))
+        if not can_apply(merge, vocabulary):
             raise ModelError(
                 f"Line {number} of {path} is not two tokens of vocab.json that make a third: {line[:60]!r}. "
                 "Use the two files of one model, whole."
             )
-        merges.append((left, right))
+        merges.append(merge)
     return merges
 
 

@@ -1,6 +1,6 @@
 """A GGUF file's metadata and its table of tensors. The weights that follow them are never read.
 
-The `gguf` package builds an array for every token, which takes it ten seconds and more on a large vocabulary.
+The `gguf` package builds an array for every token, which is far too slow for a large vocabulary.
 """
 
 import mmap

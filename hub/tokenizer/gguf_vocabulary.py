@@ -8,7 +8,7 @@ import tokenizers
 from tokenizers import AddedToken, normalizers, processors
 
 from hub.errors import ModelError
-from hub.tokenizer.bpe import Merge, build_bpe, merges_by_score, parse_merge
+from hub.tokenizer.bpe import Merge, build_bpe, can_apply, merges_by_score, parse_merge
 from hub.tokenizer.chat_templates import family_template
 from hub.tokenizer.gguf_header import GgufHeader
 from hub.tokenizer.rules import split_rule
@@ -88,7 +88,8 @@ class GgufVocabulary:
         rule = split_rule(pre_tokenizer or ("gemma4" if self._kind == "gemma4" else self._get("pre") or "default"))
         if "tokenizer.ggml.merges" not in self._metadata:
             raise ModelError(f"{self._file} has a BPE vocabulary and no merges. Convert the model again.")
-        merges = [parse_merge(line) for line in self._list("merges", str)]
+        # llama.cpp tolerates merges of tokens that are not in the vocabulary, so published files have some.
+        merges = [merge for merge in map(parse_merge, self._list("merges", str)) if can_apply(merge, self._ids)]
         if self._kind == "gemma4":
             merges += self._line_break_merges(set(merges))
         return build_bpe(self._ids, merges, rule, unknown=names.get("unk_token"))

@@ -6,12 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from hub import load_tokenizer
 from hub.errors import PluginError
 from hub.events import collect
 from hub.messages import Reasoning, Text
 from hub.output import ReplyParser, choose_dialect
 from hub.request import Tool
 from tests.families.harness import Subject, greedy, photo, user
+from tests.gguf_samples import byte_level_keys, write_gguf
 from tests.tiny import checkpoint
 
 
@@ -43,6 +45,12 @@ def test_parsers_are_chosen_by_name():
     reasoning, text, call = collect(events).parts
     assert (reasoning, text) == (Reasoning("Hm."), Text("Let me look."))
     assert (call.name, call.arguments) == ("tide", '{"port": "Brest"}')
+
+
+def test_a_splitter_serves_the_files_that_name_it(tmp_path):
+    file = write_gguf(tmp_path / "v.gguf", byte_level_keys(["a b", "1 2"], pre="letters"))
+    tokenizer = load_tokenizer(file)
+    assert [tokenizer.piece(token_id) for token_id in tokenizer.encode("ab12")] == [b"a", b"b", b"12"]
 
 
 def test_a_broken_plugin_is_reported_by_name():

@@ -71,7 +71,7 @@ class PromptWriter:
         variables = {**switch, **request.template_kwargs}
         if self._dialect.takes_tools:
             return self._template.render(messages, variables, [tool.definition for tool in request.tools])
-        return self._template.render(spell_out_tools(messages, request.tools), variables)
+        return self._template.render(spell_out_tools(messages, request.tools, self._dialect), variables)
 
     def _for_pipeline(self, rendered: str) -> str:
         """The vision pipeline tokenizes by itself: it adds the BOS, and obeys any whole control token or tag."""

@@ -22,3 +22,4 @@ def read_call(text, tools):
 family = hub.Family(inputs=CaptionedInputs, ocr_prompts={"text": "<read>"})
 scratchpad = hub.ReasoningFormat("[notes]", "[/notes]")
 bang = hub.ToolFormat("!call", "!end", read_call)
+letters = hub.SplitRule((r"\p{L}",))
