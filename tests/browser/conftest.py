@@ -39,7 +39,8 @@ def visit(browser):
     with ExitStack() as contexts:
 
         def open_page(url, tab=None, **options):
-            options = {"viewport": LAPTOP, "permissions": ["clipboard-read", "clipboard-write"], **options}
+            clipboard = ["clipboard-read", "clipboard-write"]
+            options = {"viewport": LAPTOP, "permissions": clipboard, "reduced_motion": "reduce", **options}
             context = contexts.enter_context(browser.new_context(**options))
             context.set_default_timeout(PATIENCE_MS)
             page = context.new_page()

@@ -1,15 +1,19 @@
 """What only a browser can show of the Chat tab. Its logic is tested in tests/ui/chat."""
 
 import base64
+import html
 import re
 
 from playwright.sync_api import expect
+from starlette.responses import HTMLResponse
 
 from hub.events import Progress, ReasoningDelta, ToolCalled
 from hub.info import Knob
 from hub.messages import Image, ToolCall, Video
 from tests.browser.chatting import SAMPLES, Chat
+from tests.loopback import listening, wait_until
 from tests.scripted import Gate, ScriptedBackend
+from tests.server.proxy import proxying
 
 PHONE = {"viewport": {"width": 375, "height": 720}, "is_mobile": True, "has_touch": True}
 HAND_OVER = """(element, [type, name, encoded]) => {
@@ -198,3 +202,49 @@ def test_on_a_phone_an_example_is_one_tap_and_nothing_overflows_or_comes_from_el
     expect(chat.tab.locator("#history")).to_be_hidden()
     fetched = chat.page.evaluate("performance.getEntriesByType('resource').map((entry) => entry.name)")
     assert [url for url in fetched if not url.startswith(app.url)] == []
+
+
+def test_a_model_is_picked_from_the_list_or_by_typing_its_name(scripted_app, visit):
+    gate = Gate(Progress("download", 5_000_000, 20_000_000))
+    listed, typed = ScriptedBackend("acme/listed", vision=False), ScriptedBackend("acme/typed", load_gate=gate)
+    chat = Chat(visit(scripted_app(ScriptedBackend(), listed, typed, models=("test/scripted", "acme/listed")).url))
+    picker = chat.tab.get_by_label("Model", exact=True)
+    picker.fill("listed")
+    chat.page.get_by_role("option", name="acme/listed").click()
+    expect(chat.status).to_contain_text("listed · cpu")
+    expect(chat.button("Use the camera")).to_be_hidden()
+
+    picker.fill("acme/typed")
+    picker.press("Enter")
+    expect(chat.status).to_contain_text("5.0 MB of 20 MB")
+    gate.open()
+    expect(chat.status).to_have_attribute("data-state", "ready")
+    chat.tab.get_by_label("Precision").click()
+    chat.page.get_by_role("option", name="4-bit").click()
+    wait_until(lambda: len(typed.loads) == 2)
+    assert [options.quant for options in typed.loads] == ["none", "4bit"]
+
+
+def test_a_copied_link_works_in_an_iframe_behind_a_proxy_prefix(scripted_app, visit):
+    other = ScriptedBackend("acme/other")
+    app = scripted_app(ScriptedBackend(), other, proxied=True, root_path="/demo")
+    with proxying(lambda: app.url, "/demo") as public:
+        first = Chat(visit(f"{public}/?model=acme/other"), ready=False)
+        expect(first.tab.get_by_label("Model", exact=True)).to_have_value("acme/other")
+        first.field("Top-k").fill("12")
+        first.box.fill("What & why?")
+        first.share("Copy link")
+        link = first.dialog.locator("pre").inner_text()
+        first.wait_for_clipboard(link)
+        assert link.startswith(f"{public}/?")
+
+        frame = f'<iframe src="{html.escape(link)}" width="1200" height="700"></iframe>'
+        with listening(HTMLResponse(frame)) as host:
+            second = Chat(visit(host).frame_locator("iframe"), ready=False)
+            expect(second.box).to_have_value("What & why?")
+            expect(second.tab.get_by_label("Model", exact=True)).to_have_value("acme/other")
+            assert not other.requests
+            second.attach("clean.png")
+            second.button("Send").click()
+            expect(second.answers).to_contain_text("You said: What & why? [clean.png]")
+    assert other.requests[0].sampling.top_k == 12
