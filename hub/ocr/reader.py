@@ -11,6 +11,7 @@ from hub.errors import Busy, InvalidRequest, LenshubError
 from hub.events import Event, Events, Finished, Notice, Progress, TextDelta
 from hub.info import ModelInfo
 from hub.media import Page, picture
+from hub.media.limits import within
 from hub.messages import Detail, Image, Message
 from hub.ocr.loops import without_loop
 from hub.ocr.results import PageResult
@@ -25,6 +26,7 @@ MAX_PAGE_TOKENS = 8192
 LOOP_NOTICE = "The model began to repeat itself, and was cut off there. Crop a smaller region to read the rest."
 LENGTH_NOTICE = "The token limit cut this page off. Crop a smaller region to read the rest."
 
+_FULL_PAGE_PIXELS = 2_200_000  # A4 at 150 dots an inch.
 _CHARACTERS_BETWEEN_LOOP_CHECKS = 400
 _HEARTBEAT_SECONDS = 0.2
 
@@ -110,7 +112,7 @@ class PageReader:
     def _request(self, image: Image, info: ModelInfo) -> Request:
         # A penalty would push the model away from the digits and empty cells that a page honestly repeats.
         greedy = Sampling(temperature=0, repetition_penalty=1, max_tokens=MAX_PAGE_TOKENS)
-        message = Message.of("user", image, prompt_for(self.task, info))
+        message = Message.of("user", _legible(image) if self.detail == "auto" else image, prompt_for(self.task, info))
         return Request((message,), greedy, detail=self.detail, thinking=False if info.thinking_switch else None)
 
     def _generate(self, request: Request) -> Events:
@@ -124,6 +126,14 @@ class PageReader:
             while time.monotonic() < again:
                 yield Progress("queue")
                 time.sleep(_HEARTBEAT_SECONDS)
+
+
+def _legible(image: Image) -> Image:
+    """A chat's budget for a picture would blur a full page's print, so such a page gets the model's own processing."""
+    if math.prod(image.pixels.size) < _FULL_PAGE_PIXELS / 2:
+        return image
+    page = picture(image.pixels.resize(within(image.pixels.size, _FULL_PAGE_PIXELS)), image.name)
+    return replace(page, detail="high")
 
 
 def _with_event(result: PageResult, event: Event) -> PageResult:

@@ -4,7 +4,7 @@ import base64
 import time
 from collections.abc import Callable, Generator
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from markupsafe import Markup
@@ -23,8 +23,14 @@ STOPPED_NOTICE = "Stopped before the end of this page."
 _SOURCE_SIDE = 1100
 _SECONDS_BETWEEN_UPDATES = 0.2
 
-Update = tuple[Markup | None, Markup]
-"""The finished pages, or `None` if they are as they were, and then whatever is under way."""
+
+@dataclass(frozen=True)
+class Update:
+    """What is under way, and the finished pages unless they are as they were. `place` reads "2 of 5"."""
+
+    current: str = ""
+    finished: str | None = None
+    place: str = ""
 
 
 class OcrRun:
@@ -44,14 +50,16 @@ class OcrRun:
                 for progress in loading:
                     if self._stopped():
                         break
-                    yield None, render("ocr/waiting.html", progress=progress)
+                    yield Update(render("ocr/waiting.html", progress=progress))
         except LenshubError as error:
-            yield None, error_html(str(error))
+            yield Update(error_html(str(error)))
             return
+        if not self._stopped():
+            yield Update(finished="")  # An earlier run's pages stay until this one is sure to start.
         for page in self._pages:
             if not self._stopped():
                 yield from self._read(page)
-        yield None, Markup()
+        yield Update()
 
     def _read(self, page: Page) -> Generator[Update, None, None]:
         source, due, stage = "", 0.0, None
@@ -61,17 +69,20 @@ class OcrRun:
                     break
                 if result.progress.stage != stage or time.monotonic() >= due:
                     source = source or _source_uri(result)
-                    yield None if self._shown or stage else Markup(), self._page_html(result, source)
+                    yield Update(self._page_html(result, source), place=self._place)
                     due, stage = time.monotonic() + _SECONDS_BETWEEN_UPDATES, result.progress.stage
         if not result.done:
             result = replace(result, progress=None, notices=(*result.notices, STOPPED_NOTICE))
         self._shown.append(self._page_html(result, _source_uri(result)))
         self._results.append(replace(result, pixels=None))
-        yield self._finished_html(), Markup()
+        yield Update(finished=self._finished_html())
+
+    @property
+    def _place(self) -> str:
+        return f"{len(self._shown) + 1} of {len(self._pages)}"
 
     def _page_html(self, result: PageResult, source: str) -> Markup:
-        place = f"{len(self._shown) + 1} of {len(self._pages)}"
-        return render("ocr/page.html", page=result, source=source, place=place, csv_uri=_csv_uri)
+        return render("ocr/page.html", page=result, source=source, place=self._place, csv_uri=_csv_uri)
 
     def _finished_html(self) -> Markup:
         markdown = to_markdown(self._results)

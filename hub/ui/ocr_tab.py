@@ -94,8 +94,13 @@ class OcrTab:
         stopping = threading.Event()
         yield {self._stopping: stopping, **self._buttons(running=True)}
         with closing(OcrRun(reader, pages, stopping.is_set).updates()) as updates:
-            for finished, current in updates:
-                yield {self._current: current, self._finished: gr.skip() if finished is None else finished}
+            for update in updates:
+                label = f"Stop (page {update.place})" if update.place else "Stop"
+                yield {
+                    self._current: update.current,
+                    self._finished: gr.skip() if update.finished is None else update.finished,
+                    self._stop: gr.update(value=label, visible=True),
+                }
         yield self._buttons(running=False)
 
     def _buttons(self, *, running: bool) -> dict[gr.Button, Any]:

@@ -10,7 +10,7 @@ from hub.ocr.results import PageResult, to_markdown
 from hub.ocr.tasks import INSTRUCTIONS
 from hub.service import OWNER, Caller
 from hub.settings import VisitorLimits
-from tests.media.files import SAMPLES
+from tests.media.files import SAMPLES, text_pdf
 from tests.scripted import Gate, ScriptedBackend, scripted_service
 
 PAGES = list_pages(SAMPLES / "pages.pdf")
@@ -107,6 +107,15 @@ def test_a_region_is_cropped_from_the_upright_page(reader_of):
     assert backend.requests[0].media[0].pixels == GATE.read().pixels.crop((128, 192, 384, 384))
     with pytest.raises(InvalidRequest, match="region"):
         Region(0.5, 0, 0.5, 1)
+
+
+@pytest.mark.parametrize(("paper", "detail"), [((595, 842), "high"), ((1190, 1684), "high"), ((300, 200), None)])
+def test_a_full_page_is_not_held_to_a_chats_budget(reader_of, paper, detail):
+    backend = ScriptedBackend()
+    read(reader_of(backend), *list_pages(text_pdf("Small print", size=paper)))
+    (image,) = backend.requests[0].media
+    assert image.detail == detail
+    assert image.pixels.height < 1800
 
 
 def test_spotting_gives_lines_and_boxes_in_the_models_own_coordinates(reader_of):

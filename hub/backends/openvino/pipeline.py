@@ -124,6 +124,7 @@ class Pipeline:
             result = self._pipeline.generate(prompt.text, images=images, generation_config=config, streamer=streamer)
             return result.perf_metrics.get_num_input_tokens()
         except RuntimeError as error:
+            self._pipeline.finish_chat()  # Else it keeps the failed prompt as history, and refuses the next.
             if past := _PAST_COMPILED_LENGTH.search(str(error)):
                 raise PastCompiledLength(int(past[1])) from error
             raise ModelError(f"OpenVINO failed on this request: {_cause(error)}") from error

@@ -1,0 +1,53 @@
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from hub.errors import OutOfMemory
+from tests.media.files import SAMPLES
+from tests.scripted import Gate, ScriptedBackend
+
+
+def download(page, name):
+    with page.expect_download() as started:
+        page.get_by_role("link", name=name).click()
+    return Path(started.value.path()).read_text("utf-8-sig")
+
+
+def test_pages_are_cropped_read_stopped_and_downloaded(visit, scripted_app):
+    backend = ScriptedBackend()
+    backend.say("<fcel>Prices<lcel><nl><fcel><img src=x><fcel>=1+1<nl>")
+    backend.say(OutOfMemory("No room."))
+    backend.say("Half a page", Gate())
+    page = visit(scripted_app(backend).url, tab="OCR")
+    tab = page.locator("#ocr-tab")
+    expect(tab).to_contain_text("PaddleOCR-VL reads best one element at a time")
+
+    tab.locator("input[type=file]").set_input_files([SAMPLES / "pages.pdf", SAMPLES / "sound-only.mp4"])
+    expect(tab.get_by_role("alert")).to_contain_text("sound-only.mp4 is not a picture or a PDF")
+    sheet = tab.locator(".sheet")
+    sheet.hover()
+    box = sheet.bounding_box()
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] + 9, box["y"] - 9, steps=3)
+    page.mouse.up()
+    expect(tab.get_by_text("Only this region of each page is read")).to_be_visible()
+
+    tab.get_by_role("button", name="Read", exact=True).click()
+    expect(tab.locator("#ocr-current")).to_contain_text("Half a page")
+    tab.get_by_role("button", name="Stop (page 3 of 3)").click()
+    backend.wait_until_cancelled()
+
+    expect(tab.locator(".ocr-summary")).to_contain_text("3 of 3 pages, 1 failed")
+    assert backend.requests[0].media[0].pixels.size == pytest.approx((1067 / 2, 800 / 2), abs=6)
+    expect(tab.locator("td[colspan='2']")).to_have_text("Prices")
+    expect(tab.get_by_role("cell", name="<img src=x>")).to_be_visible()
+    assert download(page, "Download CSV") == '"Prices",""\n"<img src=x>","\'=1+1"\n'
+    assert "> No room.\n\n## pages.pdf, page 3\n\nHalf a page\n\n> Stopped" in download(page, "Download Markdown")
+
+    tab.get_by_role("button", name="Clear the region").click()
+    tab.get_by_role("textbox", name="Pages").fill("2")
+    tab.get_by_role("button", name="Read", exact=True).click()
+    expect(tab.locator(".ocr-summary")).to_contain_text("1 of 1 page")
+    expect(tab.locator(".ocr-page header b")).to_have_text(["pages.pdf, page 2"])
+    assert backend.requests[-1].media[0].pixels.size == (1067, 800)
