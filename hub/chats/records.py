@@ -5,7 +5,7 @@ This is a stored format, with the value types that it embeds: add only fields th
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from PIL.Image import Image as Pixels
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
@@ -31,6 +31,7 @@ from hub.messages import (
 
 FORMAT_VERSION = 1
 
+T = TypeVar("T")
 KeyOf = Callable[[Pixels], str]
 PixelsOf = Callable[[str], Pixels]
 Seconds = Annotated[float, Field(ge=0, le=1e12)]
@@ -191,6 +192,11 @@ def _answer_record(answer: Answer, key_of: KeyOf) -> AnswerRecord:
 def _answer(record: AnswerRecord, pixels_of: PixelsOf) -> Answer:
     prompted = None
     if record.prompted:
-        media = (dict(seen) | {"views": tuple(map(pixels_of, seen.views))} for seen in record.prompted.media)
-        prompted = Prompted(**dict(record.prompted) | {"media": tuple(SeenMedia(**seen) for seen in media)})
-    return Answer(**dict(record) | {"prompted": prompted})
+        media = (_rebuilt(SeenMedia, seen, views=tuple(map(pixels_of, seen.views))) for seen in record.prompted.media)
+        prompted = _rebuilt(Prompted, record.prompted, media=tuple(media))
+    return _rebuilt(Answer, record, prompted=prompted)
+
+
+def _rebuilt(kind: Callable[..., T], record: Record, **converted: Any) -> T:
+    """The value whose fields the record mirrors."""
+    return kind(**dict(record) | converted)

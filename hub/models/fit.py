@@ -88,6 +88,8 @@ def require_fit(name: str, needs: Needs, quant: Quant, room: Room) -> None:
         advice = f"It fits in {PRECISION_NAMES[fitting[0]]} (--quant {fitting[0]})."
     elif spilling:
         advice = f"It fits with offload in {PRECISION_NAMES[spilling[0]]} (--quant {spilling[0]})."
+    elif needs.dequantized:
+        advice = "GGUF weights are dequantized here; --engine llama.cpp keeps them packed."
     elif needs.fixed_precision:
         advice = "Choose a smaller model."
     else:
@@ -95,6 +97,10 @@ def require_fit(name: str, needs: Needs, quant: Quant, room: Room) -> None:
             f"Even in 4-bit it needs {format_bytes(every['4bit'].needed_bytes)}: choose a smaller model, "
             "or run it slowly from disk with --max-memory."
         )
+    weights, limit = needs.loaded_bytes[quant], room.gpu_limit if room.gpu else room.cpu_limit
+    if room.disk and limit < weights:
+        cause = f"The weights of {name} take {format_bytes(weights)}, and {format_bytes(limit)} are allowed."
+        raise OutOfMemory(f"{cause} {advice}")
     needed, available = format_bytes(asked.needed_bytes), format_bytes(asked.available_bytes)
     raise OutOfMemory(f"{name} needs {needed}, and {available} are available. {advice}")
 
@@ -105,10 +111,9 @@ def _verdict(needs: Needs, quant: Quant, room: Room) -> Verdict:
     kept = min(limit, free * USABLE_SHARE - cache)
     outcome: Outcome = "fits"
     if weights > kept:
-        # What leaves the main device is not quantized, and a quantized model cannot run from disk.
-        unquantized = 2 * needs.parameters if needs.fixed_precision else needs.loaded_bytes["none"]
-        spilled = (1 - kept / weights) * max(weights, unquantized)
+        # What leaves the main device must be unquantized, and a quantized model cannot run from disk.
+        spilled = (1 - kept / weights) * needs.loaded_bytes["none"]
         ram = min(room.cpu_limit, room.cpu * USABLE_SHARE) if room.gpu else 0
-        disk = room.disk if quant == "none" and not needs.fixed_precision else 0
-        outcome = "offload" if kept >= 0 and spilled <= ram + disk else "no"
+        disk = room.disk if quant == "none" else 0
+        outcome = "offload" if kept >= 0 and spilled <= ram + disk and not needs.fixed_precision else "no"
     return Verdict(outcome, weights + cache, int(kept + cache))

@@ -22,4 +22,5 @@ def configure_libraries() -> None:
         # Their warnings are for programmers, and 8-bit layers log one for every token.
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
+        for library in ("accelerate", "bitsandbytes"):
+            logging.getLogger(library).setLevel(logging.ERROR)

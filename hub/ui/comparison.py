@@ -2,7 +2,7 @@
 
 import contextvars
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass
@@ -52,7 +52,7 @@ class Turn:
     def stop(self) -> None:
         self._stopping.set()
 
-    def run(self, *, in_turn: bool) -> Iterator[None]:
+    def run(self, *, in_turn: bool) -> Generator[None, None, None]:
         """Yield whenever the sides should be drawn again. Closing this stops both, and does not wait for them."""
         workers = ThreadPoolExecutor(len(self.sides), thread_name_prefix="lenshub-compare")
         try:

@@ -8,9 +8,11 @@ import weakref
 import pytest
 import torch
 import transformers as tf
+from PIL import Image
 from safetensors.torch import load_file, save_file
 
 from hub.errors import InvalidRequest, ModelError, OutOfMemory
+from hub.models.anatomy import towers
 from hub.models.fit import estimate
 from hub.models.loading import load_model, release_memory
 from hub.models.machine import native_bf16
@@ -119,7 +121,7 @@ def test_loading_starts_no_thread():
     assert started == set()
 
 
-@pytest.mark.parametrize("family", ["llama3", "ernie4_5_moe", "qwen3_vl"])
+@pytest.mark.parametrize("family", ["llama3", "ernie4_5_moe"])
 def test_weights_past_max_memory_run_from_disk(family, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     whole = load(checkpoint(family))
@@ -134,6 +136,21 @@ def test_weights_past_max_memory_run_from_disk(family, tmp_path, monkeypatch):
     release_memory()
     assert model() is None
     assert not list(tmp_path.rglob("offload-*"))
+
+
+@pytest.mark.parametrize("family", VISION_FAMILIES)
+def test_towers_stay_in_memory_and_read_a_picture_for_a_decoder_on_disk(family, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    whole = load(checkpoint(family))
+    tower_bytes = sum(weight.nbytes for tower in towers(whole.model).values() for weight in tower.parameters())
+    spilled = load(checkpoint(family), max_memory={"cpu": tower_bytes})
+    assert spilled.placement["cpu"] == pytest.approx(tower_bytes, rel=0.01)
+    question = [{"role": "user", "content": [{"type": "image", "image": Image.new("RGB", (90, 60), "teal")}]}]
+    inputs = whole.processor.apply_chat_template(question, tokenize=True, return_dict=True, return_tensors="pt")
+    with torch.inference_mode():
+        torch.testing.assert_close(spilled.model(**inputs).logits, whole.model(**inputs).logits)
+    with pytest.raises(OutOfMemory, match="--text-only"):
+        load(checkpoint(family), max_memory={"cpu": tower_bytes - 1})
 
 
 def test_quantized_weights_past_max_memory_are_refused():

@@ -1,0 +1,135 @@
+import shutil
+from dataclasses import replace
+
+import pytest
+import torch
+
+from hub.errors import OutOfMemory
+from hub.models.catalog import CPU_DEFAULT, SUGGESTIONS, best_for_gpu, default_model
+from hub.models.checkpoint import read_checkpoint
+from hub.models.fit import Room, estimate, free_room, require_fit, verdicts
+from hub.models.loading import load_model
+from hub.models.needs import Needs
+from hub.models.placement import main_device, plan_devices
+from hub.models.sizing import packed_layers
+from hub.options import LoadOptions
+from hub.store import fetch_config, parse_model
+from tests.real_models import TEXT_MODEL
+from tests.tiny import TEXT_FAMILIES, VISION_FAMILIES, checkpoint
+
+GB = 10**9
+CPU = LoadOptions(device="cpu", dtype="float32")
+SIZES = {"none": 16 * GB, "8bit": 9 * GB, "4bit": 6 * GB}
+NEEDS = Needs(
+    family="acme",
+    vision=False,
+    video=False,
+    context_length=8192,
+    parameters=8 * GB,
+    weights_bytes=SIZES,
+    loaded_bytes=SIZES,
+    cache_bytes=GB,
+)
+
+
+def test_a_real_model_is_sized_from_its_config_alone(tmp_path):
+    shutil.copy(fetch_config(parse_model(TEXT_MODEL)) / "config.json", tmp_path)
+    needs = estimate(tmp_path, CPU)
+    assert [round(size / 1e6) for size in needs.weights_bytes.values()] == [269, 163, 110]
+    assert (needs.family, needs.vision, needs.context_length, needs.parameters) == ("llama", False, 8192, 134_515_008)
+
+
+@pytest.mark.parametrize("quant", ["8bit", "4bit"])
+def test_the_scales_are_counted(quant):
+    model = load_model(checkpoint("llama2"), replace(CPU, quant=quant)).model
+    saved = [tensor for name, tensor in model.state_dict().items() if name.endswith(("SCB", "absmax"))]
+    expected = model.get_memory_footprint() + sum(tensor.nbytes for tensor in saved)
+    assert estimate(checkpoint("llama2"), CPU).loaded_bytes[quant] == expected > model.get_memory_footprint()
+
+
+@pytest.mark.parametrize("family", ["llama3", "qwen3", "mistral", "gemma3", "qwen3_5"])
+def test_the_cache_is_counted_by_the_kind_of_layer(family, monkeypatch):
+    monkeypatch.setattr("hub.models.sizing.CACHE_TOKENS", 200)
+    with torch.inference_mode():
+        cache = load_model(checkpoint(family), CPU).model(input_ids=torch.ones(1, 200, dtype=torch.long)).cache
+    held = sum(layer.keys.nbytes + layer.values.nbytes for layer in cache.layers if hasattr(layer, "keys"))
+    assert estimate(checkpoint(family), CPU).cache_bytes == pytest.approx(held, rel=0.05)
+
+
+@pytest.mark.parametrize(("family", "video"), [("qwen3_5", True), ("smolvlm", True), ("paddleocr_vl", False)])
+def test_what_a_model_accepts(family, video):
+    needs = estimate(checkpoint(family), CPU)
+    assert (needs.vision, needs.video) == (True, video)
+
+
+@pytest.mark.parametrize(
+    ("room", "outcomes"),
+    [
+        (Room(cpu=32 * GB), "fits fits fits"),
+        (Room(cpu=17 * GB), "no fits fits"),
+        (Room(cpu=4 * GB), "no no no"),
+        (Room(gpu=8 * GB, cpu=32 * GB), "offload offload fits"),
+        (Room(gpu=8 * GB, cpu=8 * GB), "no offload fits"),
+        (Room(cpu=32 * GB, cpu_limit=6 * GB, disk=100 * GB), "offload no fits"),
+        (Room(cpu=GB, cpu_limit=GB, disk=100 * GB), "no no no"),
+    ],
+)
+def test_verdicts(room, outcomes):
+    assert [verdict.outcome for verdict in verdicts(NEEDS, room).values()] == outcomes.split()
+
+
+@pytest.mark.parametrize(
+    ("room", "told"),
+    [
+        (Room(cpu=12 * GB), r"^acme/big needs 17 GB, and 11 GB are available\. It fits in 8-bit"),
+        (Room(cpu=9 * GB), "It fits in 4-bit"),
+        (Room(gpu=6 * GB, cpu=8 * GB), "It fits with offload in 4-bit"),
+        (Room(cpu=2 * GB), "Even in 4-bit it needs 7.0 GB"),
+    ],
+)
+def test_a_refusal_names_the_precision_that_would_fit(room, told):
+    with pytest.raises(OutOfMemory, match=told):
+        require_fit("acme/big", NEEDS, "none", room)
+
+
+def test_a_refusal_under_max_memory_quotes_that_limit():
+    with pytest.raises(OutOfMemory, match=r"take 9\.0 GB, and 7\.0 GB are allowed\. It fits in 4-bit"):
+        require_fit("acme/big", NEEDS, "8bit", Room(cpu=32 * GB, cpu_limit=7 * GB, disk=100 * GB))
+
+
+def test_the_disk_counts_only_when_asked_for():
+    assert free_room(CPU).disk == 0
+    room = free_room(replace(CPU, max_memory={"cpu": 123}))
+    assert (room.gpu, room.cpu_limit, room.disk > 0) == (0, 123, True)
+
+
+@pytest.mark.parametrize(
+    ("quant", "shares", "devices"),
+    [
+        ("none", {"cuda:0": 2, "cuda:1": 2, "cpu": 9}, {"cuda:0"}),
+        ("none", {"cuda:0": 0.5, "cuda:1": 2, "cpu": 9}, {"cuda:1"}),
+        ("none", {"cuda:0": 0.9, "cuda:1": 0.9, "cpu": 9}, {"cuda:0", "cuda:1"}),
+        ("none", {"xpu:0": 0.6, "cpu": 9}, {"xpu:0", "cpu"}),
+        ("none", {"mps": 0.6}, {"mps", "disk"}),
+        ("4bit", {"cuda:0": 0.9, "cpu": 9}, {"cuda:0", "cpu"}),
+    ],
+)
+def test_devices_fill_in_order(quant, shares, devices):
+    """Planning needs no GPU. `shares` are the budgets, in sizes of the model."""
+    found = read_checkpoint(checkpoint("llama2"), CPU)
+    skeleton, size = found.skeleton(), estimate(found.folder, CPU).loaded_bytes[quant]
+    budgets = {name: share * size for name, share in shares.items()}
+    plan = plan_devices(skeleton, size, packed_layers(found, skeleton, quant), torch.float32, budgets)
+    assert set(plan.values()) == devices
+    assert main_device(plan).type != "cpu"
+
+
+def test_every_family_has_a_suggestion():
+    unlisted = {"gemma3", "llava", "mistral"}
+    families = {estimate(checkpoint(name), CPU).family for name in {*VISION_FAMILIES, *TEXT_FAMILIES} - unlisted}
+    assert {suggestion.family for suggestion in SUGGESTIONS} == families
+
+
+def test_the_default_model_grows_with_the_gpu():
+    assert default_model("cpu") == best_for_gpu(4 * GB).name == CPU_DEFAULT.name
+    assert [best_for_gpu(size * GB).name.split("-")[2] for size in (8, 12, 24)] == ["2B", "4B", "8B"]
