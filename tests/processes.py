@@ -40,11 +40,11 @@ class ServingProcess:
 
 
 @contextmanager
-def serving_process(*arguments, **environment):
-    """Python with these arguments, in the project's root."""
+def serving_process(*arguments, program=sys.executable, cwd=ROOT, **environment):
+    """A program with these arguments: by default Python, in the project's root."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("LENSHUB_")}
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen([sys.executable, *arguments], cwd=ROOT, env=inherited | environment, **streams) as popen:
+    with subprocess.Popen([program, *arguments], cwd=cwd, env=inherited | environment, **streams) as popen:
         try:
             yield ServingProcess(popen)
         finally:

@@ -141,7 +141,7 @@ def _messages(first: str) -> Iterator[str]:
 
 def _sampling(args: argparse.Namespace) -> Sampling:
     given = {field.name: getattr(args, field.name) for field in fields(Sampling) if field.name in args}
-    return replace(Sampling(), **given | {"stop": tuple(args.stop)})
+    return replace(Sampling(**given), stop=tuple(args.stop))
 
 
 def _describe(finished: Finished) -> str:

@@ -1,6 +1,7 @@
 """The parser over every command group, and how a command ends."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ GROUPS: tuple[str, ...] = (
     "ocr",
     "library",
     "tokenize",
+    "bench",
     "space",
 )
 
@@ -48,6 +50,9 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. An expected failure is one line on stderr."""
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # Neither a stray byte nor a model's emoji may end a chat.
     try:
         args = build_parser().parse_args(_with_command(sys.argv[1:] if argv is None else argv))
         status = args.run(args) or 0

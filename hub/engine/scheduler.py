@@ -192,9 +192,9 @@ def _advance(batch: list[Job], *, media_only: bool = False) -> None:
                 job.outbox.put(item)
             if sequence.done:
                 _end(job, None)
-    except Exception as error:  # noqa: BLE001 - it goes to the readers, and this thread must outlive it
+    except BaseException as error:  # noqa: BLE001 - it goes to the readers, and this thread must outlive it
         for job in batch:
-            _end(job, error)
+            _end(job, _ordinary(error))
 
 
 def _end(job: Job, error: Exception | None) -> None:
@@ -219,5 +219,10 @@ def _reading(job: Job) -> object:
 def _fulfil(future: Future[T], work: Callable[[], T]) -> None:
     try:
         future.set_result(work())
-    except Exception as error:  # noqa: BLE001 - it is raised again on the caller's thread
-        future.set_exception(error)
+    except BaseException as error:  # noqa: BLE001 - it is raised again on the caller's thread
+        future.set_exception(_ordinary(error))
+
+
+def _ordinary(error: BaseException) -> Exception:
+    """A panic in a Rust library, or a plugin's `sys.exit`, is no `Exception`, yet must fail only its request."""
+    return error if isinstance(error, Exception) else RuntimeError(repr(error))

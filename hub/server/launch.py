@@ -1,7 +1,9 @@
 """Starting and stopping the web server."""
 
 import errno
+import os
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,6 +20,7 @@ from hub.ui import build_page, launch_options
 
 DEFAULT_PORTS = range(7860, 7960)
 SPARE_THREADS = 40
+QUEUE_POLL_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -39,8 +42,7 @@ def running_server(service: Service) -> Iterator[Server]:
     host = settings.host.strip("[]")
     port = _free_port(host, settings.port)
     page = build_page(service)
-    # The service has the queue that counts; gradio's would make every handler wait for the one before.
-    page.queue(default_concurrency_limit=None)
+    _configure_queue(page)
     page.launch(
         server_name=f"[{host}]" if ":" in host else host,
         server_port=port,
@@ -53,6 +55,14 @@ def running_server(service: Service) -> Iterator[Server]:
     finally:
         service.close()
         page.close(verbose=False)
+
+
+def _configure_queue(page: gr.Blocks) -> None:
+    """The service has the queue that counts. gradio's should only pass events on, and leave the cores to the model."""
+    # By default it recomputes its statistics with pandas after every event, and polls a thousand times a second.
+    os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(sys.maxsize))
+    page.queue(default_concurrency_limit=None)
+    page._queue.sleep_when_free, page._queue.progress_update_sleep_when_free = QUEUE_POLL_SECONDS, 0.1
 
 
 def _server_options(settings: Settings) -> dict[str, object]:

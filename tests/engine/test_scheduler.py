@@ -1,6 +1,7 @@
 """The scheduler's policy and lifetime, over an engine with a clock of its own."""
 
 import gc
+import sys
 import threading
 import weakref
 from contextlib import contextmanager
@@ -156,12 +157,13 @@ def test_one_failure_touches_no_other_request(scheduler, engine):
     assert sorted(engine.released) == ["a", "b"]
 
 
-def test_a_bug_in_an_engine_or_a_call_reaches_its_caller_and_the_next_request_works(scheduler, engine):
+@pytest.mark.parametrize(("bug", "error"), [(lambda: 1 / 0, ZeroDivisionError), (sys.exit, RuntimeError)])
+def test_a_bug_in_an_engine_or_a_call_reaches_its_caller_and_the_next_request_works(scheduler, engine, bug, error):
     broken = FakeEngine()
-    broken.after_step = lambda: 1 / 0
-    with pytest.raises(ZeroDivisionError):
+    broken.after_step = bug
+    with pytest.raises(error):
         list(scheduler.run(broken, asking("x")))
-    with pytest.raises(ZeroDivisionError):
+    with pytest.raises(error):
         scheduler.call(broken.after_step)
     assert broken.released == ["x"]
     assert isinstance(list(scheduler.run(engine, asking("a")))[-1], Finished)

@@ -23,7 +23,7 @@ def proxying(target, prefix=""):
         headers = [(name, value) for name, value in request.headers.items() if name != "transfer-encoding"]
         headers.append(("x-forwarded-host", request.headers["host"]))
         async with (
-            httpx.AsyncClient(timeout=None, trust_env=False) as client,
+            httpx.AsyncClient(timeout=None, trust_env=False, verify=False) as client,
             client.stream(request.method, url, headers=headers, content=await request.body()) as answer,
         ):
             response = StreamingResponse(answer.aiter_raw(), answer.status_code)

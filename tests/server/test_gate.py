@@ -16,7 +16,7 @@ LARGE = b"x" * 200_000
 
 
 def browser(url, **options):
-    return httpx.Client(base_url=url, timeout=120, follow_redirects=True, **options)
+    return httpx.Client(base_url=url, timeout=120, follow_redirects=True, verify=False, **options)
 
 
 def upload(client, content):

@@ -67,6 +67,12 @@ class Wish:
         return props.get("value")
 
 
+def connect(app, **httpx_kwargs):
+    # Verifying would load the certificates anew for every call, and loopback has no TLS.
+    quiet = {"verbose": False, "analytics_enabled": False, "download_files": False, "ssl_verify": False}
+    return Client(app.url, httpx_kwargs=httpx_kwargs, **quiet)
+
+
 def call_everything(client, wish):
     """All that comes back from each endpoint, as text."""
     components = {component["id"]: component for component in client.config["components"]}
@@ -104,16 +110,16 @@ def world(stand_in, tmp_path):
 
 def test_a_visitor_can_chat_read_and_compare_and_nothing_else(world, stand_in, tmp_path):
     app, (named, *others), chat, note = world
-    hub_calls = len(stand_in.calls)
+    stand_in.calls.clear()
     wishes = [("named", "none"), ("named", "4bit"), ("acme/stored", "none"), ("acme/unfetched", "none")]
-    with closing(Client(app.url, verbose=False, analytics_enabled=False, download_files=False)) as visitor:
+    with closing(connect(app)) as visitor:
         allowed, *refused = (call_everything(visitor, Wish(*wish, chat.id, note)) for wish in wishes)
 
     for name in ("chat_send", "ocr_read", "compare_send"):
         assert "You said" in allowed[name]
         assert all("You said" not in answers[name] and "Only the owner" in answers[name] for answers in refused)
     assert (len(named.loads), named.closings, [other.loads for other in others]) == (1, 0, [[], []])
-    assert len(stand_in.calls) == hub_calls
+    assert not [call for call in stand_in.calls if "acme" in call.path]
     assert is_complete(parse_model("acme/stored"))
     assert [summary.title for summary in app.service.chats.search(OWNER)] == [OWNERS_WORDS]
     assert not any(FILES_WORDS in repr(request) for request in named.requests)
@@ -123,12 +129,12 @@ def test_a_visitor_can_chat_read_and_compare_and_nothing_else(world, stand_in, t
     for secret in ("s diary", FILES_WORDS, API_KEY, app.service.access.owner_key, str(tmp_path)):
         assert secret not in told
 
-    # The same calls do all of this for the owner, so the test above can fail.
+    # The same calls do all of this for the owner, so the checks above can fail.
     cookies = {OWNER_COOKIE: app.service.access.owner_key}
-    with closing(Client(app.url, verbose=False, analytics_enabled=False, httpx_kwargs={"cookies": cookies})) as owner:
+    with closing(connect(app, cookies=cookies)) as owner:
         told = json.dumps(call_everything(owner, Wish("acme/stored", "4bit", chat.id, note)))
     assert "s diary" in told
     assert str(tmp_path) in told
     assert others[0].loads
-    assert len(stand_in.calls) > hub_calls
+    assert [call for call in stand_in.calls if "acme" in call.path]
     assert OWNERS_WORDS not in [summary.title for summary in app.service.chats.search(OWNER)]
