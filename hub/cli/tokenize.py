@@ -61,7 +61,8 @@ def _standard_input() -> Iterator[str]:
 
 
 def _json_strings(lines: Iterable[str]) -> Iterator[str]:
-    for number, line in enumerate(lines, 1):
+    records = (record for line in lines for record in line.rstrip("\r\n").split("\r"))
+    for number, line in enumerate(records, 1):
         if not line.strip():
             continue
         problem = f'Line {number} is not a JSON string. Write each text on one line, in double quotes: "like\\nthis".'

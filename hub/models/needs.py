@@ -19,6 +19,7 @@ class Needs:
         loaded_bytes: The weights in the dtype that this machine would use, with the scales of the quantized ones.
         cache_bytes: The keys and values of a chat of `CACHE_TOKENS`, or of the whole context if that is shorter.
         fixed_precision: It is a GGUF file or already quantized, so every precision loads the same weights.
+        dequantized: It is a GGUF file, and the sizes are those of its weights unpacked.
     """
 
     family: str
@@ -30,3 +31,4 @@ class Needs:
     loaded_bytes: Mapping[Quant, int]
     cache_bytes: int
     fixed_precision: bool = False
+    dequantized: bool = False

@@ -71,6 +71,7 @@ def measure(checkpoint: Checkpoint, skeleton: PreTrainedModel, options: LoadOpti
         loaded_bytes={quant: footprint(packed, width) + packed.scales_bytes for quant, packed in packings.items()},
         cache_bytes=cached_values(text, min(context_length, CACHE_TOKENS)) * cache_dtype(options).itemsize,
         fixed_precision=bool(checkpoint.quantization or checkpoint.gguf),
+        dequantized=checkpoint.gguf is not None,
     )
 
 

@@ -17,8 +17,11 @@ _COMBINERS = frozenset({"anyOf", "oneOf", "$ref"})
 
 def json_rule(schema: Mapping[str, Any]) -> str:
     """The Lark expression for JSON that follows `schema`."""
-    narrowed = schema if _combines_objects(schema) else _without_other_keys(schema)
-    return "%json " + json.dumps({**narrowed, "x-guidance": _LAYOUT})
+    try:
+        narrowed = schema if _combines_objects(schema) else _without_other_keys(schema)
+        return "%json " + json.dumps({**narrowed, "x-guidance": _LAYOUT})
+    except RecursionError as error:
+        raise InvalidRequest("The schema is nested too deeply to be enforced. Flatten it.") from error
 
 
 def property_schemas(schema: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
@@ -27,7 +30,7 @@ def property_schemas(schema: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     if not isinstance(properties, dict) or not isinstance(required, list):
         raise InvalidRequest("In a tool's parameters, `properties` must be an object and `required` a list.")
     definitions = {key: schema[key] for key in _DEFINITIONS if key in schema}
-    named = properties | {str(key): {} for key in required if str(key) not in properties}
+    named: dict[str, Any] = properties | {str(key): {} for key in required if str(key) not in properties}
     return {key: {**definitions, **(value if isinstance(value, dict) else {})} for key, value in named.items()}
 
 

@@ -9,6 +9,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from hub.errors import InvalidRequest
 from hub.output.schemas import json_rule, property_schemas
 from hub.output.tool_formats import Call, ToolFormat, UnfinishedCall
 from hub.request import Tool
@@ -43,9 +44,12 @@ def _read(text: str, tools: Sequence[Tool]) -> list[Call]:
             raise UnfinishedCall("a parameter in it never ends")
         raise ValueError("its function and parameter tags do not pair up")
     definitions = [tool.definition for tool in tools]
-    call = parse_response(text, _RESPONSE_TEMPLATE, prefix="", tools=definitions)["call"]["function"]
-    schemas = next((property_schemas(tool.parameters) for tool in tools if tool.name == call["name"]), {})
-    arguments = {key: _decoded(value, schemas.get(key)) for key, value in call["arguments"].items()}
+    try:
+        call = parse_response(text, _RESPONSE_TEMPLATE, prefix="", tools=definitions)["call"]["function"]
+        schemas = next((property_schemas(tool.parameters) for tool in tools if tool.name == call["name"]), {})
+        arguments = {key: _decoded(value, schemas.get(key)) for key, value in call["arguments"].items()}
+    except (TypeError, InvalidRequest) as error:  # Nothing has checked the schema unless the call was required.
+        raise ValueError("the tool's parameters are not a JSON schema") from error
     return [(call["name"], arguments)]
 
 

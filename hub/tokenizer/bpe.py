@@ -28,7 +28,7 @@ def build_bpe(
     )
     backend = tokenizers.Tokenizer(model)
     backend.pre_tokenizer = rule.pre_tokenizer(vocabulary)
-    normalizing = [normalizers.Prepend(" ")] if space_prefix else []
+    normalizing: list[normalizers.Normalizer] = [normalizers.Prepend(" ")] if space_prefix else []
     if rule.byte_level:
         backend.decoder = decoders.ByteLevel()
     else:

@@ -117,8 +117,11 @@ def _chat_template(folder: Path, config: Mapping[str, Any]) -> str | None:
 
 
 def _merges(path: Path, vocabulary: Mapping[str, int]) -> list[Merge]:
-    merges = []
-    for number, line in enumerate(_text(path).split("\n"), 1):
+    text = _text(path)
+    if not text.strip():
+        raise ModelError(f"{path} is empty. Download or copy it again.")
+    merges: list[Merge] = []
+    for number, line in enumerate(text.split("\n"), 1):
         if not line.strip() or (not merges and line.startswith("#version")):
             continue
         merge = parse_merge(line.strip(" \t"))

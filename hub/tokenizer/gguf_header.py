@@ -100,7 +100,7 @@ def _parse(path: Path, cursor: _Cursor) -> GgufHeader:
         raise ModelError(f"{path.name} is not a little-endian GGUF file of version 2 or 3. Convert the model again.")
     tensor_count, key_count = cursor.numbers("Q", 2)
     metadata = {cursor.strings()[0]: cursor.values(*cursor.numbers("I"))[0] for _ in range(key_count)}
-    table = [
+    table: list[tuple[Any, ...]] = [
         (*cursor.strings(), cursor.numbers("Q", *cursor.numbers("I")), *cursor.numbers("I"), *cursor.numbers("Q"))
         for _ in range(tensor_count)
     ]

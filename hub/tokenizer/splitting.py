@@ -23,7 +23,9 @@ class SplitRule:
     ignore_merges: bool = False
 
     def pre_tokenizer(self, vocabulary: Container[str]) -> pre_tokenizers.PreTokenizer:
-        steps = [pre_tokenizers.Split(Regex(pattern), "isolated") for pattern in self.patterns]
+        steps: list[pre_tokenizers.PreTokenizer] = [
+            pre_tokenizers.Split(Regex(pattern), "isolated") for pattern in self.patterns
+        ]
         if self.byte_level:
             steps.append(pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False))
             # BPE drops a byte that has no token, and would then merge its neighbours across the gap.

@@ -1,5 +1,6 @@
 import json
 from collections import Counter
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -233,6 +234,7 @@ def test_keys_that_a_schema_needs_or_invites_stay_possible(tokenizer, schema, wi
         ({"type": "string", "pattern": "(?=a)"}, "look-around"),
         ({"$ref": "#/nowhere"}, "nowhere"),
         ({"properties": 3}, "properties"),
+        (reduce(lambda inner, _: {"items": inner}, range(2000), {}), "nested"),
     ],
 )
 def test_a_schema_that_cannot_be_enforced_is_refused(start, schema, cause):

@@ -9,7 +9,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig
 from transformers.models.llama.modeling_llama import LlamaRotaryEmbedding
 
 from hub.errors import ModelError
-from hub.models.fit import estimate
+from hub.models.fit import Room, estimate, require_fit
 from hub.models.loading import load_model
 from hub.options import LoadOptions
 from tests.gguf_files import llama_cpp_program, text_gguf
@@ -70,7 +70,10 @@ def test_quantized_weights_are_dequantized_and_sized_so(tmp_path):
     rounded = {name: gguf.dequantize(*stored) for name, stored in packed.items()}
     file = write_gguf(tmp_path / "q4.gguf", metadata, tensors | packed)
     assert torch.equal(logits_of(file), logits_of(write_gguf(tmp_path / "f32.gguf", metadata, tensors | rounded)))
-    assert estimate(file, OPTIONS).loaded_bytes["none"] >= sum(values.nbytes for values in tensors.values())
+    needs = estimate(file, OPTIONS)
+    assert needs.loaded_bytes["none"] >= sum(values.nbytes for values in tensors.values())
+    with pytest.raises(ModelError, match=r"dequantized.*--engine llama\.cpp"):
+        require_fit("q4.gguf", needs, "none", Room(cpu=2 * file.stat().st_size))
 
 
 def test_llama_31s_frequencies_are_recognized(tmp_path):

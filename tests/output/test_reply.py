@@ -155,6 +155,11 @@ def test_a_cut_off_or_malformed_call_comes_back_as_text_with_a_notice(form, text
     assert "tool call" in notice
 
 
+def test_a_broken_schema_does_not_lose_the_answer():
+    broken = Tool("weather", parameters={"properties": {"city": {"anyOf": 3}}})
+    assert parse(xml_call(city=1), dialect("qwen-xml"), [broken])[0] == ("text", xml_call(city=1))
+
+
 def test_a_malformed_call_does_not_spoil_the_next():
     assert parse(f"<tool_call>?</tool_call>{CALL}")[-1] == CALLED
 

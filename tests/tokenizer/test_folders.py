@@ -79,6 +79,7 @@ def test_files_saved_on_windows_read_the_same(folder):
     ("name", "contents", "cause"),
     [
         ("merges.txt", "1 2\nx y\n", "Line 2 of .*merges.txt"),
+        ("merges.txt", "", "merges.txt is empty"),
         ("vocab.json", '{"a": 0, "b', "vocab.json is cut off"),
         ("vocab.json", '{"a": "0"}', "the id '0'"),
         ("tokenizer.json", '{"model": ', "tokenizer.json is cut off"),
