@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,6 +14,7 @@ from hub.options import LoadOptions
 from hub.request import Request, Sampling
 from hub.service import OWNER, ModelSpec, Service
 from hub.settings import Settings
+from hub.store import finish
 
 
 class Model:
@@ -57,5 +57,5 @@ def load(model: str | Path, **options: Any) -> Model:
     """Download a model if need be, and load it. Keywords are those of `LoadOptions`."""
     spec = ModelSpec(str(model), LoadOptions(**options))
     service = Service(Settings(models=(spec.name,), options=spec.options), InlineRunner())
-    deque(service.load(OWNER, spec), maxlen=0)
+    finish(service.load(OWNER, spec))
     return Model(service, spec)

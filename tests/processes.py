@@ -5,7 +5,7 @@ import re
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tests.loopback import wait_until
@@ -48,4 +48,7 @@ def serving_process(*arguments, program=sys.executable, cwd=ROOT, **environment)
         try:
             yield ServingProcess(popen)
         finally:
+            popen.terminate()  # It then deletes its uploads.
+            with suppress(subprocess.TimeoutExpired):
+                popen.wait(60)
             popen.kill()

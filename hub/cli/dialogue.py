@@ -1,6 +1,7 @@
 """A chat in the terminal. Only the answers go to stdout."""
 
 import argparse
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -30,7 +31,7 @@ def chat(args: argparse.Namespace) -> int:
         files = [service.read_file(OWNER, path, None, reading, vision=info.vision) for path in args.files]
         attached = [part for parts in files for part in parts]
         dialogue = Dialogue(service, spec, args, sampling, [Message.of("system", args.system)] if args.system else [])
-        prompt = " ".join(args.prompt)
+        prompt = os.fsencode(" ".join(args.prompt)).decode(errors="replace")
         if prompt and not args.conversation:
             dialogue.answer(prompt, attached)
             return 0

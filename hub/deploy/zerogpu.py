@@ -11,7 +11,6 @@ import math
 import os
 import sys
 import threading
-from collections import deque
 from collections.abc import Callable, Generator, Mapping
 from contextlib import closing
 from dataclasses import replace
@@ -29,6 +28,7 @@ from hub.messages import Video
 from hub.request import Request
 from hub.service import OWNER, Service
 from hub.settings import Settings
+from hub.store import finish
 
 T = TypeVar("T")
 Outcomes = Generator[Event | LenshubError, None, None]
@@ -59,7 +59,7 @@ def start_service(settings: Settings) -> Service:
     runner = ZeroGpuRunner(spaces.GPU)
     service = Service(replace(settings, models=models, options=options, resident_bytes=sys.maxsize), runner)
     for spec in service.access.named.values():
-        deque(service.load(OWNER, spec), maxlen=0)
+        finish(service.load(OWNER, spec))
     runner.seal()
     return service
 

@@ -86,9 +86,10 @@ class Scheduler:
 
     def close(self) -> None:
         """Fail every open stream, and wait a few seconds for the step under way. A load may outlast that."""
-        self._closing.set()
-        self._inbox.put(lambda: None)
-        self._thread.join(CLOSE_SECONDS)
+        if not self._closing.is_set():
+            self._closing.set()
+            self._inbox.put(lambda: None)
+            self._thread.join(CLOSE_SECONDS)
 
     def _require_open(self) -> None:
         if self._closing.is_set():

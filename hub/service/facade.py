@@ -30,6 +30,7 @@ from hub.service.residents import Residents
 from hub.service.status import ModelSpec, ModelStatus, Status
 from hub.service.tokenizing import Tokenized, Tokenizing
 from hub.settings import Settings
+from hub.store import finish
 
 T = TypeVar("T")
 
@@ -60,7 +61,7 @@ class Service:
         for spec in list(self.access.named.values())[:1]:
             with self._residents.hold(spec) as waiting:
                 if not self.runner.threaded:
-                    list(waiting)
+                    finish(waiting)
 
     def close(self) -> None:
         self._closed = True

@@ -14,6 +14,7 @@ from hub.engine.protocol import Runner
 from hub.errors import Busy, LenshubError, ModelError, OutOfMemory
 from hub.events import Progress
 from hub.service.status import ModelSpec, ModelStatus
+from hub.store import finish
 from hub.store.claims import claimed
 from hub.units import format_bytes
 
@@ -88,7 +89,7 @@ class Residents:
             resident.users += 1
         with self._using(resident):
             if loading is not None and self._runner.threaded:
-                threading.Thread(target=_exhaust, args=(loading,), name="lenshub-load", daemon=True).start()
+                threading.Thread(target=finish, args=(loading,), name="lenshub-load", daemon=True).start()
                 loading = None
             with closing(_await_backend(resident, loading)) as waiting:
                 yield waiting
@@ -226,11 +227,6 @@ def _await_backend(resident: Resident, loading: Iterator[Progress] | None) -> Ge
     if resident.backend is None:
         raise copy.copy(resident.error) or ModelError(f"{resident.spec.name} has been unloaded.")
     return resident.backend
-
-
-def _exhaust(steps: Iterator[Progress]) -> None:
-    for _ in steps:
-        pass
 
 
 def _close(resident: Resident) -> None:
