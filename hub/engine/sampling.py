@@ -9,6 +9,7 @@ from transformers import PreTrainedTokenizerBase, RepetitionPenaltyLogitsProcess
 
 from hub.engine.distribution import Scores, distribution, draw, with_logprobs
 from hub.engine.grammar import Grammar, Grammars
+from hub.engine.loops import CLOSERS, LoopBreaker
 from hub.engine.thinking import Thinking, thinking_budget
 from hub.errors import ModelError
 from hub.events import Token
@@ -57,13 +58,19 @@ class Sampler:
         penalties: Penalties,
         grammar: Grammar | None,
         thinking: Thinking | None,
+        loops: LoopBreaker | None,
     ) -> None:
         self._sampling = sampling
         self._logprobs = logprobs
         self._penalties = penalties
         self._grammar = grammar
         self._thinking = thinking
+        self._loops = loops
         self._random = np.random.default_rng(None if sampling.seed is None else sampling.seed % 2**64)
+
+    @property
+    def broke_loop(self) -> bool:
+        return self._loops is not None and self._loops.broke
 
     def choose(self, logits: torch.Tensor) -> Token:
         """The next token, from `logits` of shape [vocabulary] on any device. They are left unchanged."""
@@ -75,6 +82,8 @@ class Sampler:
         is_reasoning = self._thinking is not None and self._thinking.take(token_id)
         if self._grammar and not is_reasoning:
             self._grammar.take(token_id)
+        if self._loops:
+            self._loops.take(token_id)
         self._penalties.count(token_id)
         return Token(token_id) if self._logprobs is None else with_logprobs(token_id, raw, self._logprobs)
 
@@ -87,7 +96,7 @@ class Sampler:
             return token_id
         if self._grammar:
             self._grammar.restrict(scores, also=self._thinking.margins if self._thinking else ())
-        return self._pick(scores)
+        return self._loops.steer(self._pick(scores), scores) if self._loops else self._pick(scores)
 
     def _pick(self, scores: Scores) -> int:
         return draw(*distribution(scores, self._sampling), self._random)
@@ -117,4 +126,10 @@ class Samplers:
             budget = thinking_budget(request.thinking_budget, sampling.max_tokens)
             tracker = Thinking(self._tokenizer, self._pieces, reasoning, budget, prompt_ids, under_way=thinking)
         penalties = Penalties(sampling, prompt_ids, self._vocab_size)
-        return Sampler(sampling, request.logprobs, penalties, grammar, tracker)
+        loops = self._loop_breaker(sampling.max_tokens) if grammar and sampling.max_tokens else None
+        return Sampler(sampling, request.logprobs, penalties, grammar, tracker, loops)
+
+    def _loop_breaker(self, max_tokens: int) -> LoopBreaker:
+        ids = self._tokenizer.convert_tokens_to_ids(list(CLOSERS))
+        closers = {sign: id_ for sign, id_ in zip(CLOSERS, ids, strict=True) if id_ is not None}
+        return LoopBreaker(self._pieces, closers, max_tokens)

@@ -14,7 +14,7 @@ from hub.engine.forward import Decoder
 from hub.engine.prefixes import Key
 from hub.engine.prompt import Prompt
 from hub.engine.sampling import Sampler
-from hub.events import Event, Finished, FinishReason, Progress
+from hub.events import Event, Finished, FinishReason, Notice, Progress
 from hub.output import AnswerStream
 from hub.request import Request
 
@@ -104,14 +104,16 @@ class Sequence:
         self._first_token = self._first_token or time.perf_counter()
         self.emit(*writer.stream.push(token) or [Progress("answer", context.generated)])
         if token.id in writer.end_ids or writer.stream.stopped:
-            self._finish(context, writer.stream, "stop")
+            self._finish(context, writer, "stop")
         elif context.generated >= writer.max_tokens:
-            self._finish(context, writer.stream, "length")
+            self._finish(context, writer, "length")
 
-    def _finish(self, context: Context, stream: AnswerStream, reason: FinishReason) -> None:
-        self.emit(*stream.finish())
+    def _finish(self, context: Context, writer: Writer, reason: FinishReason) -> None:
+        self.emit(*writer.stream.finish())
+        if writer.sampler.broke_loop:
+            self.emit(Notice("The model was repeating itself, so its JSON was closed early."))
         finished = Finished(
-            "tool_calls" if stream.called and reason == "stop" else reason,
+            "tool_calls" if writer.stream.called and reason == "stop" else reason,
             prompt_tokens=len(context.prompt.ids),
             completion_tokens=context.generated,
             cached_tokens=context.reused,
