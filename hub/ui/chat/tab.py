@@ -1,6 +1,5 @@
 """The tab's components, and the listeners that join the browser's actions to their functions."""
 
-import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
@@ -12,9 +11,9 @@ from gradio.utils import get_upload_folder
 from hub.errors import LenshubError
 from hub.service import Caller, Service
 from hub.ui.chat import inspection, links, picking, saved, talking
-from hub.ui.chat.draft import Change, Draft
+from hub.ui.chat.draft import Change, Draft, Region
 from hub.ui.chat.examples import Examples
-from hub.ui.chat.screen import draw
+from hub.ui.chat.screen import Report
 from hub.ui.chat.session import Session
 from hub.ui.controls import ModelPicker, html_view, showing_errors
 from hub.ui.identity import identify
@@ -22,6 +21,8 @@ from hub.ui.theme import static_text
 from hub.ui.views import render
 
 Action = Callable[[Session, Draft], Iterator[Change]]
+Sessions = dict[Caller, Session]
+Outputs = dict[Any, Any]
 
 ACTIONS: tuple[Action, ...] = (
     *(talking.prepare, talking.detach, talking.send, talking.example, talking.stop, talking.retry, talking.edit),
@@ -30,9 +31,13 @@ ACTIONS: tuple[Action, ...] = (
 )
 # These follow typing: only the latest matters, and they leave a refusal on show.
 BACKGROUND = (talking.prepare, saved.search)
+SET_THE_PICKER = (picking.use, saved.arrive, saved.reopen, saved.restore)
 
-_SIGNAL = 'watch("value", () => element.dispatchEvent(new CustomEvent("signal", {bubbles: true, detail: props.value})))'
+_DELIVER = (
+    'watch("value", () => element.dispatchEvent(new CustomEvent("report", {bubbles: true, detail: props.value})))'
+)
 _PICKED = '() => { document.querySelector("#chat").dispatchEvent(new Event("picked")) }'
+_SCRIPTS = ("copy.js", "camera.js", "chat-files.js", "chat-settings.js", "chat.js")
 
 
 def build(service: Service, page: gr.Blocks) -> None:
@@ -57,35 +62,42 @@ class _Tab:
     def __init__(self, service: Service, page: gr.Blocks) -> None:
         self._service = service
         self._examples = Examples(service.settings.examples)
-        self._regions: dict[str, gr.HTML] = {}
         # gradio gives each page its own copy. The caller is the key, so a page's id opens nothing for anyone else.
         self._sessions = gr.State({})
         with gr.Row(elem_id="chat"):
             with gr.Column(elem_id="history", scale=0, min_width=0):
                 html_view(render("chat/history.html"))
-                self._region("chats")
+                _region("chats")
             with gr.Column(elem_id="stage", min_width=0):
                 self._stage(page)
             with gr.Column(elem_id="sidebar", scale=0, min_width=0):
-                self._region("settings")
+                _region("settings")
+            self._mailboxes = gr.Column(elem_id="mailboxes")
 
     def listen(self, action: Action) -> None:
-        def handle(
-            sent: Any, model: Any, quant: Any, sessions: dict[Caller, Session], request: gr.Request
-        ) -> Iterator[dict[Any, Any]]:
+        """Each action reports to a mailbox of its own: gradio spends 2 ms on every output, even one that is skipped."""
+        with self._mailboxes:
+            mailbox = html_view({}, html_template="", js_on_load=_DELIVER)
+        picker = self.picker.inputs if action in SET_THE_PICKER else []
+
+        def handle(sent: Any, model: Any, quant: Any, sessions: Sessions, request: gr.Request) -> Iterator[Outputs]:
             with showing_errors():
                 draft = Draft.read(sent, model, quant)
             session = self._session(sessions, identify(self._service, request), draft)
+            report = Report()
             with closing(perform(action, session, draft)) as changes:
                 for change in changes:
+                    report = report.after(change, session)
+                    picked = zip(picker, (session.spec.name, session.spec.options.quant), strict=False)
                     # gradio frees a closed page's state only if it has been an output.
-                    yield {self._sessions: sessions, **self._outputs(session, change)}
+                    yield {mailbox: vars(report), self._sessions: sessions, **dict(picked if change.pick else ())}
 
         getattr(self._composer, action.__name__)(
             handle,
             inputs=[self._composer, *self.picker.inputs, self._sessions],
-            outputs=[*self._regions.values(), self._signal, *self.picker.inputs, self._sessions],
+            outputs=[mailbox, self._sessions, *picker],
             api_name=f"chat_{action.__name__}",
+            postprocess=False,
             show_progress="hidden",
             trigger_mode="always_last" if action in BACKGROUND else "multiple",
         )
@@ -96,27 +108,18 @@ class _Tab:
             self.picker = ModelPicker(self._service, page, compact=True)
             html_view(render("chat/toolbar.html", side="right"), elem_id="toolbar-right")
         with gr.Column(elem_id="scroll"):
-            self._region("transcript")
-            self._region("live")
+            _region("transcript")
+            _region("live")
         with gr.Column(elem_id="compose", scale=0):
-            self._region("problem")
+            _region("problem")
             with gr.Column(elem_id="box", scale=0):
-                self._region("tray")
-                scripts = static_text("copy.js", "camera.js", "chat-files.js", "chat-settings.js", "chat.js")
-                self._composer = html_view({}, html_template=render("chat/composer.html"), js_on_load=scripts)
-                self._region("meter")
-            self._region("status")
-        self._signal = html_view({}, html_template="", js_on_load=_SIGNAL, elem_id="signal")
+                _region("tray")
+                composer = render("chat/composer.html")
+                self._composer = html_view({}, html_template=composer, js_on_load=static_text(*_SCRIPTS))
+                _region("meter")
+            _region("status")
 
-    def _region(self, name: str) -> None:
-        self._regions[name] = html_view(
-            {"stamp": 0, "html": ""},
-            html_template="${value.html}",
-            js_on_load=static_text("chat-region.js"),
-            elem_id=name,
-        )
-
-    def _session(self, sessions: dict[Caller, Session], caller: Caller, draft: Draft) -> Session:
+    def _session(self, sessions: Sessions, caller: Caller, draft: Draft) -> Session:
         if caller in sessions:
             return sessions[caller]
         session = Session(self._service, caller, self._examples, Path(get_upload_folder()))
@@ -126,13 +129,6 @@ class _Tab:
                 session.show(self._service.chats.open(caller, draft.chat))
         return sessions.setdefault(caller, session)
 
-    def _outputs(self, session: Session, change: Change) -> dict[Any, Any]:
-        stamp = time.time()
-        outputs: dict[Any, Any] = {
-            self._regions[name]: {"stamp": stamp, "html": str(draw(session, name))} for name in change.regions
-        }
-        if change.signal:
-            outputs[self._signal] = {**change.signal, "stamp": stamp}
-        if change.pick:
-            outputs |= {self.picker.name: session.spec.name, self.picker.quant: session.spec.options.quant}
-        return outputs
+
+def _region(name: Region) -> None:
+    html_view(js_on_load=static_text("chat-region.js"), elem_id=name)

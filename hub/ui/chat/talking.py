@@ -66,7 +66,7 @@ def example(session: Session, draft: Draft) -> Iterator[Change]:
 
 def stop(session: Session, _draft: Draft) -> Iterator[Change]:
     session.stop.set()
-    yield Change(("problem",))
+    yield Change()
 
 
 def retry(session: Session, draft: Draft) -> Iterator[Change]:

@@ -1,11 +1,10 @@
-// One region of the Chat tab. Its value is {stamp, html}. Actions run side by side, so an older drawing can arrive last.
+// One region of the Chat tab. Setting the value has gradio patch its elements, which keeps focus, folds and scrolling.
 
-let newest = props.value;
-watch("value", () => {
-  if (props.value.stamp < newest.stamp) {
-    props.value = newest;
-  } else if (props.value.stamp > newest.stamp) {
-    newest = JSON.parse(JSON.stringify(props.value));
-    element.dispatchEvent(new CustomEvent("drawn", { bubbles: true }));
-  }
+// Actions run side by side, so an older drawing can arrive last.
+let newest = 0;
+element.closest(".block").addEventListener("draw", ({ detail: { stamp, html } }) => {
+  if (stamp <= newest) return;
+  newest = stamp;
+  props.value = html;
+  queueMicrotask(() => element.dispatchEvent(new CustomEvent("drawn", { bubbles: true })));
 });

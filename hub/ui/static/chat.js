@@ -128,8 +128,15 @@ const signals = {
   },
 };
 
-tab.addEventListener("signal", ({ detail }) => {
-  for (const [name, value] of Object.entries(detail)) signals[name]?.(value);
+const obeyed = new Set();
+tab.addEventListener("report", ({ detail: report }) => {
+  for (const [name, detail] of Object.entries(report.regions)) {
+    find(`#${name}`).dispatchEvent(new CustomEvent("draw", { detail }));
+  }
+  for (const { stamp, ...signal } of report.signals) {
+    if (!obeyed.has(stamp)) Object.entries(signal).forEach(([name, value]) => signals[name](value));
+    obeyed.add(stamp);
+  }
 });
 
 tab.addEventListener("drawn", ({ target }) => {
@@ -158,6 +165,8 @@ tab.addEventListener("submit", (event) => {
   event.preventDefault();
   const form = event.target;
   act(form.dataset.action, form.dataset.target, Object.fromEntries(new FormData(form)));
+  // An edited message stays on show in case it is refused.
+  if (form.dataset.action === "rename") stopEditing();
 });
 
 // On a phone Enter breaks the line, and in an input method it picks a word.
