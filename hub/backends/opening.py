@@ -12,10 +12,12 @@ from hub.errors import InvalidRequest
 from hub.events import Progress
 from hub.models.catalog import default_model
 from hub.models.fit import estimate, free_room, require_fit, verdicts
+from hub.models.listed import dequantized
 from hub.models.needs import Needs
 from hub.options import LoadOptions
 from hub.store import fetch, parse_model
 from hub.store.fetching import described, is_complete
+from hub.store.search import look_up
 
 Opening = Generator[Progress, None, Backend]
 """A model on its way into memory. Closing it cancels the download."""
@@ -69,8 +71,10 @@ def _open_transformers(name: str, options: LoadOptions, runner: Runner, room: Ro
     ref = parse_model(name)
     if not is_complete(ref):
         snapshot = described(ref, remote_code=options.trust_remote_code)
-        if not snapshot.is_gguf:  # A GGUF file's config is inside it.
+        if not snapshot.is_gguf:
             runner.call(partial(_check_fit, name, snapshot.folder, options, room))
+        elif needs := runner.call(partial(dequantized, look_up(ref), options)):  # Its config is inside the file.
+            require_fit(name, needs, options.quant, runner.call(partial(free_room, options, room.reclaimable_bytes)))
     path = yield from fetch(ref, remote_code=options.trust_remote_code)
     yield Progress("load")
     runner.call(partial(_make_room, name, path, options, room))
