@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
 
 def add_commands(commands: Commands) -> None:
-    summary = "read pictures and PDFs into Markdown"
-    parser = commands.add_parser("ocr", help=summary, description=f"{summary.capitalize()}, page by page.")
+    description = "Read pictures and PDFs into Markdown, page by page."
+    parser = commands.add_parser("ocr", help="read pictures and PDFs into Markdown", description=description)
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="a picture or a PDF")
     add_model_flag(parser)
     parser.add_argument("--task", choices=TASKS, default="text", help="what to read (default: text)")

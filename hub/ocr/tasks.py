@@ -3,8 +3,9 @@
 from hub.errors import InvalidRequest
 from hub.info import ModelInfo
 
+# Small models describe the picture when they are asked to "transcribe this image", so wording matters here.
 INSTRUCTIONS = {
-    "text": "Convert the writing in this image to text.",
+    "text": "Copy the text exactly as it is written.",
     "table": "Convert this table to Markdown.",
     "formula": "Convert this formula to LaTeX.",
     "chart": "Convert this chart to a Markdown table of its data.",

@@ -1,6 +1,7 @@
 """One press of the OCR tab's Read button, as the HTML that shows it."""
 
 import base64
+import logging
 import time
 from collections.abc import Callable, Generator
 from contextlib import closing
@@ -17,6 +18,8 @@ from hub.output.drawing import draw_boxes
 from hub.output.tables import Table
 from hub.ui.pictures import picture_uri
 from hub.ui.views import error_html, render
+
+logger = logging.getLogger(__name__)
 
 STOPPED_NOTICE = "Stopped before the end of this page."
 
@@ -53,6 +56,10 @@ class OcrRun:
                     yield Update(render("ocr/waiting.html", progress=progress))
         except LenshubError as error:
             yield Update(error_html(str(error)))
+            return
+        except Exception:
+            logger.exception("Loading a model for OCR failed")
+            yield Update(error_html("The model failed to load unexpectedly. The log has the details."))
             return
         if not self._stopped():
             yield Update(finished="")  # An earlier run's pages stay until this one is sure to start.

@@ -26,9 +26,9 @@ def backend(monkeypatch, tmp_path):
 
 
 def test_the_real_model_reads_three_pages_in_order(capsys):
-    assert main(["ocr", PDF, "-m", VISION_MODEL, "--detail", "low", "--no-fused"]) == 0
+    assert main(["ocr", PDF, "-m", VISION_MODEL, "--no-fused", "--dtype", "float32"]) == 0
     pages = re.split(r"## pages\.pdf, page \d", capsys.readouterr().out)[1:]
-    assert [word in page for word, page in zip(("ONE", "TWO", "THREE"), pages, strict=True)] == [True] * 3
+    assert [page.strip() for page in pages] == ["ONE", "TWO", "THREE"]
 
 
 def test_one_picture_is_its_text_alone_without_terminal_controls(backend, capsys):

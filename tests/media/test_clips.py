@@ -70,6 +70,7 @@ FORMS = {
     "WebM": lambda: encoded(COUNTING, "webm", "libvpx"),
     "AVI": lambda: encoded(COUNTING, "avi", "mpeg4"),
     "AVI with reordered frames": lambda: encoded(COUNTING, "avi", options={"x264-params": "keyint=12:b-adapt=0"}),
+    "FLV": lambda: encoded(COUNTING, "flv"),
     "WMV": lambda: encoded(COUNTING, "asf", "wmv2"),
     "MPEG-2": lambda: encoded(COUNTING, "mpeg", "mpeg2video"),
     "bare H.264": lambda: encoded(COUNTING, "h264", options={"x264-params": "keyint=12:b-adapt=0"}),

@@ -129,6 +129,10 @@ def test_a_text_that_resembles_something_else_is_text(text):
     assert read_file(text.encode(), "a.ts") == (Document("a.ts", text),)
 
 
+def test_a_stray_byte_does_not_make_a_text_binary():
+    assert read_file(f"{LETTER}\0{LETTER}".encode(), "a.log") == (Document("a.log", LETTER * 2),)
+
+
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
