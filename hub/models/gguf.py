@@ -18,6 +18,12 @@ from hub.models.gguf_weights import StoredTensor, read_shards, renamed, stored_t
 from hub.tokenizer.gguf_vocabulary import GgufVocabulary
 
 
+def check_architecture(architecture: str, shards: int = 1) -> None:
+    """What is not in our table may be in that of transformers, whose loader reads single files."""
+    if architecture not in ARCHITECTURES and (architecture not in GGUF_CONFIG_ARCHS or shards > 1):
+        raise needs_llama_cpp(f"has the architecture {architecture!r}")
+
+
 class GgufModel:
     """A file that transformers can run correctly; any other raises `ModelError`. No weight is read until it loads."""
 
@@ -31,8 +37,7 @@ class GgufModel:
             )
         if self._metadata.get("general.type") == "adapter":
             raise ModelError(f"{path.name} is an adapter. Merge it into its base model, and name the result.")
-        if self.architecture not in ARCHITECTURES and (self.architecture not in GGUF_CONFIG_ARCHS or len(shards) > 1):
-            raise needs_llama_cpp(f"has the architecture {self.architecture!r}")
+        check_architecture(self.architecture, len(shards))
         self._vocabulary = GgufVocabulary(shards[0])
         tensors = stored_tensors(shards)
         if "token_embd.weight" not in tensors:

@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal
 
 from hub.errors import Busy, ModelError
-from hub.models import fit
+from hub.models import fit, listed
 from hub.models.needs import CACHE_TOKENS, Needs
+from hub.models.support import check_supported, read_config
 from hub.options import LoadOptions, Quant
 from hub.store import ModelRef, parse_model, snapshots
 from hub.store.failures import Gated
@@ -110,9 +111,7 @@ def survey(name: str, options: LoadOptions) -> Appraisal:
             found, source=snapshot.folder, download_bytes=download_bytes(snapshot, options.trust_remote_code)
         )
     except ModelError as no_weights:
-        # An adapter's own config explains more than its lack of whole weights does.
-        is_adapter = "adapter_config.json" in snapshot.sizes and "config.json" not in snapshot.sizes
-        return replace(found, source=snapshot.folder, problem=problem or ("" if is_adapter else str(no_weights)))
+        return replace(found, source=snapshot.folder, problem=problem or str(no_weights))
 
 
 def judge(found: Appraisal, options: LoadOptions, reclaimable_bytes: int = 0) -> Appraisal:
@@ -162,44 +161,22 @@ def _listing(ref: ModelRef) -> Listing | None:
 
 
 def _needs(found: Appraisal, options: LoadOptions) -> tuple[Needs | None, str]:
-    if found.format == "openvino":
-        if find_spec("openvino_genai") is None:
-            raise ModelError("This is an OpenVINO model. Run `pip install 'lenshub[openvino]'` to use it.")
-        return _rough(found, found.packed_bytes), "OpenVINO runs the weights as stored. The chat's cache comes on top."
-    if found.format == "gguf":
-        return _gguf_needs(found, options)
-    assert found.source is not None
+    listing = found.listing or Listing(name=str(found.ref))
+    if found.format == "openvino" and find_spec("openvino_genai") is None:
+        raise ModelError("This is an OpenVINO model. Run `pip install 'lenshub[openvino]'` to use it.")
+    if found.format == "openvino" or (found.format == "gguf" and options.engine == "llama.cpp"):
+        needs = listed.as_stored(listing, found.packed_bytes) if found.packed_bytes else None
+        return needs, "The weights run as they are stored. The chat's cache comes on top."
+    if found.format == "gguf" or found.source is None:
+        needs = fit.estimate(found.source, options) if found.source else listed.dequantized(listing, options)
+        return (
+            needs,
+            "GGUF weights are dequantized, so all choices need the same. --engine llama.cpp keeps them packed.",
+        )
+    if options.trust_remote_code and not found.downloaded and "auto_map" in read_config(found.source):
+        # Building the model would run its code, and looking at a search result is not choosing it.
+        check_supported(found.source, options)
+        return listed.unquantized(listing, options), "A rough size: its own code is not run until it is downloaded."
     needs = fit.estimate(found.source, options)
     tokens = min(needs.context_length, CACHE_TOKENS)
     return needs, f"Memory counts the weights, quantization scales and the cache of a chat of {tokens:,} tokens."
-
-
-def _gguf_needs(found: Appraisal, options: LoadOptions) -> tuple[Needs | None, str]:
-    if options.engine == "llama.cpp":
-        needs = _rough(found, found.packed_bytes) if found.packed_bytes else None
-        return needs, "llama.cpp runs the weights as stored. The chat's cache comes on top."
-    note = "GGUF weights are dequantized, so every choice takes the same memory. --engine llama.cpp keeps them packed."
-    if found.source is not None:
-        return fit.estimate(found.source, options), note
-    if found.listing is None or not found.listing.parameters:
-        return None, note
-    from hub.models.devices import weight_dtype
-
-    return _rough(found, found.listing.parameters * weight_dtype(options).itemsize), note
-
-
-def _rough(found: Appraisal, weights_bytes: int) -> Needs:
-    """From the files' sizes and the Hub's entry, where there is no config to build a model from."""
-    listing = found.listing or Listing(name=str(found.ref))
-    sizes = dict.fromkeys(get_args(Quant), weights_bytes)
-    return Needs(
-        family=listing.architecture or "",
-        vision=listing.kind in ("vision", "ocr"),
-        video=False,
-        context_length=listing.context_length or 0,
-        parameters=listing.parameters or 0,
-        weights_bytes=sizes,
-        loaded_bytes=sizes,
-        cache_bytes=0,
-        fixed_precision=True,
-    )

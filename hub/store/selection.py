@@ -89,6 +89,10 @@ def weight_files(snapshot: Snapshot) -> list[str]:
     if snapshot.is_openvino:
         graphs = [file for file in snapshot.sizes if _OPENVINO.fullmatch(file) and file.endswith(".xml")]
         return [graph.removesuffix(".xml") + ".bin" for graph in graphs]
+    if snapshot.checkpoint is None and "adapter_config.json" in snapshot.sizes:
+        raise ModelError(
+            f"{snapshot.ref.repo} is only an adapter. Choose its base model, or one with the adapter merged in."
+        )
     if snapshot.checkpoint is None:
         raise ModelError(
             f"{snapshot.ref.repo} has no safetensors, PyTorch, GGUF or OpenVINO weights of a whole model. "

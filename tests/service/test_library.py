@@ -3,12 +3,14 @@ from contextlib import closing
 
 import pytest
 
-from hub.errors import Forbidden, InvalidRequest
+from hub.engine.inline import InlineRunner
+from hub.errors import Forbidden, InvalidRequest, ModelError
 from hub.models import fit
 from hub.models.catalog import SUGGESTIONS
 from hub.options import LoadOptions
-from hub.service import OWNER, Caller
+from hub.service import OWNER, Caller, Service
 from hub.service.appraisal import judge, survey
+from hub.settings import Settings
 from hub.store.search import Query
 from tests.scripted import PATIENCE_SECONDS, ScriptedBackend, scripted_service
 from tests.stand_in.repositories import GGUF, MODEL, RUNNABLE, WEIGHTS, already_downloaded
@@ -82,6 +84,29 @@ def test_gguf_choices_and_what_dequantizing_costs(service, stand_in, twelve_giga
     assert (found.precision("none"), found.verdicts["none"].outcome) == ("Dequantized", "no")
     packed = LoadOptions(engine="llama.cpp")
     assert judge(survey("acme/gguf:q8_0", packed), packed).verdicts["none"].needed_bytes == 800
+
+
+@pytest.mark.parametrize(
+    ("gguf", "sentence"),
+    [({"total": 7, "architecture": "rwkv7"}, "--engine llama.cpp"), ({"total": 10**13}, "Choose a smaller model")],
+)
+def test_a_gguf_that_cannot_run_or_fit_is_refused_before_its_download(stand_in, tmp_path, gguf, sentence):
+    stand_in.models.publish("acme/gguf", GGUF, gguf=gguf)
+    with (
+        closing(Service(Settings(data_dir=tmp_path), InlineRunner())) as service,
+        pytest.raises(ModelError, match=sentence),
+    ):
+        list(service.load(OWNER, service.spec("acme/gguf:Q8_0")))
+    assert stand_in.models.sent == []
+
+
+def test_looking_at_a_model_does_not_run_its_code(stand_in):
+    config = b'{"model_type": "own", "auto_map": {"AutoConfig": "own.C", "AutoModelForCausalLM": "own.M"}}'
+    files = {**MODEL, "config.json": config, "own.py": b"raise AssertionError('It ran.')"}
+    stand_in.models.publish("acme/own", files, parameters=1000)
+    trusting = LoadOptions(trust_remote_code=True, dtype="bfloat16")
+    found = judge(survey("acme/own", trusting), trusting)
+    assert (found.problem, found.verdicts["none"].needed_bytes) == ("", 2000)
 
 
 def test_a_downloaded_model_is_appraised_offline(service, stand_in):

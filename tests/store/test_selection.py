@@ -46,7 +46,9 @@ def test_python_files_come_only_with_remote_code(needed):
 
 def test_a_repository_without_weights_is_refused(needed):
     with pytest.raises(ModelError, match="has no safetensors"):
-        needed(["adapter_model.safetensors"])
+        needed([])
+    with pytest.raises(ModelError, match="only an adapter"):
+        needed(["adapter_config.json", "adapter_model.safetensors"])
 
 
 def test_gguf_files_group_into_choices():
