@@ -8,7 +8,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, SpaceHardware, constants, get_token
+from huggingface_hub import (
+    CommitOperation,
+    CommitOperationAdd,
+    CommitOperationDelete,
+    HfApi,
+    SpaceHardware,
+    constants,
+    get_token,
+)
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, RepositoryNotFoundError
 from huggingface_hub.utils import validate_repo_id
 
@@ -66,7 +74,7 @@ def find_target(name: str) -> Target:
     if SIGNATURE not in files and files - _NEW_SPACE_FILES:
         raise InvalidRequest(f"The name {repo} is taken by a Space that lenshub did not make. Choose another name.")
     runtime = existing.runtime
-    return Target(repo, files, runtime and (runtime.requested_hardware or runtime.hardware))
+    return Target(repo, files, (runtime.requested_hardware or runtime.hardware) if runtime else None)
 
 
 def check_variables(variables: Mapping[str, str]) -> None:
@@ -94,7 +102,7 @@ def push(
             api.add_space_secret(repo, name, value)
         for name, value in variables.items():
             api.add_space_variable(repo, name, value)
-        operations = [
+        operations: list[CommitOperation] = [
             *(CommitOperationDelete(file) for file in stale),
             *(CommitOperationAdd(file, content) for file, content in space.files.items()),
         ]
@@ -146,3 +154,5 @@ def _refusals(repo: str, flavor: str = "") -> Iterator[None]:
                 case 400:
                     raise InvalidRequest(f"The Hub rejected {repo}: {error.server_message or error}") from error
             raise
+        except ValueError as error:  # How the client reports a card that the Hub finds invalid.
+            raise InvalidRequest(f"The Hub rejected {repo}: {' '.join(str(error).split())}") from error

@@ -53,6 +53,13 @@ def test_a_failing_update_prints_its_log_without_secrets(push, stand_in, stage, 
     assert out == ""
 
 
+def test_a_card_that_the_hub_rejects_is_explained_and_can_be_pushed_again(push, stand_in):
+    stand_in.spaces.card_error = "title is too long"
+    assert "title is too long" in push("demo", status=1).err
+    stand_in.spaces.card_error = ""
+    assert "Updating ada/demo" in push("demo").err
+
+
 def test_a_missing_or_bad_login(push, stand_in, monkeypatch):
     monkeypatch.setenv("HF_TOKEN", "hf_revoked")
     assert "did not accept your token" in push("demo", status=1).err

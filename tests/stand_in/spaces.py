@@ -40,11 +40,12 @@ class Spaces:
         self.accounts = {}
         self.spaces = {}
         self.build = ["BUILDING", "APP_STARTING", "RUNNING"]
+        self.card_error = ""
         self.logs = {"build": [], "run": []}
         space = rf"/api/spaces/{REPO}"
         self.routes = [
             ("GET", r"/api/whoami-v2", lambda call: as_json({"name": self._account(call).name, "orgs": []})),
-            ("POST", r"/api/validate-yaml", lambda call: as_json({})),
+            ("POST", r"/api/validate-yaml", self._validate),
             ("POST", r"/api/repos/create", self._create),
             ("GET", rf"{space}(?:/revision/main)?", self._info),
             ("GET", rf"{space}/tree/main", lambda call, name: tree(call, self._find(name).files)),
@@ -56,6 +57,9 @@ class Spaces:
             ("GET", rf"{space}/runtime", self._runtime),
             ("GET", rf"{space}/logs/(?P<kind>build|run)", self._logs),
         ]
+
+    def _validate(self, call):
+        return as_json({"errors": [{"message": self.card_error}]}, 400) if self.card_error else as_json({})
 
     def _create(self, call):
         asked = call.json()
