@@ -11,7 +11,6 @@ from hub.media.source import Source
 from hub.messages import Document
 from hub.units import format_bytes
 
-_MOST_DAMAGE = 0.05  # A log may hold a few stray bytes; a binary file is full of them.
 # Such a file that is nothing else is a broken download, often a server's error page, and not a text to read.
 _MEDIA_SUFFIXES = ".jpg .jpeg .png .gif .webp .avif .heic .heif .tif .tiff .bmp .mp4 .m4v .mov .mkv .webm .avi .pdf"
 
@@ -27,7 +26,9 @@ def read_text(source: Source) -> Document:
         )
     data = source.head(MAX_TEXT_BYTES)
     encoding = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data))["encoding"]
-    text = TextIOWrapper(BytesIO(data), encoding or "utf-8", errors="replace").read()
-    if text.count("\0") + text.count("\ufffd") > len(text) * _MOST_DAMAGE:
-        raise MediaError(f"{source.name} is not a picture, a clip, a PDF or plain text. Export it as one of those.")
-    return Document(source.name, text.replace("\0", ""))
+    try:
+        return Document(source.name, TextIOWrapper(BytesIO(data), encoding or "utf-8").read())
+    except UnicodeDecodeError as error:
+        raise MediaError(
+            f"{source.name} is not a picture, a clip, a PDF or plain text. Export it as one of those."
+        ) from error

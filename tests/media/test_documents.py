@@ -130,7 +130,8 @@ def test_a_text_that_resembles_something_else_is_text(text):
 
 
 def test_a_stray_byte_does_not_make_a_text_binary():
-    assert read_file(f"{LETTER}\0{LETTER}".encode(), "a.log") == (Document("a.log", LETTER * 2),)
+    text = f"{LETTER}\0{LETTER}"
+    assert read_file(text.encode(), "a.log") == (Document("a.log", text),)
 
 
 @pytest.mark.parametrize(
