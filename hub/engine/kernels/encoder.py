@@ -15,7 +15,7 @@ ENCODERS = ("Idefics3Encoder", "SiglipEncoder", "SmolVLMEncoder")
 _NO_ANGLES = (Rows(0, 0, 0), Rows(0, 0, 0))
 
 
-def is_siglip(module: nn.Module) -> bool:
+def is_siglip(module: Any) -> bool:
     return (
         type(module).__name__ in ENCODERS
         and module.config.hidden_act == "gelu_pytorch_tanh"

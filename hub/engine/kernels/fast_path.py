@@ -1,5 +1,10 @@
 """Gives a loaded model the fastest path that is right for it."""
 
+import logging
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
 import torch
 from transformers import PreTrainedModel
 
@@ -16,6 +21,9 @@ from hub.models.machine import cpu_cores, native_bf16, trim_heap
 FUSED = "fused kernels"
 PRODUCTS = "transformers with fast products"
 PLAIN = "transformers"
+
+T = TypeVar("T")
+logger = logging.getLogger(__name__)
 
 
 class FastPath:
@@ -53,21 +61,24 @@ class FastPath:
 
     @torch.inference_mode()
     def _switch_on(self) -> None:
-        if not products_agree(self._model):
-            self._report("The CPU kernels", PLAIN)
+        model, arithmetic = self._model, self._arithmetic
+        arithmetic.trusted = bool(self._attempt("The CPU kernels", partial(products_agree, model), PLAIN))
+        if not arithmetic.trusted:
             return
-        self._arithmetic.trusted = True
         if self._path == FUSED:
-            self._decoder = fuse_decoder(self._model, self._arithmetic)
-            if self._decoder is None:
-                self._report("The fused layers", PRODUCTS)
-        for tower in [module for module in self._model.modules() if is_siglip(module)]:
-            if not fuse_encoder(tower, self._arithmetic):
-                self._report("The vision tower's fused layers", self._path)
+            self._decoder = self._attempt("The fused layers", partial(fuse_decoder, model, arithmetic), PRODUCTS)
+        for tower in [module for module in model.modules() if is_siglip(module)]:
+            self._attempt("The vision tower's fused layers", partial(fuse_encoder, tower, arithmetic), self._path)
 
-    def _report(self, part: str, path: str) -> None:
-        self._path = path
+    def _attempt(self, part: str, switch_on: Callable[[], T], otherwise: str) -> T | None:
+        try:
+            if outcome := switch_on():
+                return outcome
+        except Exception:  # A model may bear a known name and be built another way; its own forward still works.
+            logger.exception("%s could not be tried on this model.", part)
+        self._path = otherwise
         self._mismatches += (f"{part} did not reproduce this model's own results, so a slower path serves it.",)
+        return None
 
 
 def speed_up(loaded: LoadedModel) -> FastPath | None:

@@ -1,6 +1,7 @@
 """Modules that take the place of a model's linear layers, inside transformers' own forward."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -89,7 +90,7 @@ class Linear(nn.Module):
 class Experts(nn.Module):
     """A mixture's experts, which transformers keeps in two stacks of matrices. It takes those over."""
 
-    def __init__(self, stock: nn.Module, arithmetic: Arithmetic) -> None:
+    def __init__(self, stock: Any, arithmetic: Arithmetic) -> None:
         super().__init__()
         self.gate_up, self.down = (
             nn.ModuleList(Linear(Weights(matrix), arithmetic) for matrix in stock.get_parameter(name).data.contiguous())

@@ -1,5 +1,7 @@
 """Holds the kernels against torch on the loaded weights, before any request depends on them."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from transformers import Cache, PreTrainedModel
@@ -32,15 +34,18 @@ def fuse_decoder(model: PreTrainedModel, arithmetic: Arithmetic) -> FusedDecoder
     text, decoder = model.get_decoder(), FusedDecoder(model, arithmetic)
     stock, tokens, cache = text.layers, list(range(ROWS + 1)), new_cache(model.config)
     expected = _last_logits(model, tokens, new_cache(model.config))
-    text.layers = nn.ModuleList(PromptLayer(layer, decoder, i) for i, layer in enumerate(stock))
-    _last_logits(model, tokens[:-1], cache)
-    if _close(decoder.decode(tokens[-1:], [ROWS], [cache], [True])[0], expected, arithmetic.dtype):
-        return decoder
-    text.layers = stock
-    return None
+    text.layers = fused = nn.ModuleList(PromptLayer(layer, decoder, i) for i, layer in enumerate(stock))
+    try:
+        _last_logits(model, tokens[:-1], cache)
+    finally:
+        text.layers = stock
+    if not _close(decoder.decode(tokens[-1:], [ROWS], [cache], [True])[0], expected, arithmetic.dtype):
+        return None
+    text.layers = fused
+    return decoder
 
 
-def fuse_encoder(tower: nn.Module, arithmetic: Arithmetic) -> bool:
+def fuse_encoder(tower: Any, arithmetic: Arithmetic) -> bool:
     """Fuse a tower's layers if the first then gives its forward's output."""
     encoder = FusedEncoder(tower, arithmetic)
     patches = _noise(ROWS, encoder.layers[0].query.columns)[None].to(arithmetic.dtype)

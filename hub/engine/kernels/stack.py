@@ -1,6 +1,7 @@
 """A run of transformer layers, described for the kernel that computes them whole."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -29,7 +30,8 @@ class Stack:
         self._scratch = torch.empty(0)
         self._tables: dict[range, np.ndarray] = {}
 
-    def norm(self, module: nn.Module | None) -> Norm:
+    def norm(self, module: Any) -> Norm:
+        """Describe a layer norm, an RMS norm or `None`, and keep its weights alive as float32."""
         if module is None:
             return NO_NORM
         centred = isinstance(module, nn.LayerNorm)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -45,7 +46,7 @@ class Weights:
             return values.float()
         if self.code is None:
             return values * self.scales[rows, None]
-        blocks = self.code.index_select(0, _unpack_nibbles(values).flatten().int()).view(len(values), -1, BLOCK)
+        blocks = self.code.index_select(0, _unpack_nibbles(values).flatten()).view(len(values), -1, BLOCK)
         return (blocks * self.scales[rows, :, None]).flatten(1)
 
     def in_8_bits(self) -> Weights:
@@ -59,17 +60,18 @@ class Weights:
         values, scales = torch.empty(height, width // 2, dtype=torch.uint8), torch.empty(height, width // BLOCK)
         for rows in self.strips:
             indices, scales[rows] = _rounded(self.floats(rows).unflatten(1, (-1, BLOCK)), 7.5, 7.5)
-            values[rows] = _pack_nibbles(indices.flatten(1).to(torch.uint8))
+            values[rows] = _pack_nibbles((16 * indices[..., ::2] + indices[..., 1::2]).flatten(1).to(torch.uint8))
         return Weights(values, self.bias, scales, torch.arange(16) - 7.5)
 
 
-def weights_of(module: nn.Module) -> Weights | None:
+def weights_of(module: Any) -> Weights | None:
     """The weights of torch's or bitsandbytes' linear layer, with the same values; `None` for any other module."""
-    if not isinstance(module, nn.Linear):
+    kind = type(module).__name__  # By name, since importing bitsandbytes takes a second.
+    if type(module) is not nn.Linear and kind not in ("Linear8bitLt", "Linear4bit"):
         return None
-    weight, kind = module.weight, type(module).__name__
+    weight = module.weight
     bias = None if module.bias is None else module.bias.data.float().contiguous()
-    if type(module) is nn.Linear and weight.dtype in (torch.float32, torch.bfloat16):
+    if kind == "Linear" and weight.dtype in (torch.float32, torch.bfloat16):
         return Weights(weight.data.contiguous(), bias)
     if kind == "Linear8bitLt" and weight.dtype == torch.int8:
         largest = module.state.SCB if weight.SCB is None else weight.SCB
@@ -77,7 +79,7 @@ def weights_of(module: nn.Module) -> Weights | None:
     return _from_4_bits(weight, bias) if kind == "Linear4bit" else None
 
 
-def _from_4_bits(weight: nn.Parameter, bias: Tensor | None) -> Weights:
+def _from_4_bits(weight: Any, bias: Tensor | None) -> Weights:
     from bitsandbytes.functional import dequantize_4bit, dequantize_blockwise
 
     state = weight.quant_state
@@ -86,9 +88,8 @@ def _from_4_bits(weight: nn.Parameter, bias: Tensor | None) -> Weights:
         return Weights(dequantize_4bit(weight.data, state).reshape(rows, columns), bias)
     scales = dequantize_blockwise(state.absmax, state.state2) + state.offset if state.nested else state.absmax
     scales = scales.float().repeat_interleave(state.blocksize // BLOCK)[: rows * columns // BLOCK].view(rows, -1)
-    pairs = weight.data.view(torch.uint8).view(rows, -1)
-    indices = torch.stack([pairs >> 4, pairs & 15], dim=-1).flatten(1)
-    return Weights(_pack_nibbles(indices), bias, scales, state.code.float().contiguous())
+    pairs = weight.data.view(torch.uint8).view(rows, -1).clone()  # A checkpoint's bytes may start at any address.
+    return Weights(_pack_nibbles(pairs), bias, scales, state.code.float().contiguous())
 
 
 def _rounded(values: Tensor, reach: float, middle: float) -> tuple[Tensor, Tensor]:
@@ -97,12 +98,19 @@ def _rounded(values: Tensor, reach: float, middle: float) -> tuple[Tensor, Tenso
     return (values / scales[..., None] + middle).round(), scales
 
 
-def _pack_nibbles(indices: Tensor) -> Tensor:
-    # Of each sixteen columns, column 4 * byte + 2 * half + word goes to that half of that byte of that word.
-    low, high = indices.view(len(indices), -1, 4, 2, 2).unbind(3)
-    return (low | high << 4).transpose(2, 3).reshape(len(indices), -1)
+def _pack_nibbles(pairs: Tensor) -> Tensor:
+    """From bitsandbytes' layout, where each byte holds an even column above an odd one, to that of `Matrix`."""
+
+    def gathered(nibbles: Tensor) -> Tensor:
+        nibbles = nibbles & 0x0F0F0F0F0F0F0F0F
+        for shift, mask in ((4, 0x00FF00FF00FF00FF), (8, 0x0000FFFF0000FFFF), (16, 0xFFFFFFFF)):
+            nibbles = (nibbles | nibbles >> shift) & mask
+        return nibbles
+
+    sixteens = pairs.view(torch.int64)
+    return (gathered(sixteens >> 4) | gathered(sixteens) << 32).view(torch.uint8)
 
 
 def _unpack_nibbles(values: Tensor) -> Tensor:
-    by_byte = values.view(len(values), -1, 2, 4).transpose(2, 3)
-    return torch.stack([by_byte & 15, by_byte >> 4], dim=3).flatten(1)
+    words = values.view(torch.int32).view(-1, 2).repeat(1, 8)
+    return words >> torch.arange(16, dtype=torch.int32) // 2 * 4 & 15

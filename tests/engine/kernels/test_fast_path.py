@@ -61,10 +61,19 @@ def test_narrow_weights_answer_as_their_values_do_in_float32(family, quant, monk
     assert any(isinstance(module, Experts) for module in loaded.model.modules()) == ("moe" in family)
 
 
-def test_a_model_that_the_fused_layers_get_wrong_is_served_by_its_forward():
+def another_activation(layer):
+    layer.mlp.act_fn = torch.nn.Tanh()
+
+
+def another_structure(layer):
+    layer.mlp = torch.nn.Sequential(layer.mlp)
+
+
+@pytest.mark.parametrize("alter", [another_activation, another_structure])
+def test_a_model_that_the_fused_layers_get_wrong_is_served_by_its_forward(alter):
     loaded, reference = load("llama3", dtype="float32"), load("llama3", dtype="float32")
     for model in (loaded.model, reference.model):
-        model.model.layers[1].mlp.act_fn = torch.nn.Tanh()
+        alter(model.model.layers[1])
     backend = backend_on(loaded)
     assert backend.info.path == PRODUCTS
     assert "did not reproduce" in backend.info.notices[0]

@@ -32,6 +32,7 @@ CONFIGS = {
     "yarn": tf.Qwen2Config(**RAGGED | {"head_dim": 144, "num_attention_heads": 14}, rope_parameters=YARN),
     "longrope": tf.LlamaConfig(**RAGGED | {"num_key_value_heads": 6}, rope_parameters=LONGROPE),
     "head-norms": tf.Qwen3Config(**RAGGED | {"head_dim": 64, "num_attention_heads": 16, "num_key_value_heads": 1}),
+    "no-window": tf.MistralConfig(**RAGGED, sliding_window=None),
     "pairs": tf.Ernie4_5Config(**RAGGED, use_bias=True),
 }
 

@@ -49,11 +49,11 @@ def _work(address: int) -> None:
 
 
 def _launch(work: int, compute: int, kind: int, job: np.ndarray, memory: np.ndarray, threads: int) -> None:
-    job_address, memory_address = np.int64(job.ctypes.data), np.int64(memory.ctypes.data)
+    job_address, memory_address = numba.int64(job.ctypes.data), numba.int64(memory.ctypes.data)
     for i in range(SHARED_BYTES):
         memory[i] = 0
     for member in numba.prange(threads):
-        call(work, _Shift(kind, job_address, memory_address, np.int64(member), threads, compute))
+        call(work, _Shift(kind, job_address, memory_address, numba.int64(member), threads, compute))
 
 
 def _version() -> str:

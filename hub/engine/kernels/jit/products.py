@@ -34,13 +34,13 @@ FEW_ROWS = 12
 # As many running sums as the registers hold.
 _DOT_ROWS, MIX_ROWS = (4, 6) if AVX512 else (2, 3)
 _PREFETCH_BYTES = 4096
-PANEL_DEPTH, PANELS = 384, 2
+PANEL_DEPTH, PANELS = 768, 2
 Sums = tuple[Vector, Vector, Vector, Vector]
 
 
 @inlined
-def _add_products(sums: Sums, weights: Vector, x: Rows, column: int, count: int) -> Sums:
-    a, b, c, d = sums
+def _add_products(bits: int, m: Matrix, row: int, x: Rows, column: int, count: int, sums: Sums) -> Sums:
+    weights, (a, b, c, d) = four_rows(bits, m, row, column, count), sums
     a = a + weights * load_repeated(row_of(x, 0) + column, count)
     if x.height > 1:
         b = b + weights * load_repeated(row_of(x, 1) + column, count)
@@ -51,24 +51,35 @@ def _add_products(sums: Sums, weights: Vector, x: Rows, column: int, count: int)
     return a, b, c, d
 
 
+@inlined
+def _sum_blocks(bits: int, m: Matrix, row: int, x: Rows) -> Sums:
+    # Four rows are one run of memory, so the next four can be fetched in order while these are read across.
+    ahead, block_bytes = m.values + (row + 4) * m.columns * bits // 8 + _PREFETCH_BYTES, 4 * BLOCK * bits // 8
+    sums, lanes = (splat(0), splat(0), splat(0), splat(0)), np.int64(LANES)
+    for block in range(m.columns // BLOCK):
+        for line in range(0, block_bytes, 64):
+            prefetch(ahead + block * block_bytes + line)
+        # Written out, so that the four share the work of scaling a 4-bit block's code.
+        for part in range(BLOCK // WIDTH):
+            column = block * BLOCK + part * WIDTH
+            sums = _add_products(bits, m, row, x, column, lanes, sums)
+            sums = _add_products(bits, m, row, x, column + lanes, lanes, sums)
+            sums = _add_products(bits, m, row, x, column + 2 * lanes, lanes, sums)
+            sums = _add_products(bits, m, row, x, column + 3 * lanes, lanes, sums)
+    return sums
+
+
 @kernel
 def _dot(bits: int, m: Matrix, x: Rows, out: Rows) -> None:
-    whole, block_bytes = m.columns - m.columns % BLOCK, 4 * BLOCK * bits // 8
     for row in range(0, m.rows, 4):
         for first in range(0, x.height, _DOT_ROWS):
             some = Rows(row_of(x, first), x.stride, min(x.height - first, _DOT_ROWS))
-            sums = (splat(0), splat(0), splat(0), splat(0))
-            # Four rows are one run of memory, so the next four can be fetched in order while these are read across.
-            ahead = m.values + (row + 4) * m.columns * bits // 8 + _PREFETCH_BYTES
-            for block in range(whole // BLOCK):
-                for line in range(0, block_bytes, 64):
-                    prefetch(ahead + block * block_bytes + line)
-                for lane in range(0, BLOCK, LANES):
-                    column = block * BLOCK + lane
-                    sums = _add_products(sums, four_rows(bits, m, row, column, LANES), some, column, LANES)
-            for column in range(whole, m.columns if bits != NIBBLES else 0, LANES):
-                left = m.columns - column
-                sums = _add_products(sums, four_rows(bits, m, row, column, left), some, column, left)
+            if some.height == 1:  # The usual case gets a loop without branches.
+                sums = _sum_blocks(bits, m, row, Rows(some.start, 0, 1))
+            else:
+                sums = _sum_blocks(bits, m, row, some)
+            for column in range(m.columns - m.columns % BLOCK, m.columns if bits != NIBBLES else 0, LANES):
+                sums = _add_products(bits, m, row, some, column, m.columns - column, sums)
             for i in range(_DOT_ROWS):
                 if i < some.height:
                     four, target = quarter_sums(sums[i]), row_of(out, first + i) + row
@@ -78,13 +89,8 @@ def _dot(bits: int, m: Matrix, x: Rows, out: Rows) -> None:
 
 
 @inlined
-def _add_to(out: Rows, index: int, sums: Vector, count: int) -> None:
-    if index < out.height:
-        store(row_of(out, index), load(row_of(out, index), count) + sums, count)
-
-
-@inlined
 def _mix_rows(bits: int, m: Matrix, column: int, readable: int, x: Rows, out: Rows, count: int) -> None:
+    """`out[:, :count] += x @ m[:, column : column + readable]`, for up to `MIX_ROWS` rows and `WIDTH` columns."""
     last = x.height - 1
     x0, x1, x2 = x.start, row_of(x, min(1, last)), row_of(x, min(2, last))
     x3, x4, x5 = row_of(x, min(3, last)), row_of(x, min(4, last)), row_of(x, min(5, last))
@@ -97,12 +103,9 @@ def _mix_rows(bits: int, m: Matrix, column: int, readable: int, x: Rows, out: Ro
         for k in range(m.rows):
             w = one_row(bits, m, k, column, readable)
             a, b, c = a + w * x0[k], b + w * x1[k], c + w * x2[k]
-    _add_to(out, 0, a, count)
-    _add_to(out, 1, b, count)
-    _add_to(out, 2, c, count)
-    _add_to(out, 3, d, count)
-    _add_to(out, 4, e, count)
-    _add_to(out, 5, f, count)
+    for i, sums in enumerate((a, b, c, d, e, f)):
+        if i < out.height:
+            store(row_of(out, i), load(row_of(out, i), count) + sums, count)
 
 
 @kernel
@@ -112,8 +115,8 @@ def _mix(bits: int, m: Matrix, x: Rows, out: Rows) -> None:
         some = Rows(row_of(x, first), x.stride, height)
         for column in range(0, m.columns, WIDTH):
             target, left = Rows(row_of(out, first) + column, out.stride, height), m.columns - column
-            if left >= WIDTH:
-                _mix_rows(bits, m, column, WIDTH, some, target, WIDTH)
+            if left >= WIDTH:  # As a constant, it leaves the loop without masks.
+                _mix_rows(bits, m, column, np.int64(WIDTH), some, target, left)
             else:
                 _mix_rows(bits, m, column, left, some, target, left)
 
@@ -137,9 +140,8 @@ def _mix_panels(panels: Floats, depth: int, columns: int, x: Rows, out: Rows) ->
         some = Rows(row_of(x, first), x.stride, height)
         for column in range(0, columns, WIDTH):
             panel = plain_matrix(FLOAT32, address_of(panels + column * PANEL_DEPTH), depth, WIDTH)
-            _mix_rows(
-                FLOAT32, panel, 0, WIDTH, some, Rows(row_of(out, first) + column, out.stride, height), columns - column
-            )
+            target = Rows(row_of(out, first) + column, out.stride, height)
+            _mix_rows(FLOAT32, panel, np.int64(0), np.int64(WIDTH), some, target, columns - column)
 
 
 @kernel

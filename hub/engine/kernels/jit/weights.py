@@ -6,7 +6,7 @@ The readers take the format as a constant, so each loop over weights is compiled
 from typing import Any, NamedTuple
 
 from llvmlite import ir
-from numba import types
+from numba import int64, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -39,9 +39,9 @@ class Matrix(NamedTuple):
 
 
 def _read(b: Any, bits: int, matrix: Any, row: Any, column: Any, count: Any) -> Any:
-    """`LANES` values of a row, without `INT8`'s scale. Past the last row, that row is read again."""
-    _, values, rows, columns, scales, code, _ = cgutils.unpack_tuple(b, matrix)
-    start = b.mul(b.select(b.icmp_signed("<", row, rows), row, b.sub(rows, I64(1))), columns)
+    """`LANES` values of a row, without `INT8`'s scale."""
+    _, values, _, columns, scales, code, _ = cgutils.unpack_tuple(b, matrix)
+    start = b.mul(row, columns)
     floats, words = ir.VectorType(F32, LANES), ir.VectorType(I32, LANES)
 
     def address(element: Any, shift: int = 0) -> Any:
@@ -64,14 +64,19 @@ def _read(b: Any, bits: int, matrix: Any, row: Any, column: Any, count: Any) -> 
     return llvm.look_up(b, b.fmul(llvm.load(b, code, 16, I64(16)), llvm.splat(b, scale, 16)), indices)
 
 
+def _read_rows(b: Any, bits: int, matrix: Any, first: Any, height: int, column: Any, count: Any) -> list[Any]:
+    """Past the last row, that row is read again."""
+    last = b.sub(b.extract_value(matrix, Matrix._fields.index("rows")), I64(1))
+    rows = [b.add(first, I64(i)) for i in range(height)]
+    return [_read(b, bits, matrix, b.select(b.icmp_signed("<", row, last), row, last), column, count) for row in rows]
+
+
 @intrinsic(prefer_literal=True)
 def four_rows(_: Any, bits: Any, matrix: Any, row: Any, column: Any, count: Any) -> Any:
     """A row in each quarter of the vector."""
 
     def emit(b: Any, _: Any, matrix: Any, row: Any, column: Any, count: Any) -> Any:
-        return llvm.concatenate(
-            b, [_read(b, bits.literal_value, matrix, b.add(row, I64(i)), column, count) for i in range(4)]
-        )
+        return llvm.concatenate(b, _read_rows(b, bits.literal_value, matrix, row, 4, column, count))
 
     return VECTOR(bits, matrix, types.int64, types.int64, types.int64), llvm.emitter(emit)
 
@@ -92,7 +97,7 @@ def transpose_square(_: Any, bits: Any, matrix: Any, row: Any, column: Any, coun
     """Write `LANES` rows by `LANES` columns to `target`, a column every `WIDTH` floats."""
 
     def emit(b: Any, _: Any, matrix: Any, row: Any, column: Any, count: Any, target: Any) -> None:
-        rows = [_read(b, bits.literal_value, matrix, b.add(row, I64(i)), column, count) for i in range(LANES)]
+        rows = _read_rows(b, bits.literal_value, matrix, row, LANES, column, count)
         for i, values in enumerate(llvm.transpose(b, rows)):
             llvm.store(b, b.gep(target, [I64(i * WIDTH)]), values, I64(LANES))
 
@@ -130,7 +135,7 @@ def write(_: Any, bits: Any, address: Any, vector: Any, count: Any) -> Any:
 
 @inlined
 def plain_matrix(bits: int, values: int, rows: int, columns: int) -> Matrix:
-    return Matrix(bits + 0, values, rows + 0, columns + 0, floats_at(0), floats_at(0), floats_at(0))
+    return Matrix(int64(bits), values, int64(rows), int64(columns), floats_at(0), floats_at(0), floats_at(0))
 
 
 @inlined
