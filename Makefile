@@ -18,6 +18,9 @@ test-model: $(DEV_READY)
 	$(if $(MODEL),,$(error Name the checkpoint: make test-model MODEL=owner/name))
 	LENSHUB_TEST_MODEL='$(MODEL)' $(BIN)/pytest tests/families/test_promises.py --timeout=0 $(ARGS)
 
+bench: $(DEV_READY)
+	$(BIN)/python -m benchmarks.compare $(ARGS)
+
 check: $(DEV_READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -1,0 +1,74 @@
+"""Times llama-cpp-python in its own environment. It reads one call a line, as JSON, and prints each result.
+
+It imports nothing of ours. Decoding is timed without sampling or detokenizing, which favours llama.cpp.
+"""
+
+import ctypes
+import json
+import sys
+import time
+from functools import cache
+from pathlib import Path
+
+import llama_cpp
+from llama_cpp.llama_chat_format import MTMDChatHandler
+
+THREADS = int(sys.argv[1])
+OPTIONS = {"n_ctx": 2048, "n_threads": THREADS, "n_threads_batch": THREADS, "flash_attn": True, "verbose": False}
+
+
+@cache
+def _model(path: str) -> llama_cpp.Llama:
+    model = llama_cpp.Llama(path, **OPTIONS)
+    model.eval([100])  # Brings the mapped weights into memory.
+    return model
+
+
+def version() -> str:
+    return llama_cpp.__version__
+
+
+def quantize(source: str, target: str, kind: str) -> None:
+    settings = llama_cpp.llama_model_quantize_default_params()
+    settings.ftype = getattr(llama_cpp, f"LLAMA_FTYPE_MOSTLY_{kind}")
+    if llama_cpp.llama_model_quantize(source.encode(), target.encode(), ctypes.byref(settings)):
+        raise RuntimeError(f"llama.cpp could not quantize {source}.")
+
+
+def prompt(path: str, tokens: int) -> float:
+    """Tokens a second."""
+    model = _model(path)
+    model.reset()
+    started = time.perf_counter()
+    model.eval(list(range(100, 100 + tokens)))
+    return tokens / (time.perf_counter() - started)
+
+
+def decode(path: str, context: int, tokens: int) -> float:
+    """Tokens a second, after `context` tokens. Those are read only if the model does not hold as many."""
+    model = _model(path)
+    model.n_tokens = min(model.n_tokens, context)
+    if model.n_tokens < context:
+        model.eval(list(range(100 + model.n_tokens, 100 + context)))
+    started = time.perf_counter()
+    for token in range(100, 100 + tokens):
+        model.eval([token])
+    return tokens / (time.perf_counter() - started)
+
+
+def first_token(path: str, projector: str, picture: str, question: str) -> tuple[float, int]:
+    """Seconds to the first token about a picture, and the prompt's length."""
+    handler = MTMDChatHandler(projector, verbose=False, use_gpu=False)
+    model = llama_cpp.Llama(path, chat_handler=handler, **OPTIONS)
+    handler._init_mtmd_context(model)  # Loading the tower is no part of the time.
+    parts = [{"type": "image_url", "image_url": {"url": Path(picture).as_uri()}}, {"type": "text", "text": question}]
+    started = time.perf_counter()
+    answer = model.create_chat_completion([{"role": "user", "content": parts}], max_tokens=1)
+    return time.perf_counter() - started, answer["usage"]["prompt_tokens"]
+
+
+if __name__ == "__main__":
+    calls = {call.__name__: call for call in (version, quantize, prompt, decode, first_token)}
+    for line in sys.stdin:
+        name, *arguments = json.loads(line)
+        print(json.dumps(calls[name](*arguments)), flush=True)
