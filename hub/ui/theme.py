@@ -49,6 +49,8 @@ def _theme() -> gr.themes.Base:
         block_title_text_color_dark="*neutral_300",
         input_background_fill="*neutral_100",
         input_background_fill_dark="*neutral_800",
+        input_placeholder_color="*neutral_500",
+        input_placeholder_color_dark="*neutral_400",
         input_radius="*radius_md",
         color_accent="*primary_600",
         button_large_text_size="*text_md",

@@ -1,5 +1,6 @@
 """The Chat tab, as a person uses it."""
 
+import re
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -21,7 +22,8 @@ class Chat:
         self.attached = self.tab.locator(".attached")
         self.problem = self.tab.locator("#problem")
         self.dialog = self.tab.locator("#sheet")
-        expect(self.status).to_have_attribute("data-state", "ready") if ready else expect(self.status).to_be_visible()
+        expect(self.status).to_have_attribute("data-state", re.compile("ready|failed" if ready else "."))
+        assert self.status.get_attribute("data-state") != "failed", self.problem.inner_text()
 
     def button(self, name):
         return self.tab.get_by_role("button", name=name, exact=True)

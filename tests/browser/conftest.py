@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from hub.engine.scheduler import Scheduler
-from hub.service import Service
+from hub.service import OWNER, Service
 from hub.settings import Settings
 from tests.real_models import VISION_MODEL
 from tests.scripted import scripted_service
@@ -68,4 +68,5 @@ def real_app(tmp_path_factory):
     """The real vision model, loaded once."""
     settings = Settings(models=(VISION_MODEL,), port=0, data_dir=tmp_path_factory.mktemp("data"))
     with serve(Service(settings, Scheduler(settings.queue.active, 2**32))) as app:
+        list(app.service.load(OWNER, app.service.spec(VISION_MODEL)))
         yield app

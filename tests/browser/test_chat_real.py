@@ -6,14 +6,22 @@ from playwright.sync_api import expect
 
 from tests.browser.chatting import Chat
 
+RECORD_GROWTH = """(live) => {
+  window.growth = [];
+  const record = () => growth.push(live.querySelector(".markdown")?.textContent.trim());
+  new MutationObserver(record).observe(live, { subtree: true, childList: true, characterData: true });
+}"""
+
 
 def test_a_phone_photo_is_read_and_can_be_inspected(real_app, visit):
     chat = Chat(visit(real_app.url))
     chat.attach("phone-exif6.JPG")
+    chat.tab.locator("#live").evaluate(RECORD_GROWTH)
     chat.send("What does the text in this picture say?")
-    expect(chat.growing).to_be_visible()
     expect(chat.answers).to_contain_text(re.compile("GATE 47", re.IGNORECASE))
     expect(chat.answers).to_contain_text(re.compile(r"s to first token · [\d.]+ tokens/s · [\d,]+ of 8,192 tokens"))
+    whole = chat.answers.locator(".markdown").inner_text().strip()
+    assert any(text and text != whole and whole.startswith(text) for text in chat.page.evaluate("growth"))
 
     chat.button("What the model saw").click()
     expect(chat.dialog.locator(".views img").first).to_be_visible()

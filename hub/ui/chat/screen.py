@@ -26,7 +26,7 @@ class Report:
     Each drawing and each signal has a `stamp`, by which the browser knows what it has already acted on.
     """
 
-    regions: dict[str, dict[str, Any]] = field(default_factory=dict)
+    regions: dict[Region, dict[str, Any]] = field(default_factory=dict)
     signals: list[dict[str, Any]] = field(default_factory=list)
 
     def after(self, change: Change, session: Session) -> "Report":

@@ -10,7 +10,7 @@ from hub.errors import InvalidRequest, LenshubError
 from hub.events import Events, Progress, Prompted
 from hub.messages import Message, Part, Text, ToolCall, ToolResult
 from hub.ui.chat.draft import Change, Draft
-from hub.ui.chat.form import read_options
+from hub.ui.chat.form import read_options, read_setup
 from hub.ui.chat.session import Session
 from hub.ui.chat.tray import Attachment
 from hub.ui.pacing import follow
@@ -24,7 +24,9 @@ def prepare(session: Session, draft: Draft) -> Iterator[Change]:
     try:
         files = session.tray.read(read_options(draft.settings), session.vision)
         yield Change(("tray",))
-        session.cost = _look_ahead(session, session.setup(draft), _question(files, draft.text))
+        # The draft's model is not chosen here: it may be older than a pick that is under way.
+        setup = read_setup(draft.settings, session.spec, session.info)
+        session.cost = _look_ahead(session, setup, _question(files, draft.text))
     except LenshubError as refusal:
         session.cost = str(refusal)
     yield Change(("tray", "meter"))

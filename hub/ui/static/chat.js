@@ -70,6 +70,12 @@ function togglePanel(name, open) {
   tab.toggleAttribute(`data-${name}-open`, open);
 }
 
+// On a narrow window a panel covers the conversation, so none is open unasked.
+function arrangePanels() {
+  togglePanel("history", !narrow.matches);
+  togglePanel("sidebar", false);
+}
+
 function stopEditing() {
   tab.querySelectorAll(".editing, .confirming").forEach((item) => item.classList.remove("editing", "confirming"));
 }
@@ -151,7 +157,7 @@ tab.addEventListener("click", ({ target }) => {
   const button = target.closest("button[data-action], button[data-local]");
   const { action, local: name, target: subject } = button?.dataset ?? {};
   if (narrow.matches && (target === tab || action === "reopen" || action === "start")) {
-    ["history", "sidebar"].forEach((panel) => togglePanel(panel, false));
+    arrangePanels();
   }
   if (!button) return;
   stopEditing();
@@ -204,5 +210,6 @@ find("#import").addEventListener("change", async ({ target }) => {
 });
 
 uploads.listen(tab, find("#files"));
-togglePanel("history", !narrow.matches);
+narrow.addEventListener("change", arrangePanels);
+arrangePanels();
 act("arrive");
