@@ -168,8 +168,9 @@ def answer_alone(client: openai.OpenAI) -> dict[str, Outcome]:
     alone = {case.name: send(client, case, stream=False) for case in (*picture_cases(), *good_cases())}
     if failed := [f"{name}: {outcome.error}" for name, outcome in alone.items() if outcome.status != 200]:
         sys.exit(f"Even alone, {failed[0]}")
-    if any(_same(*pair) for pair in combinations(alone.values(), 2)):
-        sys.exit("Two requests have the same answer, so a mix-up would not show.")
+    for first, second in combinations(alone, 2):
+        if _same(alone[first], alone[second]):
+            sys.exit(f"{first} and {second} both give {alone[first].answer}, so a mix-up would not show.")
     return alone
 
 

@@ -51,13 +51,13 @@ def good_cases() -> list[Case]:
         schema = {"type": "object", "properties": {word: {"type": "boolean"}}, "required": [word]}
         schema |= {"additionalProperties": False}
         tool = {"type": "function", "function": {"name": "note", "parameters": schema}}
-        others: list[Json] = [
-            {"temperature": 0.8, "seed": index, "presence_penalty": 0.5, "logprobs": True, "top_logprobs": 2},
-            {"response_format": _format(schema), "max_tokens": 16},
-            {"tools": [tool], "tool_choice": "required", "max_tokens": 40},
-        ]
-        cases.append(Case(f"chat about {word}", _body(told, logprobs=True)))
-        cases.append(Case(f"{next(iter(others[index % 3]))} with {word}", _body(told, **others[index % 3])))
+        story = [*told[:-1], *_user("Begin a story about it.")]
+        kind, body = [
+            ("story", _body(story, temperature=0.8, seed=index, presence_penalty=0.5, logprobs=True, top_logprobs=2)),
+            ("schema", _body(told, response_format=_format(schema), max_tokens=16)),
+            ("tool", _body(told, tools=[tool], tool_choice="required", max_tokens=40)),
+        ][index % 3]
+        cases += [Case(f"chat about {word}", _body(told, logprobs=True)), Case(f"{kind} about {word}", body)]
     return cases
 
 
