@@ -24,7 +24,7 @@ from tests import gguf_files
 from tests.real_models import TEXT_MODEL
 
 ROUNDS = 3
-DRAFT_HEAD_BITS = {"none": 8, "8bit": 4.5, "4bit": 4.5}
+DRAFT_HEAD_BITS = {"none": 8, "8bit": 8, "4bit": 4.5}
 
 
 def small(runner: Runner) -> Iterator[Row]:

@@ -1,8 +1,17 @@
+import subprocess
+import sys
+
 import pytest
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled_kernels():
+    """Left to compile in the background, they would change a model's path in the middle of some test."""
+    subprocess.run([sys.executable, "-m", "hub.engine.kernels.jit"], check=True)
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ import threading
 from functools import cache
 from pathlib import Path
 
-import hub
 from hub.engine.kernels import jit
 from hub.engine.kernels.jit.entry import Kernels, receipt
 
@@ -38,7 +37,7 @@ class Compiler:
     def _compile(self) -> None:
         child = subprocess.run(
             [sys.executable, "-m", jit.__name__],
-            cwd=Path(hub.__file__).parent.parent,
+            cwd=Path(__file__).parents[3],  # On a Space the package is not installed.
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 
 class FastPath:
-    """`decoder` belongs to the thread that does the torch work; the rest may be read from any."""
+    """`catch_up` and `decoder` belong to the thread that does the torch work; the rest may be read from any."""
 
     def __init__(self, model: PreTrainedModel, arithmetic: Arithmetic) -> None:
         self._model = model
@@ -51,12 +51,16 @@ class FastPath:
         failure = self._arithmetic.compiler.failure
         return (failure,) if failure else self._mismatches
 
-    def decoder(self) -> Decoder | None:
-        """`None` while the kernels compile, and for a model that only transformers' forward can run."""
+    def catch_up(self) -> None:
+        """Switch the kernels on if they have just become ready. Call it between steps."""
         if self._arithmetic.compiler.kernels and not self._checked:
             self._checked = True
             self._switch_on()
             trim_heap()
+
+    def decoder(self) -> Decoder | None:
+        """`None` while the kernels compile, and for a model that only transformers' forward can run."""
+        self.catch_up()
         return self._decoder
 
     @torch.inference_mode()
@@ -94,5 +98,5 @@ def speed_up(loaded: LoadedModel) -> FastPath | None:
     arithmetic = Arithmetic(compiler(), native_bf16(), model.dtype)
     convert(model, arithmetic)
     path = FastPath(model, arithmetic)
-    path.decoder()
+    path.catch_up()
     return path

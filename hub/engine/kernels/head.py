@@ -4,12 +4,13 @@ import torch
 from torch import Tensor
 
 from hub.engine.kernels.jit.linear import Shortlist
-from hub.engine.kernels.jit.weights import BFLOAT16, BLOCK
+from hub.engine.kernels.jit.weights import BFLOAT16, BLOCK, INT8, NIBBLES
 from hub.engine.kernels.modules import Arithmetic, Linear, rows_of
 from hub.engine.kernels.weights import Weights
 
-SHORTLIST = 256
-SMALLEST_VOCABULARY = 32 * SHORTLIST
+SHORTLISTS = {INT8: 256, NIBBLES: 1024}
+"""How many tokens are scored again, by the draft's format."""
+SMALLEST_VOCABULARY = 8192
 
 
 class Head:
@@ -24,8 +25,8 @@ class Head:
         if self._draft is None or all(exact):
             return self._exact.by_kernel(hidden)
         out = torch.empty(len(hidden), self._exact.out_features)
-        job = Shortlist(self._draft.matrix, self._exact.weights.matrix, rows_of(hidden), rows_of(out), SHORTLIST)
-        self._arithmetic.run(job)
+        draft, head = self._draft.matrix, self._exact.weights.matrix
+        self._arithmetic.run(Shortlist(draft, head, rows_of(hidden), rows_of(out), SHORTLISTS[draft.bits]))
         if any(exact):
             out[exact] = self._exact.by_kernel(hidden[exact])
         return out
@@ -35,4 +36,4 @@ def _draft(head: Weights, layer_bits: int) -> Weights | None:
     """A draft whose errors are small beside those of the layers. float32 is chosen to be exact, and gets none."""
     if head.matrix.bits != BFLOAT16 or head.matrix.rows < SMALLEST_VOCABULARY:
         return None
-    return head.in_8_bits() if layer_bits == BFLOAT16 or head.matrix.columns % BLOCK else head.in_4_bits()
+    return head.in_4_bits() if layer_bits == NIBBLES and head.matrix.columns % BLOCK == 0 else head.in_8_bits()

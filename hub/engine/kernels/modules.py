@@ -60,17 +60,19 @@ class Linear(nn.Module):
         if x.shape[-1] != self.in_features:  # A kernel would read past its end.
             raise RuntimeError(f"A linear layer of {self.in_features} inputs was given {x.shape[-1]}.")
         if not self._arithmetic.trusted or not x.numel():
-            return self.by_torch(x)
+            return self.by_torch(x, exact=False)
         if self._arithmetic.prefers_torch(x):
             return linear(x, self._in_bfloat16(), self.bias)
         return self.by_kernel(x)
 
-    def by_torch(self, x: Tensor) -> Tensor:
+    def by_torch(self, x: Tensor, *, exact: bool = True) -> Tensor:
         weights = self.weights
         if weights.values.dtype == x.dtype == self._arithmetic.dtype:
             return linear(x, weights.values, self.bias)
-        wide = x.float()
-        out = torch.cat([linear(wide, weights.floats(rows)) for rows in weights.strips], dim=-1)
+        if weights.values.dtype == torch.bfloat16 and x.numel() == self.in_features and not exact:
+            out = linear(x.bfloat16(), weights.values).float()  # As stock does: widening costs more than one row.
+        else:
+            out = torch.cat([linear(x.float(), weights.floats(rows)) for rows in weights.strips], dim=-1)
         return (out if weights.bias is None else out + weights.bias).to(x.dtype)
 
     def by_kernel(self, x: Tensor) -> Tensor:

@@ -28,6 +28,7 @@ class Stack:
         self.arithmetic = arithmetic
         self._norm_weights: list[Tensor | None] = []
         self._scratch = torch.empty(0)
+        self._work: Activations | None = None
         self._tables: dict[range, np.ndarray] = {}
 
     def norm(self, module: Any) -> Norm:
@@ -81,17 +82,14 @@ class Stack:
         return Past(past.key_buffer.data_ptr(), past.value_buffer.data_ptr(), past.key_buffer.shape[2], past.length)
 
     def _activations(self, height: int) -> Activations:
-        """The scratch is kept between calls: fresh pages would cost a tenth of a layer's time."""
-        layer = self.layers[0]
-        widths = [
-            layer.query.columns,
-            *(m.rows for m in (layer.query, layer.key, layer.value, layer.query, layer.gate, layer.up)),
-        ]
-        # An odd number of cache lines, so that neighbouring rows do not evict each other.
-        strides = [16 * (-(-width // 16) | 1) for width in widths]
-        if len(self._scratch) < height * sum(strides):
-            self._scratch = torch.empty(height * sum(strides))
-        start = address(self._scratch)
-        return Activations(
-            *(Rows(start + 4 * height * sum(strides[:i]), stride, height) for i, stride in enumerate(strides))
-        )
+        """The scratch is kept between calls, which spares each of them the faults of fresh pages."""
+        if self._work is None or self._work.normed.height != height:
+            layer = self.layers[0]
+            outputs = (layer.query, layer.key, layer.value, layer.query, layer.gate, layer.up)
+            # An odd number of cache lines, so that neighbouring rows do not evict each other.
+            strides = [16 * (width // 16 + 1 | 1) for width in (layer.query.columns, *(m.rows for m in outputs))]
+            if len(self._scratch) < height * sum(strides):
+                self._scratch = torch.empty(height * sum(strides))
+            parts = self._scratch[: height * sum(strides)].split([height * stride for stride in strides])
+            self._work = Activations(*(rows_of(part.view(height, -1)) for part in parts))
+        return self._work

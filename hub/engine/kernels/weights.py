@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from hub.engine.kernels.jit.weights import BFLOAT16, BLOCK, FLOAT32, INT8, NIBBLES, Matrix
 
 BITS = {torch.float32: FLOAT32, torch.bfloat16: BFLOAT16, torch.int8: INT8, torch.uint8: NIBBLES}
-_VALUES_AT_ONCE = 1 << 19
+_VALUES_AT_ONCE = 1 << 18
 
 
 def address(tensor: Tensor | None) -> int:
@@ -45,9 +45,9 @@ class Weights:
         if self.scales is None:
             return values.float()
         if self.code is None:
-            return values * self.scales[rows, None]
+            return values.float().mul_(self.scales[rows, None])
         blocks = self.code.index_select(0, _unpack_nibbles(values).flatten()).view(len(values), -1, BLOCK)
-        return (blocks * self.scales[rows, :, None]).flatten(1)
+        return blocks.mul_(self.scales[rows, :, None]).flatten(1)
 
     def in_8_bits(self) -> Weights:
         values, scales = torch.empty_like(self.values, dtype=torch.int8), torch.empty(self.matrix.rows)

@@ -18,6 +18,8 @@ from tests.tiny import TEXT_FAMILIES, VISION_FAMILIES, checkpoint
 
 DENSE = {"llama2", "llama3", "qwen2", "qwen3", "ernie4_5", "smolvlm", "qwen2_5_vl", "qwen3_vl", "paddleocr_vl", "llava"}
 QUESTION = greedy(user("What is the fastest way there?"))
+ONE_TOKEN = greedy(*QUESTION.messages, tokens=1)
+QUANTS = ["none", "8bit", "4bit"]
 
 
 def backend_on(loaded, **options):
@@ -40,7 +42,7 @@ def test_in_float32_every_family_answers_as_on_the_plain_path(family):
     Answer(backend.generate(request)).assert_equals(plain_answer(family, request))
 
 
-@pytest.mark.parametrize("quant", ["none", "8bit", "4bit"])
+@pytest.mark.parametrize("quant", QUANTS)
 @pytest.mark.parametrize("family", ["qwen3_vl", "qwen3_5", "ernie4_5_moe"])
 def test_narrow_weights_answer_as_their_values_do_in_float32(family, quant, monkeypatch):
     monkeypatch.setattr(fast_path, "native_bf16", lambda: False)
@@ -114,6 +116,16 @@ def test_without_the_kernels_the_model_is_left_as_it_was(options):
     loaded = load("llama3", **options)
     assert backend_on(loaded, **options).info.path == PLAIN
     assert not any(isinstance(module, Linear) for module in loaded.model.modules())
+
+
+def test_before_the_kernels_are_ready_narrow_weights_answer_through_torch(monkeypatch):
+    slow = Compiler()
+    slow.kernels = None
+    expected = {quant: Answer(backend_on(load("qwen2", quant=quant)).generate(ONE_TOKEN)) for quant in QUANTS}
+    monkeypatch.setattr(fast_path, "compiler", lambda: slow)
+    for quant, answer in expected.items():
+        early = Answer(backend_on(load("qwen2", quant=quant)).generate(ONE_TOKEN))
+        assert early.logprobs == pytest.approx(answer.logprobs, abs=0.3)
 
 
 def test_a_vision_model_without_its_tower_is_fused():

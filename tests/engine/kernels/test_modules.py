@@ -5,7 +5,7 @@ from torch import nn
 from torch.testing import assert_close
 
 from hub.engine.kernels.compiler import compiler
-from hub.engine.kernels.head import SHORTLIST, SMALLEST_VOCABULARY, Head
+from hub.engine.kernels.head import SHORTLISTS, SMALLEST_VOCABULARY, Head
 from hub.engine.kernels.jit.products import FEW_ROWS
 from hub.engine.kernels.modules import NATIVE_BF16_ROWS, Arithmetic, Linear
 from hub.engine.kernels.weights import Weights, weights_of
@@ -81,16 +81,16 @@ def test_odd_inputs_behave_as_in_torch():
         layer(torch.randn(2, 10))
 
 
-@pytest.mark.parametrize("layer_bits", [16, 8, 4])
-def test_the_head_is_exact_for_the_likeliest_tokens_and_for_rows_that_ask(layer_bits):
+@pytest.mark.parametrize(("layer_bits", "draft_bits"), [(16, 8), (8, 8), (4, 4)])
+def test_the_head_is_exact_for_the_likeliest_tokens_and_for_rows_that_ask(layer_bits, draft_bits):
     exact = Linear(Weights(torch.randn(SMALLEST_VOCABULARY + 3, 128).bfloat16() / 4), arithmetic())
     hidden = torch.randn(3, 128)
     logits, expected = Head(exact, layer_bits, arithmetic()).logits(hidden, [False, True, False]), exact(hidden)
-    likeliest = expected.topk(SHORTLIST // 4).indices
+    likeliest = expected.topk(100).indices
     assert torch.equal(logits.gather(1, likeliest), expected.gather(1, likeliest))
     assert torch.equal(logits[1], expected[1])
-    assert SHORTLIST <= (logits[0] == expected[0]).sum() < 2 * SHORTLIST
-    assert (logits - expected).std() < (0.02 if layer_bits == 16 else 0.12) * expected.std()
+    assert 1 <= (logits[0] == expected[0]).sum() / SHORTLISTS[draft_bits] < 1.2
+    assert (logits - expected).std() < (0.02 if draft_bits == 8 else 0.12) * expected.std()
 
 
 def test_a_float32_head_is_exact_throughout():

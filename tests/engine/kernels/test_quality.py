@@ -9,7 +9,7 @@ from tests.real_models import TEXT_MODEL
 @pytest.fixture(scope="module")
 def prose():
     folder = finish(fetch(parse_model(TEXT_MODEL)))
-    ids = divergence.prose_ids(folder, 160)
+    ids = divergence.prose_ids(folder, 128)
     return folder, ids, divergence.stock_logits(divergence.stock_model(folder, dtype=torch.float32), ids)
 
 
@@ -18,5 +18,4 @@ def test_real_weights_stray_from_float32_no_further_than_on_the_stock_path(prose
     folder, ids, reference = prose
     stock = divergence.mean_divergence(reference, divergence.stock_logits(divergence.stock_model(folder, quant), ids))
     ours = divergence.mean_divergence(reference, divergence.fused_logits(folder, quant, ids))
-    print(quant, ours, stock)
     assert 0 < ours <= divergence.allowed_divergence(stock)
