@@ -22,16 +22,21 @@ class InlineRunner:
         return work()
 
     def run(self, engine: Stepper[Any], request: Request) -> Events:
+        """Ctrl-C can land inside a step and leave the cache half written, so such a sequence is not released."""
         sequence = engine.start(request)
+        stepping = False
         try:
             while not sequence.done:
+                stepping = True
                 engine.step([sequence])
+                stepping = False
                 for item in sequence.drain():
                     if isinstance(item, Exception):
                         raise item
                     yield item
         finally:
-            engine.release(sequence)
+            if not stepping:
+                engine.release(sequence)
 
     def read_ahead(self, engine: Stepper[Any], request: Request) -> None:
         """There are no idle moments to use."""

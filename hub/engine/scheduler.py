@@ -11,7 +11,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from hub.engine.protocol import E, Stepper
-from hub.engine.turns import Job, count_active, next_batch
+from hub.engine.turns import Chore, Job, count_active, next_batch
 from hub.errors import ShuttingDown
 from hub.events import Events, Finished, Progress, ReasoningDelta, TextDelta, ToolCalled
 from hub.request import Request
@@ -22,8 +22,6 @@ THREAD_NAME = "lenshub-engine"
 HEARTBEAT_SECONDS = 0.1
 GATHER_SECONDS = 0.025
 """A reader wakes at most this often. Each waking takes the interpreter, and a core, from the decoder."""
-CHORE_CHARGE_SECONDS = 0.5
-"""The most that one call is charged, so that a long load does not hold up the short calls after it."""
 READS_AHEAD = 4
 CLOSE_SECONDS = 3.0
 
@@ -49,24 +47,19 @@ class Scheduler:
         self._closing = threading.Event()
         self._jobs: list[Job] = []
         self._ahead: deque[Job] = deque()
-        self._chores: deque[Callable[[], None]] = deque()
+        self._chores: deque[Chore] = deque()
         self._now = self._chores_due = 0.0
         self._thread = threading.Thread(target=self._serve, name=THREAD_NAME, daemon=True)
         self._thread.start()
 
     def load(self, build: Callable[[], E]) -> E:
+        """A load is not charged, so that it does not hold up the short calls after it."""
         self._require_open()
-        return self.call(build)
+        return self._call(build, charged=False)
 
     def call(self, work: Callable[[], T]) -> T:
         """After `close`, the work runs on the caller's thread, so that backends can still clean up."""
-        if self._closing.is_set() or threading.current_thread() is self._thread:
-            return work()
-        future: Future[T] = Future()
-        self._inbox.put(partial(self._chores.append, partial(_fulfil, future, work)))
-        while not wait([future], HEARTBEAT_SECONDS).done:
-            self._require_open()
-        return future.result()
+        return self._call(work, charged=True)
 
     def run(self, engine: Stepper[Any], request: Request) -> Events:
         job = Job(engine, request)
@@ -90,6 +83,15 @@ class Scheduler:
             self._closing.set()
             self._inbox.put(lambda: None)
             self._thread.join(CLOSE_SECONDS)
+
+    def _call(self, work: Callable[[], T], *, charged: bool) -> T:
+        if self._closing.is_set() or threading.current_thread() is self._thread:
+            return work()
+        future: Future[T] = Future()
+        self._inbox.put(partial(self._chores.append, Chore(partial(_fulfil, future, work), charged)))
+        while not wait([future], HEARTBEAT_SECONDS).done:
+            self._require_open()
+        return future.result()
 
     def _require_open(self) -> None:
         if self._closing.is_set():
@@ -133,7 +135,9 @@ class Scheduler:
         batch = next_batch(active) if active else []
         if self._chores and (not batch or self._chores_due <= batch[0].due):
             self._now = max(self._now, self._chores_due)
-            self._chores_due = self._now + min(self._timed(self._chores.popleft()), CHORE_CHARGE_SECONDS)
+            chore = self._chores.popleft()
+            seconds = self._timed(chore.work)
+            self._chores_due = self._now + (seconds if chore.charged else 0)
         elif batch:
             self._pause_ahead()
             self._now = batch[0].due

@@ -5,6 +5,7 @@ has a `due` time on a virtual clock. The earliest goes next, and the seconds tha
 is due now, which is before a job that has just had a long step. This is start-time fair queueing.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from queue import SimpleQueue
 from typing import Any
@@ -39,6 +40,14 @@ class Job:
     @property
     def memory_bytes(self) -> int:
         return self.sequence.memory_bytes if self.sequence is not None else 0
+
+
+@dataclass(frozen=True)
+class Chore:
+    """Torch work that is not a step. All chores share one `due` time, which those that are `charged` move back."""
+
+    work: Callable[[], None]
+    charged: bool
 
 
 def count_active(jobs: list[Job], most: int, memory_bytes: int) -> int:

@@ -71,6 +71,20 @@ def test_it_yields_what_the_inline_runner_does(scheduler, engine):
     assert engine.released == ["a", "a"]
 
 
+def test_inline_keeps_what_a_closed_stream_computed_but_nothing_of_an_interrupted_step(engine):
+    stream = InlineRunner().run(engine, asking("closed"))
+    next(stream)
+    stream.close()
+
+    def press_ctrl_c():
+        raise KeyboardInterrupt
+
+    engine.after_step = press_ctrl_c
+    with pytest.raises(KeyboardInterrupt):
+        list(InlineRunner().run(engine, asking("interrupted")))
+    assert engine.released == ["closed"]
+
+
 def test_loads_calls_and_steps_share_one_thread(scheduler, engine):
     scheduler.load(lambda: engine.threads.add(threading.current_thread()))
     engine.threads.add(scheduler.call(lambda: scheduler.call(threading.current_thread)))
@@ -119,6 +133,26 @@ def test_a_call_is_served_while_an_answer_streams(scheduler, engine):
     stream = send(scheduler, engine, asking("a", tokens=ENDLESS))
     assert scheduler.call(lambda: 42) == 42
     stream.close()
+
+
+@pytest.mark.parametrize(("chore", "tokens_between"), [("call", 4 * TILE_SECONDS / TOKEN_SECONDS), ("load", 0)])
+def test_answers_get_the_time_of_a_long_call_back_but_not_that_of_a_load(scheduler, engine, chore, tokens_between):
+    steps = []
+
+    def long_work():
+        engine.now += 4 * TILE_SECONDS
+        steps.append(len(engine.steps))
+
+    with paused(scheduler):
+        stream = send(scheduler, engine, asking("a", tiles=0, tokens=ENDLESS))
+        callers = [threading.Thread(target=getattr(scheduler, chore), args=(long_work,)) for _ in range(2)]
+        for caller in callers:
+            caller.start()
+        wait_until(lambda: scheduler._inbox.qsize() == 3)
+    for caller in callers:
+        caller.join()
+    stream.close()
+    assert steps[1] - steps[0] == pytest.approx(tokens_between, abs=2)
 
 
 def test_requests_past_the_limit_wait_in_line_and_move_up(scheduler, engine):
