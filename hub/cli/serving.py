@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 
 from hub.backends.opening import Opening, Room, default_models, open_backend
-from hub.cli.terminal import ProgressLine, describe_model, printable
+from hub.cli.terminal import ProgressLine, describe_model, printable, remark
 from hub.deploy import zerogpu
 from hub.engine.protocol import Runner
 from hub.engine.scheduler import THREAD_NAME, Scheduler
@@ -28,8 +28,10 @@ POLL_SECONDS = 0.2
 
 
 def serve_until_stopped(settings: Settings) -> None:
-    """Ctrl-C and SIGTERM are the ordinary end."""
+    """Ctrl-C, SIGTERM and closing the terminal are the ordinary end."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # nohup has it ignored.
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         uploads = stack.enter_context(private_upload_folder())
         page_up = threading.Event()
@@ -69,7 +71,7 @@ def _announce(service: Service, server: Server, stack: ExitStack) -> None:
             url = stack.enter_context(share_link(server))
             _say(f"Share link: {url}")
         except ShareError as error:
-            _say(f"{error} The local page is still running.", failure=True)
+            remark(f"{error} The local page is still running.")
     if settings.public:
         _say(_describe_visitors(service))
     if key := service.access.owner_key:
@@ -104,11 +106,11 @@ def _follow_first_model(service: Service) -> None:
     if status.info is not None:
         _say("\n".join([f"Ready: {describe_model(status.info)}", *status.info.notices]))
     elif status.error:
-        _say(f"lenshub: {status.error}", failure=True)
+        remark(f"lenshub: {status.error}")
 
 
-def _say(text: str, *, failure: bool = False) -> None:
-    print(printable(text), file=sys.stderr if failure else sys.stdout, flush=True)
+def _say(text: str) -> None:
+    print(printable(text), flush=True)
 
 
 def _leave_unfinished_work() -> None:

@@ -5,10 +5,11 @@ from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from hub.server.uploads import disk_has_room
 from hub.units import format_bytes
 
 FORM_OVERHEAD_BYTES = 10_000
@@ -30,7 +31,11 @@ def check_body(app: ASGIApp, limit_bytes: int | None) -> ASGIApp:
             if int(request.headers.get("content-length", 0)) > most:
                 raise HTTPException(413, too_large)
             is_form = request.headers.get("content-type", "").startswith("multipart/form-data")
+            if is_form and request.url.path.endswith("/upload") and not disk_has_room():
+                raise HTTPException(507, "This app has no room for more uploads now. Try again later.")
             receive = request.receive if is_form else await _without_remote_files(request)
+        except ClientDisconnect:
+            return  # Nobody is left to answer.
         except HTTPException as refusal:
             await PlainTextResponse(refusal.detail, refusal.status_code)(scope, receive, send)
         else:

@@ -61,7 +61,8 @@ def _configure_queue(page: gr.Blocks) -> None:
     """The service has the queue that counts. gradio's should only pass events on, and leave the cores to the model."""
     # By default it recomputes its statistics with pandas after every event, and polls a thousand times a second.
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(sys.maxsize))
-    page.queue(default_concurrency_limit=None)
+    # A call around the queue would start a streaming handler and never finish it.
+    page.queue(default_concurrency_limit=None, api_open=False)
     page._queue.sleep_when_free, page._queue.progress_update_sleep_when_free = QUEUE_POLL_SECONDS, 0.1
 
 

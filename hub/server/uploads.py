@@ -1,6 +1,7 @@
 """The folder that holds uploads, and their deletion."""
 
 import os
+import shutil
 import tempfile
 import threading
 import time
@@ -8,7 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from gradio.utils import get_upload_folder
+
 SWEEP_SECONDS = 30
+LEAST_FREE_BYTES = 1_000_000_000
 
 
 @contextmanager
@@ -22,6 +26,12 @@ def private_upload_folder() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="lenshub-", dir=parent, ignore_cleanup_errors=True) as folder:
         os.environ["GRADIO_TEMP_DIR"] = folder
         yield Path(folder)
+
+
+def disk_has_room() -> bool:
+    """Whether the disk of the uploads has a gigabyte free, or a tenth of a small one."""
+    disk = shutil.disk_usage(Path(get_upload_folder()).parent)
+    return disk.free >= min(LEAST_FREE_BYTES, disk.total // 10)
 
 
 @contextmanager

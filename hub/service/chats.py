@@ -13,6 +13,7 @@ from hub.chats.visits import Visits
 from hub.errors import InvalidRequest, StorageError, TooLarge
 from hub.events import Events, Notice
 from hub.service.access import Caller
+from hub.service.intake import Intake
 from hub.settings import Settings
 from hub.units import format_bytes
 
@@ -27,7 +28,8 @@ logger = logging.getLogger(__name__)
 class Chats:
     """Thread-safe. Not even the owner can reach another caller's chats."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, intake: Intake) -> None:
+        self._intake = intake
         self._visitor_upload_bytes = settings.visitor.upload_bytes
         self._store = ChatStore(settings.data_dir / "chats.sqlite")
         self._visits = Visits()
@@ -91,7 +93,8 @@ class Chats:
         limit = IMPORT_BYTES if caller.owner else self._visitor_upload_bytes
         if file.stat().st_size > limit:
             raise TooLarge(f"{file.name} is larger than {format_bytes(limit)}. Export a shorter chat.")
-        chat = from_json(file.read_bytes(), file.name, IMPORT_PIXELS if caller.owner else VISITOR_IMPORT_PIXELS)
+        with self._intake.decoding(caller):
+            chat = from_json(file.read_bytes(), file.name, IMPORT_PIXELS if caller.owner else VISITOR_IMPORT_PIXELS)
         self.save(caller, chat)
         return chat
 
@@ -99,7 +102,7 @@ class Chats:
         return (self._store, caller.user or "") if self.is_saved(caller) else (self._visits, caller.id)
 
     def _saving(self, caller: Caller, chat: Conversation, events: Events) -> Events:
-        """The first save follows the first event, so that the model is at work while pictures are written."""
+        """Save after the first event of each kind, which may be followed by a long wait, and then at intervals."""
         due = 0.0
         seen: set[type] = set()
         with closing(events):

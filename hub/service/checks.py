@@ -5,10 +5,13 @@ from dataclasses import replace
 
 from hub.errors import Forbidden, InvalidRequest, TooLarge
 from hub.info import ModelInfo
-from hub.messages import Image, Media, Part, Video
+from hub.messages import Image, Media, Part, ToolCall, Video
 from hub.options import LoadOptions
 from hub.request import Request
 from hub.settings import VisitorLimits
+
+VISITOR_SETTINGS_CHARACTERS = 50_000
+"""Tools, a schema and stop strings are compiled or tokenized in one step, for which every other request waits."""
 
 
 def check_capabilities(request: Request, info: ModelInfo, options: LoadOptions) -> None:
@@ -46,6 +49,12 @@ def for_visitor(request: Request, info: ModelInfo, limits: VisitorLimits) -> Req
     Only the options that the model offers as knobs get through: the others can ask for any amount of memory.
     """
     check_visitor_media(request.media, limits)
+    calls = [part for message in request.messages for part in message.parts if isinstance(part, ToolCall)]
+    if len(repr((request.tools, calls, request.schema, request.sampling.stop))) > VISITOR_SETTINGS_CHARACTERS:
+        raise TooLarge(
+            f"Visitors can have {VISITOR_SETTINGS_CHARACTERS:,} characters of tools, tool calls, schema and stop "
+            "strings in a chat. Shorten them in Settings, or start a new chat."
+        )
     knobs = {knob.name for knob in info.knobs}
     if unknown := [*request.template_kwargs, *(name for name in request.processor_kwargs if name not in knobs)]:
         raise Forbidden(f"Only the owner of this app can set {unknown[0]}.")

@@ -1,6 +1,5 @@
 """The one path of every request, from the page, the API or the terminal."""
 
-import threading
 from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import replace
@@ -23,6 +22,7 @@ from hub.service.admission import Admission
 from hub.service.budgets import request_budget, resident_budget
 from hub.service.chats import Chats
 from hub.service.checks import check_capabilities, check_visitor_media, for_visitor
+from hub.service.intake import Intake
 from hub.service.library import Library
 from hub.service.metrics import Metrics
 from hub.service.redaction import Redactor
@@ -34,9 +34,6 @@ from hub.store import finish
 
 T = TypeVar("T")
 
-VISITORS_DECODING = 2
-"""Files of visitors that are decoded at once. A small file can hold a gigabyte of pixels."""
-
 
 class Service:
     """Thread-safe. Every call names its caller; a visitor who asks for too much gets `Forbidden` or `Busy`."""
@@ -47,11 +44,11 @@ class Service:
         self.access = Access(settings)
         self._residents = Residents(runner, open_backend, resident_budget(settings))
         self.library = Library(settings.options, runner, self._residents)
-        self.chats = Chats(settings)
+        self._intake = Intake()
+        self.chats = Chats(settings, self._intake)
         self._tokenizing = Tokenizing()
         self._admission = Admission(settings, request_budget(settings))
         self._redactor = Redactor(self.access.named)
-        self._visitors_decoding = threading.Semaphore(VISITORS_DECODING)
         self._metrics = Metrics(self.status, self._residents.statuses)
         self.registry = self._metrics.registry
         self._closed = False
@@ -134,7 +131,7 @@ class Service:
     def measure(self, caller: Caller, spec: ModelSpec, request: Request) -> Prompted | None:
         """What a prompt would cost; `None` if the model is not in memory or cannot tell."""
         spec = self.access.resolve(caller, spec)
-        with self._errors_for(caller), self._residents.hold_if_ready(spec) as backend:
+        with self._errors_for(caller), self._intake.place(caller), self._residents.hold_if_ready(spec) as backend:
             return backend.measure(self._checked(caller, spec, backend, request)) if backend else None
 
     def read_ahead(self, caller: Caller, spec: ModelSpec, request: Request) -> None:
@@ -162,7 +159,7 @@ class Service:
             return read_file(source, name, options, vision=vision)
         # One frame past the limit is enough to tell whether the clip has that many.
         frames, max_bytes = min(options.frames, limits.frames + 1), min(options.max_bytes, limits.upload_bytes)
-        with self._errors_for(caller), self._visitors_decoding:
+        with self._errors_for(caller), self._intake.decoding(caller):
             parts = read_file(source, name, replace(options, frames=frames, max_bytes=max_bytes), vision=vision)
         check_visitor_media(parts, limits)
         return parts
@@ -181,7 +178,7 @@ class Service:
             return list_pages(source, options=options)
 
         def limited(decode: Callable[[], T]) -> T:
-            with self._errors_for(caller), self._visitors_decoding:
+            with self._errors_for(caller), self._intake.decoding(caller):
                 return decode()
 
         options = replace(options, max_bytes=min(options.max_bytes, self.settings.visitor.upload_bytes))

@@ -1,5 +1,6 @@
 """`lenshub serve`: its flags and variables, and the life of its process."""
 
+import signal
 import sys
 from pathlib import Path
 
@@ -121,9 +122,14 @@ def test_a_shared_app_answers_through_its_link_and_sigterm_ends_it_in_mid_answer
     assert "s3cret" not in app.output
 
 
-def test_the_page_outlives_a_failed_tunnel_and_a_failed_model(engine, tmp_path):
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="There is no SIGHUP there")
+def test_the_page_outlives_a_failed_tunnel_and_a_failed_model_but_not_its_terminal(engine, tmp_path):
     flags = ["--share", "--port", "0", "--engine", engine.url, "-m", "no/such", "--data-dir", str(tmp_path)]
-    with serving_process("-c", WITH_A_STAND_IN_TUNNEL, *flags, TUNNEL="") as app:
+    without_nohup = "import signal; signal.signal(signal.SIGHUP, signal.SIG_DFL)"
+    with serving_process("-c", without_nohup + WITH_A_STAND_IN_TUNNEL, *flags, TUNNEL="") as app:
         assert "login to server failed" in app.printed("The share link could not be made.*still running")
         assert "no/such" in app.printed("lenshub: .*")
         assert httpx.get(app.printed(r"Page: (\S+)"), timeout=120).status_code == 200
+        app.popen.send_signal(signal.SIGHUP)
+        assert app.popen.wait(120) == 0

@@ -2,6 +2,7 @@
 
 import socket
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -71,6 +72,11 @@ def test_gradios_routes_that_fetch_or_publish_are_closed(public, route):
     assert browser(public.url).get("/gradio_api/" + route.format(url=public.url)).status_code == 404
 
 
+def test_a_handler_cannot_be_called_around_the_queue(public):
+    body = {"data": [{}, "test/scripted", "none", None], "session_hash": "visit"}
+    assert browser(public.url).post("/gradio_api/run/chat_start", json=body).status_code == 404
+
+
 def test_a_visitor_cannot_fetch_a_local_file_or_list_uploads(public, tmp_path):
     (tmp_path / "private.txt").write_text("mine")
     client = browser(public.url)
@@ -90,6 +96,15 @@ def test_the_owners_link_becomes_a_cookie_that_lifts_the_upload_limit(public):
     assert page.url == f"{public.url}/?prompt=hi"
     assert public.service.access.owner_key not in page.text
     assert upload(client, LARGE).status_code == 200
+
+
+def test_visitors_uploads_do_not_take_the_last_of_the_disk(public, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda folder: SimpleNamespace(total=10**11, free=10**8))
+    client = browser(public.url)
+    refusal = upload(client, b"hi")
+    assert (refusal.status_code, "no room" in refusal.text) == (507, True)
+    client.get(public.owner_url)
+    assert upload(client, b"hi").status_code == 200
 
 
 def test_a_body_of_undeclared_length_is_held_to_the_limit(public):

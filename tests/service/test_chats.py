@@ -9,6 +9,7 @@ from hub.errors import InvalidRequest, ModelError, TooLarge
 from hub.events import Notice
 from hub.service import OWNER, Caller
 from hub.service.chats import Chats
+from hub.service.intake import Intake
 from hub.settings import Settings, VisitorLimits
 from tests.chats.examples import SETUP, asked, contents, full_chat, noise, stream
 
@@ -21,11 +22,12 @@ from pathlib import Path
 from hub.media import picture
 from hub.service import OWNER
 from hub.service.chats import Chats
+from hub.service.intake import Intake
 from hub.settings import Settings
 from tests.chats.examples import SETUP, TextDelta, asked, noise
 
 chat, events = asked(picture(noise(1), "cat.png"), "Count."), (TextDelta(f"{n} ") for n in itertools.count())
-for event in Chats(Settings(data_dir=Path(sys.argv[1]))).answer(OWNER, chat, SETUP, events):
+for event in Chats(Settings(data_dir=Path(sys.argv[1])), Intake()).answer(OWNER, chat, SETUP, events):
     print(event.text, flush=True)
     input()
 """
@@ -34,7 +36,7 @@ for event in Chats(Settings(data_dir=Path(sys.argv[1]))).answer(OWNER, chat, SET
 @pytest.fixture
 def start(tmp_path):
     """Each call is a fresh start of the app on the same data."""
-    return lambda **settings: Chats(Settings(data_dir=tmp_path / "data", **settings))
+    return lambda **settings: Chats(Settings(data_dir=tmp_path / "data", **settings), Intake())
 
 
 def talk(chats, caller, question):

@@ -1,5 +1,6 @@
 """What is refused: past a model's abilities, a visitor's limits or the queue's. And what is counted."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,8 +9,9 @@ from hub.errors import Busy, Forbidden, InvalidRequest, ModelError, TooLarge
 from hub.events import Finished, Notice
 from hub.info import Knob
 from hub.media import ReadOptions
+from hub.messages import ToolCall
 from hub.options import LoadOptions
-from hub.request import Tool
+from hub.request import Sampling, Tool
 from hub.service import OWNER, Status
 from hub.service.admission import Admission
 from hub.settings import QueueLimits, Settings, VisitorLimits
@@ -105,12 +107,16 @@ def test_a_visitors_answer_is_cut_with_a_notice(make_service, caller, asked, giv
     [
         (question(PHOTO, PHOTO, PHOTO), TooLarge),
         (question(clip(5)), TooLarge),
+        (question(tools=(Tool("clock", "tick " * 20_000),)), TooLarge),
+        (question(schema={"enum": list(range(20_000))}), TooLarge),
+        (replace(question(), sampling=Sampling(stop=tuple(map(str, range(20_000))))), TooLarge),
+        (question(ToolCall("1", "clock", "0" * 100_000)), TooLarge),
         (question(processor_kwargs={"size": {"longest_edge": 10**9}}), Forbidden),
         (question(template_kwargs={"chat_template": "{{ 1 }}"}), Forbidden),
     ],
 )
 def test_a_visitor_is_refused_what_the_owner_may_ask(make_service, asked, error):
-    backend = ScriptedBackend(knobs=(Knob("slices", "Slices", 1, bounds=(1, 9)),))
+    backend = ScriptedBackend(knobs=(Knob("slices", "Slices", 1, bounds=(1, 9)),), tools=True)
     service = make_service(backend, visitor=VisitorLimits(media=2, frames=4))
     ask(service, request=asked)
     ask(service, request=question(PHOTO, clip(4), processor_kwargs={"slices": 2}), caller=VISITOR)
