@@ -44,6 +44,8 @@ class Sampling:
         _check_range("frequency_penalty", self.frequency_penalty, -2, 2)
         _check_range("seed", self.seed, -(2**63), 2**63 - 1)
         _check_range("max_tokens", self.max_tokens, 1)
+        if isinstance(self.stop, str):
+            raise InvalidRequest(f"stop takes a tuple of strings. Write stop=({self.stop!r},).")
         if "" in self.stop:
             raise InvalidRequest("A stop string cannot be empty.")
 

@@ -34,3 +34,8 @@ def test_the_examples_run(capsys):
 def test_a_model_that_is_not_there_is_a_model_error(tmp_path):
     with pytest.raises(hub.ModelError, match="no folder or file"):
         hub.load(tmp_path / "missing")
+
+
+def test_one_stop_string_is_not_taken_for_its_letters():
+    with pytest.raises(hub.InvalidRequest, match=r"stop=\('END',\)"):
+        hub.Sampling(stop="END")

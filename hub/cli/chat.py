@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import get_args
 
-from hub.cli.flags import Commands, add_load_flags, add_model_flag, whole_number
+from hub.cli.flags import Commands, add_load_flags, add_model_flag, plain_text, whole_number
 from hub.messages import Detail
 
 
@@ -13,13 +13,14 @@ def add_commands(commands: Commands) -> None:
         "chat",
         help="chat in the terminal",
         description="Stream an answer to stdout, with reasoning and timings on stderr. Without a prompt, or with -cnv, "
-        "hold a conversation until 'exit' or the end of input; there Ctrl-C stops an answer.",
+        "hold a conversation: each line of input is a message, Ctrl-C stops an answer, and 'exit' or the end of input "
+        "ends it. A prompt alone reads no input.",
     )
     add = parser.add_argument
-    add("prompt", nargs="*", metavar="PROMPT", help="the first message")
+    add("prompt", nargs="*", type=plain_text, metavar="PROMPT", help="the first message")
     add_model_flag(parser)
     add("-cnv", "--conversation", action="store_true", help="go on after the first answer")
-    add("--system", default="", metavar="TEXT", help="the system prompt")
+    add("--system", type=plain_text, default="", metavar="TEXT", help="the system prompt")
 
     add = parser.add_argument_group("attachments").add_argument
     add(
@@ -45,7 +46,7 @@ def add_commands(commands: Commands) -> None:
     add("--min-p", type=float, metavar="X", help="drop tokens below this share of the likeliest's probability")
     add("--repetition-penalty", type=float, metavar="X", help="above 1 discourages repeating")
     add("--seed", type=int, metavar="N", help="make sampling repeatable")
-    add("--stop", action="append", default=[], metavar="TEXT", help="end the answer at this text; repeatable")
+    add("--stop", action="append", type=plain_text, default=[], metavar="TEXT", help="end the answer here; repeatable")
     add("--thinking", action=argparse.BooleanOptionalAction, help="turn reasoning on or off, if the model has a switch")
     add("--thinking-budget", type=whole_number(0), metavar="TOKENS", help="the longest reasoning")
 

@@ -1,18 +1,17 @@
 """A chat in the terminal. Only the answers go to stdout."""
 
 import argparse
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, fields, replace
 
 from hub.cli.session import loaded_model
-from hub.cli.terminal import ProgressLine, describe_model, printable
+from hub.cli.terminal import ProgressLine, describe_model, printable, remark
 from hub.errors import LenshubError, MediaError
 from hub.events import Event, Finished, Notice, Progress, ReasoningDelta, TextDelta, collect
 from hub.media import ReadOptions
-from hub.messages import Message, Part
+from hub.messages import Document, Media, Message, Part
 from hub.request import Request, Sampling
 from hub.service import OWNER, ModelSpec, Service
 
@@ -27,28 +26,32 @@ def chat(args: argparse.Namespace) -> int:
         info = service.info(OWNER, spec)
         assert info is not None
         for line in (describe_model(info), *info.notices):
-            _remark(line)
+            remark(line)
         files = [service.read_file(OWNER, path, None, reading, vision=info.vision) for path in args.files]
         attached = [part for parts in files for part in parts]
-        dialogue = Dialogue(service, spec, args, sampling, [Message.of("system", args.system)] if args.system else [])
-        prompt = os.fsencode(" ".join(args.prompt)).decode(errors="replace")
+        history = [Message.of("system", args.system)] if args.system else []
+        dialogue = Dialogue(service, spec, args, sampling, history, attached)
+        prompt = " ".join(args.prompt)
         if prompt and not args.conversation:
-            dialogue.answer(prompt, attached)
+            dialogue.answer(prompt)
             return 0
-        return _converse(dialogue, prompt, attached)
+        return _converse(dialogue, prompt)
 
 
 @dataclass
 class Dialogue:
+    """`attached` goes with each message until one of them is answered."""
+
     service: Service
     spec: ModelSpec
     args: argparse.Namespace
     sampling: Sampling
     history: list[Message]
+    attached: list[Part]
 
-    def answer(self, text: str, attached: list[Part]) -> None:
+    def answer(self, text: str) -> None:
         """Print the answer. The turn joins the history if any of it came, however it ended."""
-        question = Message.of("user", *attached, text)
+        question = Message.of("user", *self.attached, text)
         request = Request(
             (*self.history, question),
             self.sampling,
@@ -69,6 +72,7 @@ class Dialogue:
         finally:
             if any(isinstance(event, TextDelta | Finished) for event in seen):
                 self.history += [question, collect(seen)]
+                self.attached = []
 
 
 class AnswerPrinter:
@@ -94,7 +98,7 @@ class AnswerPrinter:
     def close(self) -> None:
         self._end_line()
         for notice in self._notices:
-            _remark(notice)
+            remark(notice)
 
     def _write(self, event: TextDelta | ReasoningDelta) -> None:
         if self._writing is not type(event):
@@ -111,18 +115,19 @@ class AnswerPrinter:
             print(file=sys.stdout if self._writing is TextDelta else sys.stderr, flush=True)
 
 
-def _converse(dialogue: Dialogue, first: str, attached: list[Part]) -> int:
-    """A message that fails is reported and left out, and the conversation goes on."""
+def _converse(dialogue: Dialogue, first: str) -> int:
+    """A message that fails is reported and left out with its files, which may be the cause. The rest goes on."""
     status = 0
     for text in _messages(first):
         try:
-            dialogue.answer(text, attached)
+            dialogue.answer(text)
         except KeyboardInterrupt:
-            _remark("Stopped.")
+            remark("Stopped.")
         except LenshubError as error:
-            _remark(f"lenshub: {error}")
-            status = 1
-        attached = []
+            remark(f"lenshub: {error}")
+            if names := dict.fromkeys(part.name for part in dialogue.attached if isinstance(part, Media | Document)):
+                remark(f"The message is left out, with {', '.join(names)}.")
+            dialogue.attached, status = [], 1
     return status
 
 
@@ -133,7 +138,7 @@ def _messages(first: str) -> Iterator[str]:
     if interactive:
         with suppress(ImportError):  # Windows edits lines without it.
             import readline  # noqa: F401
-        _remark("Type a message, or 'exit' to end.")
+        remark("Type a message, or 'exit' to end.")
     with suppress(EOFError):
         while (text := input("> " if interactive else "")).strip().lower() != "exit":
             if text.strip():
@@ -152,7 +157,3 @@ def _describe(finished: Finished) -> str:
         f"answer {finished.completion_tokens} tokens at {finished.tokens_per_second:.1f} tokens/s"
         f"{', cut at the limit' if finished.reason == 'length' else ''}]"
     )
-
-
-def _remark(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)

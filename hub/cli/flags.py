@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import re
 from collections.abc import Callable
 from dataclasses import fields
@@ -17,6 +18,11 @@ else:
     Commands = argparse._SubParsersAction
 
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:([kmgt])(i?))?b?", re.IGNORECASE)
+
+
+def plain_text(argument: str) -> str:
+    """An argument without the stray bytes that Python smuggles through, which no tokenizer or file takes."""
+    return os.fsencode(argument).decode(errors="replace")
 
 
 def size(text: str) -> int:

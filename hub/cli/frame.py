@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
-from hub.cli.terminal import printable
+from hub.cli.terminal import remark
 from hub.errors import LenshubError
 
 # Each is a module of this package with `add_commands(commands)`, whose parsers set `run(args) -> int | None`.
@@ -58,7 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         status = args.run(args) or 0
         sys.stdout.flush()
     except LenshubError as error:
-        print(f"lenshub: {printable(str(error))}", file=sys.stderr)
+        remark(f"lenshub: {error}")
         return 1
     except KeyboardInterrupt:
         print(file=sys.stderr)

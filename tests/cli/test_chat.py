@@ -35,7 +35,7 @@ def chat(*arguments):
 
 def test_the_real_model_answers_and_remembers(monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", io.StringIO("What is my name?\n"))
-    flags = ["-m", TEXT_MODEL, "-cnv", "-n", "8", "--temperature", "0", "--no-fused"]
+    flags = ["-m", TEXT_MODEL, "-cnv", "-n", "8", "--temperature", "0", "--no-fused", "--dtype", "float32"]
     assert main(["chat", *flags, "My name is Bo."]) == 0
     out, err = capsys.readouterr()
     assert "Bo" in out.splitlines()[-1]
@@ -81,6 +81,23 @@ def test_ctrl_c_stops_an_answer_in_a_conversation_and_ends_a_single_one(backend,
     backend.say("So far", KeyboardInterrupt())
     assert chat("-cnv", "one") == 0
     assert [message.text for message in backend.requests[-1].messages] == ["one", "So far", "two"]
+
+
+@pytest.mark.parametrize(("failure", "kept"), [(KeyboardInterrupt(), True), (PromptTooLong("Too long."), False)])
+def test_the_files_of_an_unanswered_message_stay_or_are_said_to_go(backend, monkeypatch, capsys, failure, kept):
+    monkeypatch.setattr("sys.stdin", io.StringIO("one\ntwo\n"))
+    backend.say(Progress("media"), failure)
+    chat("--file", SAMPLES / "clean.png")
+    out, err = capsys.readouterr()
+    assert (out == "You said: two [clean.png]\n") == kept
+    assert ("left out, with clean.png" in err) != kept
+
+
+def test_stray_bytes_in_an_argument_become_text(backend):
+    stray = os.fsdecode(b"caf\xe9") if os.name == "posix" else "caf\ufffd"
+    chat("--system", stray, "--stop", stray, stray)
+    (request,) = backend.requests
+    assert [*(message.text for message in request.messages), *request.sampling.stop] == ["caf\ufffd"] * 3
 
 
 @pytest.mark.parametrize(("screen", "shown"), [(Terminal, "a]0;title[2J\tb\n"), (io.StringIO, None)])
