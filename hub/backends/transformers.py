@@ -48,7 +48,7 @@ def _describe(name: str, engine: Engine) -> ModelInfo:
     return ModelInfo(
         name=name,
         context_length=engine.context_length,
-        family=loaded.model.config.model_type,
+        family=loaded.family,
         vision=vision is not None,
         native_video=vision is not None and vision.native_video,
         chat=bool(loaded.chat_template),

@@ -20,6 +20,7 @@ from hub.errors import OutOfMemory
 from hub.events import Progress, Prompted, SeenMedia
 from hub.models.families import family_of
 from hub.models.loaded import LoadedModel
+from hub.models.sizing import context_length
 from hub.options import LoadOptions
 from hub.output import AnswerStream, choose_dialect
 from hub.request import Request
@@ -35,10 +36,10 @@ class Engine:
         model, tokenizer = loaded.model, loaded.tokenizer
         self.loaded = loaded
         self.fast_path = speed_up(loaded) if options.fused else None
-        self.family = family_of(model.config.model_type)
+        self.family = family_of(loaded.family)
         self.dialect = choose_dialect(loaded.chat_template, options.reasoning_parser, options.tool_parser)
         self.defaults = traits.default_sampling(model.generation_config)
-        self.context_length = traits.context_length(model.config)
+        self.context_length = context_length(model.config)
 
         inputs = self.family.input_processor(loaded.processor) if loaded.processor else None
         template = ChatTemplate(loaded.chat_template, tokenizer, inputs)

@@ -67,7 +67,10 @@ class Reader:
         # The first checkpoint, after the system prompt, serves every new chat.
         lengths = sorted(context.checkpoints)
         kept = {length: context.checkpoints[length] for length in (*lengths[:1], *lengths[1 - CHECKPOINTS_KEPT :])}
-        self.prefixes.add(context.key, Snapshot.of(context.cache, kept))
+        # One checkpoint of a large model can take hundreds of megabytes, and the latest matter most.
+        while (snapshot := Snapshot.of(context.cache, kept)).nbytes > self.prefixes.limit and len(kept) > 1:
+            del kept[min(kept)]
+        self.prefixes.add(context.key, snapshot)
 
     def needs_landmarks(self, context: Context) -> bool:
         return self.prefixes.limit > 0 and not can_rewind(context.cache)

@@ -2,20 +2,20 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
-from jinja2 import TemplateError
 from transformers import PreTrainedTokenizerBase
-from transformers.utils.chat_template_utils import mark_control_tokens, render_jinja_template
+from transformers.utils.chat_template_utils import mark_control_tokens
 
+from hub.engine.rearranging import fold_system, gather_system, one_call_a_turn
 from hub.errors import InvalidRequest
 from hub.messages import Document, Image, Message, Part, Reasoning, Text, ToolCall, ToolResult, Video
 from hub.models.inputs.base import InputProcessor, Kind
+from hub.tokenizer.rendering import PROBE, REFUSALS, Renderer, Turn
 
-PROBE = "lenshub probe"
 RESERVED_VARIABLES = frozenset(
     {"add_generation_prompt", "chat_template", "continue_final_message", "conversations", "documents", "messages"}
     | {"return_assistant_tokens_mask", "tools"}
@@ -30,14 +30,13 @@ class ChatTemplate:
     """
 
     def __init__(self, source: str | None, tokenizer: PreTrainedTokenizerBase, inputs: InputProcessor | None) -> None:
-        self.source = source
+        self._renderer = Renderer(source or "", tokenizer.special_tokens_map)
         self._tokenizer = tokenizer
         self._inputs = inputs
         self._control = _control_tokens(tokenizer, source or "", inputs)
         self._adds_bos = tokenizer.encode("")[:1] == [tokenizer.bos_token_id]
-        self._lists = inputs is not None or not self._shows({"role": "user", "content": PROBE})
-        greeting = self._turn(Message.of("user", "Hello"))
-        self._takes_system = self._shows(self._turn(Message.of("system", PROBE)), greeting)
+        self._lists = inputs is not None or (bool(source) and not self._renderer.takes_strings())
+        self._rearrangements = self._needed_rearrangements()
 
     def render(
         self,
@@ -48,25 +47,27 @@ class ChatTemplate:
         ask: bool = True,
     ) -> str:
         """The prompt, with one placeholder for each picture or clip. `ask` ends it with the assistant's cue."""
-        if not self.source:
+        if not self._renderer.source:
             return self._marked("".join(_plain_text(message) for message in messages))
         if reserved := RESERVED_VARIABLES.intersection(variables or ()):
             raise InvalidRequest(f"The template variable {min(reserved)!r} cannot be set.")
-        turns = [self._turn(message) for message in (messages if self._takes_system else _fold_system(messages))]
+        for rearrange in self._rearrangements:
+            messages = rearrange(messages)
+        variables = self._marked({**(variables or {}), "tools": tools or None})
         try:
-            return self._apply(turns, ask, tools=self._marked(tools) or None, **self._marked(variables or {}))
-        except (TemplateError, TypeError) as error:
+            return self._renderer.render([self._turn(message) for message in messages], variables, ask=ask)
+        except REFUSALS as error:
             raise InvalidRequest(f"The model's chat template refuses this conversation: {error}") from error
 
     def render_alone(self, kind: Kind) -> str:
         """A prompt that holds one picture or clip and nothing else."""
         assert self._inputs is not None
-        return self._apply([{"role": "user", "content": [self._inputs.content(kind)]}], ask=True)
+        return self._renderer.render([{"role": "user", "content": [self._inputs.content(kind)]}])
 
     def shows(self, kind: Kind) -> bool:
         """Whether the template has a place for this kind of media."""
-        token = getattr(self._inputs.processor, f"{kind}_token", None) if self._inputs and self.source else None
-        with suppress(TemplateError):  # a refusal is an answer too
+        token = getattr(self._inputs.processor, f"{kind}_token", None) if self._inputs else None
+        with suppress(*REFUSALS):  # a refusal is an answer too
             return token is not None and token in self.render_alone(kind)
         return False
 
@@ -80,20 +81,19 @@ class ChatTemplate:
         bos = self._tokenizer.bos_token_id
         return [bos, *ids] if self._adds_bos and ids[:1] != [bos] else ids
 
-    def _apply(self, turns: list[dict[str, Any]], ask: bool, **variables: Any) -> str:
-        variables = {**self._tokenizer.special_tokens_map, **variables}
-        texts, _ = render_jinja_template([turns], chat_template=self.source, add_generation_prompt=ask, **variables)
-        return texts[0]
+    def _needed_rearrangements(self) -> list[Callable[[Sequence[Message]], list[Message]]]:
+        def shows(*messages: Message) -> bool:
+            return self._renderer.shows(*map(self._turn, messages))
 
-    def _shows(self, *turns: dict[str, Any]) -> bool:
-        """Whether the probe comes through as text, neither dropped nor printed as part of a list."""
-        with suppress(TemplateError, TypeError):  # a refusal is an answer too
-            text = self._apply(list(turns), ask=True) if self.source else PROBE
-            return PROBE in text and repr(PROBE) not in text
-        return False
+        system, question, answer = Message.of("system", PROBE), Message.of("user", "?"), Message.of("assistant", "!")
+        calls = Message.of("assistant", ToolCall("first", "first", "{}"), ToolCall("second", PROBE, "{}"))
+        needed = [] if shows(question, calls) else [one_call_a_turn]
+        if not shows(system, question):
+            return [*needed, fold_system]
+        return needed if shows(question, answer, system, question) else [*needed, gather_system]
 
-    def _turn(self, message: Message) -> dict[str, Any]:
-        turn: dict[str, Any] = {"role": message.role, "content": self._content(message.parts)}
+    def _turn(self, message: Message) -> Turn:
+        turn: Turn = {"role": message.role, "content": self._content(message.parts)}
         for part in message.parts:
             match part:
                 case Reasoning(text):
@@ -114,7 +114,9 @@ class ChatTemplate:
                 content += [self._inputs.content(kind) for _ in run]
             elif words := _words(list(run)):
                 content.append({"type": "text", "text": self._marked(words)})
-        return content or [{"type": "text", "text": ""}]
+        # Some templates index the first part, and others part a call from any content, however empty.
+        only_calls = any(isinstance(part, ToolCall) for part in parts)
+        return content if content or only_calls else [{"type": "text", "text": ""}]
 
     def _marked(self, value: Any) -> Any:
         if isinstance(value, Mapping):
@@ -145,21 +147,14 @@ def _call(call: ToolCall) -> dict[str, Any]:
     return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
 
 
-def _fold_system(messages: Sequence[Message]) -> list[Message]:
-    """Move the system prompt to the start of the user's first turn."""
-    system = "".join(_plain_text(message) for message in messages if message.role == "system")
-    rest = [message for message in messages if message.role != "system"]
-    if not system:
-        return rest
-    if rest and rest[0].role == "user":
-        return [Message.of("user", system, *rest[0].parts), *rest[1:]]
-    return [Message.of("user", system.rstrip()), *rest]
-
-
 def _control_tokens(tokenizer: PreTrainedTokenizerBase, source: str, inputs: InputProcessor | None) -> re.Pattern[str]:
-    """Special tokens, the added tokens that the template writes, and the processor's placeholders."""
+    """Special tokens, the added tags that the template writes, and the processor's placeholders.
+
+    Other added tokens, such as ERNIE's digits and Gemma's line breaks, are text wherever they stand.
+    """
     added = tokenizer.added_tokens_decoder.values()
-    tokens = {token.content for token in added if token.special or (token.content.strip() and token.content in source)}
+    tags = {token.content for token in added if token.content in source and re.search(r"[^\w\s]", token.content)}
+    tokens = tags | {token.content for token in added if token.special}
     # Some processors count placeholders in the raw text. Marking just the first character breaks one up.
     placeholders = inputs.processor.all_special_multimodal_tokens if inputs else ()
     broken = [f"{re.escape(token[0])}(?={re.escape(token[1:])})" for token in placeholders]

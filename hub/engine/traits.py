@@ -1,13 +1,12 @@
 """What a checkpoint's configuration says about generating with it."""
 
-from transformers import GenerationConfig, PreTrainedConfig
+from transformers import GenerationConfig
 
 from hub.models.loaded import LoadedModel
 from hub.models.machine import gpu_memory, host_memory
 from hub.models.sizing import cached_values
 from hub.request import Sampling
 
-UNSTATED_CONTEXT = 4096
 CACHE_SHARE = 0.15
 MOST_CACHE_BYTES = 2 * 10**9
 
@@ -30,15 +29,6 @@ def default_sampling(config: GenerationConfig) -> Sampling:
         repetition_penalty=config.repetition_penalty,
         max_tokens=config.max_new_tokens,
     )
-
-
-def context_length(config: PreTrainedConfig) -> int:
-    """LongRoPE changes every position's rotation once a prompt passes the original length, which no cache survives."""
-    text = config.get_text_config()
-    rope = getattr(text, "rope_parameters", None) or {}
-    if rope.get("short_factor") != rope.get("long_factor"):
-        return rope["original_max_position_embeddings"]
-    return getattr(text, "max_position_embeddings", None) or UNSTATED_CONTEXT
 
 
 def cache_bytes(loaded: LoadedModel, tokens: int) -> int:

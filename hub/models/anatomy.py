@@ -4,6 +4,7 @@ from typing import Any
 
 from torch import nn
 from transformers import PreTrainedModel
+from transformers.pytorch_utils import Conv1D
 
 
 def towers(model: PreTrainedModel) -> dict[str, nn.Module]:
@@ -23,8 +24,12 @@ def towers(model: PreTrainedModel) -> dict[str, nn.Module]:
 
 
 def linear_layers(model: PreTrainedModel) -> dict[str, nn.Linear]:
-    """The plain linear layers, which are all that bitsandbytes replaces."""
-    return {name: module for name, module in model.named_modules() if type(module) is nn.Linear}
+    """The layers that bitsandbytes replaces. An empty linear layer of its size stands for GPT-2's transposed kind."""
+    return {
+        name: nn.Linear(module.nx, module.nf, device="meta") if isinstance(module, Conv1D) else module
+        for name, module in model.named_modules()
+        if type(module) is nn.Linear or isinstance(module, Conv1D)
+    }
 
 
 def without_towers(model_class: type[PreTrainedModel]) -> type[PreTrainedModel]:

@@ -9,7 +9,10 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase, ProcessorMixi
 
 @dataclass(frozen=True)
 class LoadedModel:
-    """`processor` is `None` for a text model, and for a vision model loaded without its tower."""
+    """`processor` is `None` for a text model, and for a vision model loaded without its tower.
+
+    `family` is the type that it was published as, which is not the config's where another's class runs it.
+    """
 
     model: PreTrainedModel
     tokenizer: PreTrainedTokenizerBase
@@ -19,3 +22,4 @@ class LoadedModel:
     placement: Mapping[str, int]
     device: torch.device
     notices: tuple[str, ...] = ()
+    family: str = ""

@@ -59,6 +59,7 @@ def load_model(path: Path, options: LoadOptions) -> LoadedModel:
         placement=placement,
         device=main_device(device_map),
         notices=(*lacking, *of_file, *_precision_notices(needs, packed, options), *_offload_notices(placement)),
+        family=checkpoint.family,
     )
 
 

@@ -14,6 +14,7 @@ from hub.models.needs import CACHE_TOKENS, Needs
 from hub.models.quantization import NF4_BLOCK, layers_outside, skipped_modules
 from hub.options import LoadOptions, Quant
 
+UNSTATED_CONTEXT = 4096
 _BITS: dict[Quant, int] = {"8bit": 8, "4bit": 4}
 _SCALE_BYTES = 4
 
@@ -58,21 +59,30 @@ def measure(checkpoint: Checkpoint, skeleton: PreTrainedModel, options: LoadOpti
         return (parameters - packed.weights) * width + packed.weights * packed.bits // 8 + buffers
 
     text = checkpoint.config.get_text_config()
-    context_length = getattr(text, "max_position_embeddings", None) or CACHE_TOKENS
+    context = context_length(checkpoint.config)
     vision = checkpoint.vision and not options.text_only
     width = weight_dtype(options).itemsize
     return Needs(
         family=checkpoint.family,
         vision=vision,
         video=vision and checkpoint.family in VIDEO_PROCESSOR_MAPPING_NAMES,
-        context_length=context_length,
+        context_length=context,
         parameters=parameters,
         weights_bytes={quant: footprint(packed, 2) for quant, packed in packings.items()},
         loaded_bytes={quant: footprint(packed, width) + packed.scales_bytes for quant, packed in packings.items()},
-        cache_bytes=cached_values(text, min(context_length, CACHE_TOKENS)) * cache_dtype(options).itemsize,
+        cache_bytes=cached_values(text, min(context, CACHE_TOKENS)) * cache_dtype(options).itemsize,
         fixed_precision=bool(checkpoint.quantization or checkpoint.gguf),
         dequantized=checkpoint.gguf is not None,
     )
+
+
+def context_length(config: PreTrainedConfig) -> int:
+    """LongRoPE changes every position's rotation once a prompt passes the original length, which no cache survives."""
+    text = config.get_text_config()
+    rope = getattr(text, "rope_parameters", None) or {}
+    if rope.get("short_factor") != rope.get("long_factor"):
+        return rope["original_max_position_embeddings"]
+    return getattr(text, "max_position_embeddings", None) or UNSTATED_CONTEXT
 
 
 def cached_values(config: PreTrainedConfig, tokens: int) -> int:

@@ -1,21 +1,18 @@
 """A text as a model's tokens, for people to look at. The model itself is not loaded."""
 
 from collections.abc import Generator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-
-from jinja2 import TemplateError
 
 from hub.errors import InvalidRequest, TooLarge
 from hub.events import Progress
 from hub.store import fetch_tokenizer, parse_model
 from hub.tokenizer import Tokenizer, read_tokenizer
+from hub.tokenizer.rendering import REFUSALS, Renderer
 
 MAX_CHARACTERS = 20_000
 _KEPT_TOKENIZERS = 4
-_PROBE = "lenshub probe"
 
 
 @dataclass(frozen=True)
@@ -61,18 +58,10 @@ class Tokenizing:
 
 
 def _as_prompt(tokenizer: Tokenizer, text: str) -> str:
-    """`text` as a user's first message. Some templates take a string and some a list of parts, and none says which."""
-    from transformers.utils.chat_template_utils import render_jinja_template
-
-    def render(words: str, *, listed: bool) -> str:
-        turn = {"role": "user", "content": [{"type": "text", "text": words}] if listed else words}
-        settings = {"chat_template": tokenizer.chat_template, "add_generation_prompt": True, **tokenizer.names}
-        return str(render_jinja_template([[turn]], **settings)[0][0])
-
-    takes_string = False
-    with suppress(TemplateError, TypeError):  # A refusal is an answer too.
-        takes_string = _PROBE in render(_PROBE, listed=False)
+    """`text` as a user's first message."""
+    renderer = Renderer(tokenizer.chat_template or "", tokenizer.names)
+    content = text if renderer.takes_strings() else [{"type": "text", "text": text}]
     try:
-        return render(text, listed=not takes_string)
-    except (TemplateError, TypeError) as error:
+        return renderer.render([{"role": "user", "content": content}])
+    except REFUSALS as error:
         raise InvalidRequest(f"The model's chat template fails on this message: {error}. Turn it off.") from error

@@ -58,3 +58,24 @@ def test_the_thinking_switch_closes_the_reasoning(name):
     assert backend.info.thinking_switch
     assert off.rstrip().endswith("</think>")
     assert "</think>" not in on
+
+
+@pytest.mark.parametrize("name", VISION + TEXT)
+def test_two_calls_in_a_turn_and_every_system_message_reach_the_model(name):
+    ports = ("Brest", "Dover")
+    chat = (
+        Message.of("system", "Be brief."),
+        user("How is the water?"),
+        assistant(*(ToolCall(port, "get_tide", f'{{"port": "{port}"}}') for port in ports)),
+        *(Message.of("tool", ToolResult(port, f"{height} metres")) for height, port in enumerate(ports)),
+        assistant("Low."),
+        Message.of("system", "Use feet."),
+        user("Again?"),
+    )
+    text = with_real_template(name).cold.measure(greedy(*chat, tools=(Tool("get_tide"),))).text
+    assert all(text.count(words) == 1 for words in (*ports, "0 metres", "1 metres", "Be brief.", "Use feet."))
+
+
+def test_a_call_without_words_is_written_as_the_model_wrote_it():
+    chat = (user("?"), assistant(ToolCall("1", "f", "{}")), Message.of("tool", ToolResult("1", "done")))
+    assert "assistant\n<tool_call>" in with_real_template("qwen3_vl").cold.measure(greedy(*chat)).text

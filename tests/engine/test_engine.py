@@ -6,15 +6,17 @@ import shutil
 
 import pytest
 import torch
-from transformers import GenerationConfig, LlamaConfig
+from transformers import GenerationConfig
 
 from hub.engine import traits
 from hub.engine.cache import BLOCK_TOKENS, BlockLayer
 from hub.engine.engine import Engine
 from hub.errors import OutOfMemory
+from hub.messages import Message
+from hub.models.anatomy import towers
 from hub.options import LoadOptions
 from hub.request import Sampling
-from tests.families.harness import PLAIN_FP32, Answer, Subject, film, greedy, photo, user
+from tests.families.harness import PLAIN_FP32, Answer, Subject, film, greedy, open_model, photo, user
 from tests.tiny import checkpoint
 
 
@@ -142,13 +144,28 @@ def test_the_models_own_sampling_is_the_default(shipped, expected):
     assert traits.default_sampling(GenerationConfig(**shipped)) == expected
 
 
-def test_longrope_stops_where_its_rotation_would_change():
-    def config(long_factor):
-        rope = {"rope_type": "longrope", "original_max_position_embeddings": 64, "factor": 4.0}
-        rope |= {"short_factor": [1.0] * 64, "long_factor": [long_factor] * 64}
-        return LlamaConfig(max_position_embeddings=256, rope_parameters=rope)
+def test_checkpoints_too_large_for_the_cache_are_shed_oldest_first():
+    hybrid, request = Subject(checkpoint("qwen3_5")), greedy(Message.of("system", "Be brief."), user(photo(1), "This?"))
+    roomy = new_engine(hybrid)
+    run_together(roomy, [roomy.start(request)])
+    backend = hybrid.open(cache_bytes=2 * (roomy.reader.prefixes.nbytes - 1))
+    first, again = (Answer(backend.generate(request)) for _ in range(2))
+    assert again.finished.cached_tokens == hybrid.resumable(request, request)
+    again.assert_equals(first)
 
-    assert (traits.context_length(config(2.0)), traits.context_length(config(1.0))) == (64, 256)
+
+@pytest.mark.parametrize("family", ["qwen3_vl", "minicpmv4_6"])
+def test_a_decoder_on_disk_answers_alike(family, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    whole, request = Subject(checkpoint(family)), greedy(user(photo(1), "This?"))
+    limit = sum(weight.nbytes for tower in towers(whole.stock.model).values() for weight in tower.parameters())
+    spilled = open_model(whole.folder, max_memory={"cpu": limit}, **PLAIN_FP32)
+    assert spilled.info.placement["disk"] > 0
+    Answer(spilled.generate(request)).assert_equals(whole.answer(request))
+
+
+def test_minicpm_keeps_its_own_name():
+    assert Subject(checkpoint("minicpm")).cold.info.family == "minicpm"
 
 
 def test_a_block_layer_grows_without_losing_anything():

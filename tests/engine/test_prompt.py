@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hub.engine.template import ChatTemplate
 from hub.engine.trimming import shortenings, trim
 from hub.errors import InvalidRequest, PromptTooLong
 from hub.events import Notice
@@ -15,6 +16,7 @@ from hub.messages import Document, Message, ToolCall, ToolResult
 from hub.request import Sampling, Tool
 from tests.families.harness import Answer, Subject, assistant, greedy, photo, user
 from tests.tiny import checkpoint
+from tests.tiny.bytes_tokenizer import byte_tokenizer
 
 SYSTEM = Message.of("system", "Be brief.")
 REFUSES_SYSTEM = (
@@ -45,6 +47,33 @@ def strict():
 def test_a_refused_system_prompt_is_folded_into_the_first_turn(strict):
     chat = greedy(SYSTEM, user("Hi"), assistant("Hello"), user("Bye"))
     assert strict.measure(chat).text == "[user] Be brief.\n\nHi[assistant] Hello[user] Bye"
+
+
+def test_a_later_system_message_that_the_template_would_drop_joins_the_first():
+    source = "{% for m in messages if m.role != 'system' or m == messages[0] %}"
+    backend = Subject(checkpoint("qwen3", source + "[{{ m.role }}] {{ m.content }}{% endfor %}")).cold
+    chat = greedy(SYSTEM, user("Hi"), assistant("Hello"), Message.of("system", "Rhyme."), user("Bye"))
+    assert backend.measure(chat).text == "[system] Be brief.\n\nRhyme.[user] Hi[assistant] Hello[user] Bye"
+
+
+def test_a_template_that_takes_one_call_a_turn_gets_each_with_its_result():
+    source = (
+        "{# <tool_call> 'arguments': #}{{ (tools or []) | length }}"
+        "{% for m in messages %}[{{ m.role }}] {{ m.content }}"
+        "{% if m.tool_calls | length > 1 %}{{ raise_exception('One call.') }}{% endif %}"
+        "{% for call in m.tool_calls %}{{ call.function.name }}(){% endfor %}{% endfor %}"
+    )
+    calls = assistant("Wait. ", ToolCall("1", "f", "{}"), ToolCall("2", "g", "{}"))
+    results = (Message.of("tool", ToolResult(id_, text)) for id_, text in (("2", "G"), ("1", "F")))
+    chat = greedy(user("?"), calls, *results, tools=(Tool("f"), Tool("g")))
+    text = Subject(checkpoint("qwen3", source)).cold.measure(chat).text
+    assert text == "2[user] ?[assistant] Wait. f()[tool] F[assistant] g()[tool] G"
+
+
+def test_digits_that_are_added_tokens_as_in_ernie_are_ordinary_text():
+    tokenizer = byte_tokenizer("</s>", "<unk>", plain=list("0123456789"))
+    template = ChatTemplate("{{ messages[0].content }}", tokenizer, None)
+    assert template.encode(template.render([user("In 2010")])) == tokenizer.encode("In 2010")
 
 
 def test_a_templates_refusal_is_passed_on(strict):

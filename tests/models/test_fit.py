@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 import torch
+from transformers import LlamaConfig
 
 from hub.errors import OutOfMemory
 from hub.models.catalog import CPU_DEFAULT, SUGGESTIONS, best_for_gpu, default_model
@@ -133,3 +134,11 @@ def test_every_family_has_a_suggestion():
 def test_the_default_model_grows_with_the_gpu():
     assert default_model("cpu") == best_for_gpu(4 * GB).name == CPU_DEFAULT.name
     assert [best_for_gpu(size * GB).name.split("-")[2] for size in (8, 12, 24)] == ["2B", "4B", "8B"]
+
+
+@pytest.mark.parametrize(("long_factor", "context"), [(2.0, 64), (1.0, 256)])
+def test_longrope_stops_where_its_rotation_would_change(long_factor, context, tmp_path):
+    rope = {"rope_type": "longrope", "original_max_position_embeddings": 64, "factor": 4.0}
+    rope |= {"short_factor": [1.0] * 64, "long_factor": [long_factor] * 64}
+    LlamaConfig(num_hidden_layers=1, max_position_embeddings=256, rope_parameters=rope).save_pretrained(tmp_path)
+    assert estimate(tmp_path, CPU).context_length == context

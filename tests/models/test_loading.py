@@ -104,6 +104,15 @@ def test_a_bitsandbytes_checkpoint_loads_as_it_is(quant, copy_of):
     assert estimate(folder, LoadOptions()).weights_bytes["none"] == pytest.approx(footprint, rel=0.01)
 
 
+def test_gpt2s_transposed_layers_count_as_quantized(copy_of):
+    folder = copy_of("qwen2")
+    config = tf.GPT2Config(vocab_size=300, n_embd=64, n_layer=2, n_head=2, n_positions=64)
+    tf.GPT2LMHeadModel(config).save_pretrained(folder)
+    loaded = load(folder, quant="4bit", dtype="bfloat16")
+    assert (loaded.precision, loaded.notices) == ("4-bit", ())
+    assert estimate(folder, LoadOptions()).weights_bytes["4bit"] == loaded.model.get_memory_footprint()
+
+
 def test_8_bit_layers_log_nothing(caplog):
     loaded = load(checkpoint("llama2"), quant="8bit")
     with caplog.at_level(logging.WARNING):

@@ -7,8 +7,9 @@ from typing import Any
 
 from transformers import AutoTokenizer, GenerationConfig, PreTrainedTokenizerBase
 
-from hub.engine.traits import UNSTATED_CONTEXT, default_sampling
+from hub.engine.traits import default_sampling
 from hub.errors import ModelError
+from hub.models.sizing import UNSTATED_CONTEXT
 from hub.options import LoadOptions
 from hub.request import Sampling
 

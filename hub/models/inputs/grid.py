@@ -10,6 +10,9 @@ from hub.info import Knob
 from hub.messages import Image, Media, Video
 from hub.models.inputs.base import PIXEL_BUDGET, InputProcessor, Inputs, Wishes, pixel_budget, source_pictures
 
+LOW_TOKENS = 64
+"""What `low` may spend on a picture or frame. The least that Qwen2.5-VL and ERNIE-VL take is four, a blur."""
+
 
 class GridInputs(InputProcessor):
     """The processor's `size` holds the least and the greatest area, under the names of edges."""
@@ -66,7 +69,8 @@ class GridInputs(InputProcessor):
         """The most pixels for a picture or frame, or `None` for the processor's own limit."""
         size = self.images.size
         affordable = min(max(tokens * self._unit**2, size.shortest_edge), size.longest_edge)
-        by_detail = {"low": size.shortest_edge, "auto": affordable, "high": None}
+        low = max(min(LOW_TOKENS * self._unit**2, affordable, size.longest_edge // 16), size.shortest_edge)
+        by_detail = {"low": low, "auto": affordable, "high": None}
         return wishes.options.get(PIXEL_BUDGET) or by_detail[wishes.detail]
 
 
