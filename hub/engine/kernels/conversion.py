@@ -18,8 +18,10 @@ def convert(model: PreTrainedModel, arithmetic: Arithmetic) -> None:
     """Replace the linear layers and experts. Where bfloat16 is emulated, also make the activations float32."""
     allowance = max(WIDENING_SHARE * sum(weight.nbytes for weight in model.parameters()), WIDENING_BYTES)
     _replace_children(model, arithmetic)
+    if arithmetic.native_bf16 or arithmetic.dtype != torch.bfloat16:
+        return
     embedding = model.get_input_embeddings()
-    if arithmetic.native_bf16 or arithmetic.dtype != torch.bfloat16 or not isinstance(embedding, nn.Embedding):
+    if not isinstance(embedding, nn.Embedding) or not isinstance(model.get_output_embeddings(), Linear):
         return
     others = [tensor for tensor in chain(model.parameters(), model.buffers()) if tensor is not embedding.weight]
     if sum(tensor.nbytes for tensor in others if tensor.dtype != torch.float32) <= allowance:
