@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import pprint
+import json
 import re
 import shutil
 import textwrap
@@ -165,5 +165,6 @@ def _filled(template: str, **values: str) -> str:
     return Template((data_folder() / template).read_text(encoding="utf-8")).substitute(values)
 
 
-def _literal(value: object) -> str:
-    return pprint.pformat(value, width=100, sort_dicts=False)
+def _literal(texts: list[str] | dict[str, str]) -> str:
+    """JSON that holds only text is Python too."""
+    return json.dumps(texts, indent=4, ensure_ascii=False)
