@@ -62,6 +62,8 @@ class Engine:
     @torch.inference_mode()
     def step(self, sequences: list[Sequence]) -> None:
         """One piece of reading for each sequence that is reading, and one token for each of the others."""
+        if self.fast_path:
+            self.fast_path.catch_up()
         batches: dict[object, list[Sequence]] = {}
         for sequence in sequences:
             if sequence.decoding:
