@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hub.engine.kernels.jit.llvm import AVX512, LANES
-from hub.engine.kernels.jit.records import Floats, Rows, address_of, call, inlined, kernel, pointer_to, row_of
+from hub.engine.kernels.jit.records import Floats, Rows, address_of, call, ceil_div, inlined, kernel, pointer_to, row_of
 from hub.engine.kernels.jit.team import Member
-from hub.engine.kernels.jit.vectors import WIDTH, Vector, load, load_four, load_repeated, quarter_sums, splat, store
+from hub.engine.kernels.jit.vectors import WIDTH, Vector, load, load_repeated, quarter_sums, splat, store
 from hub.engine.kernels.jit.weights import (
     BFLOAT16,
     BLOCK,
@@ -33,14 +33,15 @@ FEW_ROWS = 12
 """Up to this many, a row's result does not depend on the rows beside it, down to the last bit."""
 # As many running sums as the registers hold.
 _DOT_ROWS, MIX_ROWS = (4, 6) if AVX512 else (2, 3)
-_PREFETCH_BYTES = 4096
+_PREFETCH_BYTES = 1024
 PANEL_DEPTH, PANELS = 768, 2
+Four = tuple[int, int, int, int]
 Sums = tuple[Vector, Vector, Vector, Vector]
 
 
 @inlined
-def _add_products(bits: int, m: Matrix, row: int, x: Rows, column: int, count: int, sums: Sums) -> Sums:
-    weights, (a, b, c, d) = four_rows(bits, m, row, column, count), sums
+def _add_products(bits: int, m: Matrix, rows: Four, x: Rows, column: int, count: int, sums: Sums) -> Sums:
+    weights, (a, b, c, d) = four_rows(bits, m, rows, column, count), sums
     a = a + weights * load_repeated(row_of(x, 0) + column, count)
     if x.height > 1:
         b = b + weights * load_repeated(row_of(x, 1) + column, count)
@@ -52,40 +53,48 @@ def _add_products(bits: int, m: Matrix, row: int, x: Rows, column: int, count: i
 
 
 @inlined
-def _sum_blocks(bits: int, m: Matrix, row: int, x: Rows) -> Sums:
-    # Four rows are one run of memory, so the next four can be fetched in order while these are read across.
-    ahead, block_bytes = m.values + (row + 4) * m.columns * bits // 8 + _PREFETCH_BYTES, 4 * BLOCK * bits // 8
+def _sum_blocks(bits: int, m: Matrix, rows: Four, x: Rows) -> Sums:
     sums, lanes = (splat(0), splat(0), splat(0), splat(0)), np.int64(LANES)
     for block in range(m.columns // BLOCK):
-        for line in range(0, block_bytes, 64):
-            prefetch(ahead + block * block_bytes + line)
+        for i in range(4):
+            here = m.values + rows[i] * m.columns * bits // 8 + block * (BLOCK * bits // 8)
+            for line in range(0, BLOCK * bits // 8, 64):
+                prefetch(here + line + _PREFETCH_BYTES)
         # Written out, so that the four share the work of scaling a 4-bit block's code.
         for part in range(BLOCK // WIDTH):
             column = block * BLOCK + part * WIDTH
-            sums = _add_products(bits, m, row, x, column, lanes, sums)
-            sums = _add_products(bits, m, row, x, column + lanes, lanes, sums)
-            sums = _add_products(bits, m, row, x, column + 2 * lanes, lanes, sums)
-            sums = _add_products(bits, m, row, x, column + 3 * lanes, lanes, sums)
+            sums = _add_products(bits, m, rows, x, column, lanes, sums)
+            sums = _add_products(bits, m, rows, x, column + lanes, lanes, sums)
+            sums = _add_products(bits, m, rows, x, column + 2 * lanes, lanes, sums)
+            sums = _add_products(bits, m, rows, x, column + 3 * lanes, lanes, sums)
     return sums
+
+
+@inlined
+def _add_sums(bits: int, m: Matrix, rows: Four, sums: Vector, out: Floats) -> None:
+    totals = quarter_sums(sums)
+    for i in range(4):
+        if rows[i] < m.rows:
+            out[rows[i]] += totals[i] * m.scales[rows[i]] if bits == INT8 else totals[i]
 
 
 @kernel
 def _dot(bits: int, m: Matrix, x: Rows, out: Rows) -> None:
-    for row in range(0, m.rows, 4):
+    """Reads the four quarters of the matrix side by side: a core draws more from four streams than from one."""
+    quarter = ceil_div(m.rows, 4)
+    for row in range(quarter):
+        rows = (row, row + quarter, row + 2 * quarter, row + 3 * quarter)
         for first in range(0, x.height, _DOT_ROWS):
             some = Rows(row_of(x, first), x.stride, min(x.height - first, _DOT_ROWS))
             if some.height == 1:  # The usual case gets a loop without branches.
-                sums = _sum_blocks(bits, m, row, Rows(some.start, 0, 1))
+                sums = _sum_blocks(bits, m, rows, Rows(some.start, 0, 1))
             else:
-                sums = _sum_blocks(bits, m, row, some)
+                sums = _sum_blocks(bits, m, rows, some)
             for column in range(m.columns - m.columns % BLOCK, m.columns if bits != NIBBLES else 0, LANES):
-                sums = _add_products(bits, m, row, some, column, m.columns - column, sums)
+                sums = _add_products(bits, m, rows, some, column, m.columns - column, sums)
             for i in range(_DOT_ROWS):
                 if i < some.height:
-                    four, target = quarter_sums(sums[i]), row_of(out, first + i) + row
-                    if bits == INT8:
-                        four = four * load_four(m.scales + row, m.rows - row)
-                    store(target, load_four(target, m.rows - row) + four, m.rows - row)
+                    _add_sums(bits, m, rows, sums[i], row_of(out, first + i))
 
 
 @inlined

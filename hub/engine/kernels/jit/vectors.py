@@ -11,6 +11,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from hub.engine.kernels.jit import llvm
@@ -22,18 +23,16 @@ Vector = Any
 
 
 class VectorType(types.Type):
-    def __init__(self, lanes: int) -> None:
-        self.lanes = lanes
-        super().__init__(f"Vector{lanes}")
+    pass
 
 
 @register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: VectorType) -> None:
-        super().__init__(manager, vector, ir.VectorType(F32, vector.lanes))
+        super().__init__(manager, vector, ir.VectorType(F32, WIDTH))
 
 
-VECTOR, FOUR = VectorType(WIDTH), VectorType(4)
+VECTOR = VectorType("Vector")
 
 
 def _define(operation: Any, instruction: str) -> None:
@@ -47,7 +46,7 @@ def _define(operation: Any, instruction: str) -> None:
     def _lower(context: Any, b: Any, signature: Any, args: Any) -> Any:
         left, right = args
         if not isinstance(signature.args[1], VectorType):
-            right = llvm.splat(b, context.cast(b, right, signature.args[1], types.float32), left.type.count)
+            right = llvm.splat(b, context.cast(b, right, signature.args[1], types.float32), WIDTH)
         return getattr(b, instruction)(left, right, flags=["contract"])
 
 
@@ -65,11 +64,6 @@ def splat(_: Any, value: Any) -> Any:
 @intrinsic
 def load(_: Any, source: Any, count: Any) -> Any:
     return VECTOR(source, types.int64), llvm.emitter(lambda b, source, count: llvm.load(b, source, WIDTH, count))
-
-
-@intrinsic
-def load_four(_: Any, source: Any, count: Any) -> Any:
-    return FOUR(source, types.int64), llvm.emitter(lambda b, source, count: llvm.load(b, source, 4, count))
 
 
 @intrinsic
@@ -114,7 +108,11 @@ def at_least(_: Any, vector: Any, bound: Any) -> Any:
 
 @intrinsic
 def quarter_sums(_: Any, vector: Any) -> Any:
-    return FOUR(VECTOR), llvm.emitter(lambda b, vector: _fold(b, vector, 4, ir.IRBuilder.fadd))
+    def emit(b: Any, vector: Any) -> Any:
+        sums = _fold(b, vector, 4, ir.IRBuilder.fadd)
+        return cgutils.pack_array(b, [b.extract_element(sums, I32(i)) for i in range(4)])
+
+    return types.UniTuple(types.float32, 4)(VECTOR), llvm.emitter(emit)
 
 
 @intrinsic

@@ -64,21 +64,21 @@ def _read(b: Any, bits: int, matrix: Any, row: Any, column: Any, count: Any) -> 
     return llvm.look_up(b, b.fmul(llvm.load(b, code, 16, I64(16)), llvm.splat(b, scale, 16)), indices)
 
 
-def _read_rows(b: Any, bits: int, matrix: Any, first: Any, height: int, column: Any, count: Any) -> list[Any]:
+def _read_rows(b: Any, bits: int, matrix: Any, rows: list[Any], column: Any, count: Any) -> list[Any]:
     """Past the last row, that row is read again."""
     last = b.sub(b.extract_value(matrix, Matrix._fields.index("rows")), I64(1))
-    rows = [b.add(first, I64(i)) for i in range(height)]
     return [_read(b, bits, matrix, b.select(b.icmp_signed("<", row, last), row, last), column, count) for row in rows]
 
 
 @intrinsic(prefer_literal=True)
-def four_rows(_: Any, bits: Any, matrix: Any, row: Any, column: Any, count: Any) -> Any:
+def four_rows(_: Any, bits: Any, matrix: Any, rows: Any, column: Any, count: Any) -> Any:
     """A row in each quarter of the vector."""
 
-    def emit(b: Any, _: Any, matrix: Any, row: Any, column: Any, count: Any) -> Any:
-        return llvm.concatenate(b, _read_rows(b, bits.literal_value, matrix, row, 4, column, count))
+    def emit(b: Any, _: Any, matrix: Any, rows: Any, column: Any, count: Any) -> Any:
+        quarters = _read_rows(b, bits.literal_value, matrix, cgutils.unpack_tuple(b, rows), column, count)
+        return llvm.concatenate(b, quarters)
 
-    return VECTOR(bits, matrix, types.int64, types.int64, types.int64), llvm.emitter(emit)
+    return VECTOR(bits, matrix, rows, types.int64, types.int64), llvm.emitter(emit)
 
 
 @intrinsic(prefer_literal=True)
@@ -97,7 +97,7 @@ def transpose_square(_: Any, bits: Any, matrix: Any, row: Any, column: Any, coun
     """Write `LANES` rows by `LANES` columns to `target`, a column every `WIDTH` floats."""
 
     def emit(b: Any, _: Any, matrix: Any, row: Any, column: Any, count: Any, target: Any) -> None:
-        rows = _read_rows(b, bits.literal_value, matrix, row, LANES, column, count)
+        rows = _read_rows(b, bits.literal_value, matrix, [b.add(row, I64(i)) for i in range(LANES)], column, count)
         for i, values in enumerate(llvm.transpose(b, rows)):
             llvm.store(b, b.gep(target, [I64(i * WIDTH)]), values, I64(LANES))
 
@@ -106,10 +106,10 @@ def transpose_square(_: Any, bits: Any, matrix: Any, row: Any, column: Any, coun
 
 @intrinsic
 def prefetch(_: Any, address: Any) -> Any:
-    """Start fetching a line into the second-level cache. Any address is allowed."""
+    """Start fetching a line into the nearest cache. Any address is allowed."""
 
     def emit(b: Any, address: Any) -> None:
-        llvm.call(b, "llvm.prefetch.p0", llvm.VOID, b.inttoptr(address, I8.as_pointer()), I32(0), I32(2), I32(1))
+        llvm.call(b, "llvm.prefetch.p0", llvm.VOID, b.inttoptr(address, I8.as_pointer()), I32(0), I32(3), I32(1))
 
     return types.void(types.int64), llvm.emitter(emit)
 
