@@ -14,7 +14,7 @@ from hub.engine.trimming import Messages, prompt_limit, too_long, trim
 from hub.engine.vision import Processed, Vision
 from hub.errors import InvalidRequest
 from hub.events import Progress
-from hub.messages import Image, Media, Message
+from hub.messages import Image, Media, Message, ToolCall
 from hub.models.inputs.base import InputProcessor, Inputs
 from hub.output import Dialect, spell_out_tools
 from hub.request import Request
@@ -77,12 +77,12 @@ class PromptBuilder:
             return self._encode(kept, request, items)
 
         def fits(kept: Messages) -> bool:
-            if self._least_tokens(kept, items) >= self.context_length:
+            if self._least_tokens(kept, request, items) >= self.context_length:
                 return False
             return len(encoded(kept).ids) <= prompt_limit(request, self.context_length)
 
         kept = trim(messages, fits) if request.trim else messages
-        if (least := self._least_tokens(kept, items)) >= self.context_length:
+        if (least := self._least_tokens(kept, request, items)) >= self.context_length:
             raise too_long(least, self.context_length, at_least=True)
         prompt = encoded(kept)
         if len(prompt.ids) >= self.context_length:
@@ -132,9 +132,11 @@ class PromptBuilder:
             yield Progress("media")
         return items
 
-    def _least_tokens(self, messages: Messages, items: Mapping[Media, Processed]) -> int:
+    def _least_tokens(self, messages: Messages, request: Request, items: Mapping[Media, Processed]) -> int:
         media = sum(items[media].tokens for media in _media_of(messages) if media in items)
-        characters = sum(len(getattr(part, "text", "")) for message in messages for part in message.parts)
+        parts = [part for message in messages for part in message.parts]
+        texts = [part.arguments if isinstance(part, ToolCall) else getattr(part, "text", "") for part in parts]
+        characters = sum(map(len, texts)) + sum(len(str(tool.definition)) for tool in request.tools)
         return media + characters // MOST_CHARACTERS_A_TOKEN
 
     def _render(self, messages: Messages, request: Request, *, ask: bool = True) -> str:

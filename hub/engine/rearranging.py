@@ -1,9 +1,11 @@
 """A conversation rearranged for a chat template that would refuse it, or drop part of it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
 
 from hub.messages import Message, Part, Text, ToolCall, ToolResult
+
+Rearrangement = Callable[[Sequence[Message]], list[Message]]
 
 
 def gather_system(messages: Sequence[Message]) -> list[Message]:
@@ -22,6 +24,17 @@ def fold_system(messages: Sequence[Message]) -> list[Message]:
     if rest and rest[0].role == "user":
         return [Message.of("user", *system.parts, "\n\n", *rest[0].parts), *rest[1:]]
     return [Message("user", system.parts), *rest]
+
+
+def join_questions(messages: Sequence[Message]) -> list[Message]:
+    """The user's messages in a row as one. They come of an answer that was stopped before its first word."""
+    joined: list[Message] = []
+    for message in messages:
+        if joined and joined[-1].role == message.role == "user":
+            joined[-1] = Message.of("user", *joined[-1].parts, "\n\n", *message.parts)
+        else:
+            joined.append(message)
+    return joined
 
 
 def one_call_a_turn(messages: Sequence[Message]) -> list[Message]:

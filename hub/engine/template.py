@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 from transformers import PreTrainedTokenizerBase
 from transformers.utils.chat_template_utils import mark_control_tokens
 
-from hub.engine.rearranging import fold_system, gather_system, one_call_a_turn
+from hub.engine.rearranging import Rearrangement, fold_system, gather_system, join_questions, one_call_a_turn
 from hub.errors import InvalidRequest
 from hub.messages import Document, Image, Message, Part, Reasoning, Text, ToolCall, ToolResult, Video
 from hub.models.inputs.base import InputProcessor, Kind
@@ -81,13 +81,15 @@ class ChatTemplate:
         bos = self._tokenizer.bos_token_id
         return [bos, *ids] if self._adds_bos and ids[:1] != [bos] else ids
 
-    def _needed_rearrangements(self) -> list[Callable[[Sequence[Message]], list[Message]]]:
+    def _needed_rearrangements(self) -> list[Rearrangement]:
         def shows(*messages: Message) -> bool:
             return self._renderer.shows(*map(self._turn, messages))
 
         system, question, answer = Message.of("system", PROBE), Message.of("user", "?"), Message.of("assistant", "!")
         calls = Message.of("assistant", ToolCall("first", "first", "{}"), ToolCall("second", PROBE, "{}"))
-        needed = [] if shows(question, calls) else [one_call_a_turn]
+        needed: list[Rearrangement] = [] if shows(question, calls) else [one_call_a_turn]
+        if not shows(question, Message.of("user", PROBE)):
+            needed.append(join_questions)
         if not shows(system, question):
             return [*needed, fold_system]
         return needed if shows(question, answer, system, question) else [*needed, gather_system]

@@ -78,7 +78,19 @@ def test_digits_that_are_added_tokens_as_in_ernie_are_ordinary_text():
 
 def test_a_templates_refusal_is_passed_on(strict):
     with pytest.raises(InvalidRequest, match="Roles must alternate"):
-        strict.measure(greedy(user("Hi"), user("Hi")))
+        strict.measure(greedy(assistant("Hi"), user("Hi")))
+
+
+def test_two_questions_in_a_row_become_one_where_roles_must_alternate(strict):
+    assert strict.measure(greedy(SYSTEM, user("Hi"), user("Hello?"))).text == "[user] Be brief.\n\nHi\n\nHello?"
+
+
+def test_oversized_tools_and_calls_are_refused_unread(strict):
+    huge = "x" * 40 * strict.info.context_length
+    called = greedy(user("Hi"), Message.of("assistant", ToolCall("1", "f", json.dumps({"a": huge}))), user("Hi"))
+    for request in (called, greedy(user("Hi"), tools=(Tool("f", huge),))):
+        with pytest.raises(PromptTooLong, match="at least"):
+            strict.measure(request)
 
 
 def test_template_variables_reach_it_but_cannot_replace_the_chat(strict):

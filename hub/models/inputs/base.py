@@ -57,7 +57,7 @@ class InputProcessor:
     def __init__(self, processor: ProcessorMixin) -> None:
         self.processor = processor
         self.images = processor.image_processor
-        self.videos = getattr(processor, "video_processor", None)
+        self.videos: Any = getattr(processor, "video_processor", None)
 
     @property
     def knobs(self) -> tuple[Knob, ...]:
@@ -120,7 +120,7 @@ class InputProcessor:
         """Run the processor on `text`, a rendered prompt with this one picture or clip in it."""
         settings = self.settings(media, wishes)
         if isinstance(media, Image):
-            given = {"images": [[_not_a_sliver(media.pixels)]], "images_kwargs": settings}
+            given: dict[str, Any] = {"images": [[_not_a_sliver(media.pixels)]], "images_kwargs": settings}
         else:
             frames = [*media.frames, *media.frames[-1:] * (self.min_frames - len(media.frames))]
             size = self.frame_size(media, wishes)
