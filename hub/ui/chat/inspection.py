@@ -4,11 +4,10 @@ import codecs
 import math
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from hub.chats import Answer, Node
-from hub.errors import InvalidRequest, LenshubError
-from hub.events import Prompted, Token
+from hub.errors import InvalidRequest
+from hub.events import Token
 from hub.ui.chat.draft import Change, Draft
 from hub.ui.chat.session import Session
 from hub.ui.views import render
@@ -29,7 +28,7 @@ def inspect(session: Session, draft: Draft) -> Iterator[Change]:
     node = session.chat.node(draft.target)
     if node.answer is None:
         raise InvalidRequest("Only an answer can be inspected.")
-    prompted = _with_views(session, node, node.answer)
+    prompted = node.answer.prompted
     dialog = render(
         "chat/inspection.html",
         answer=node.answer,
@@ -67,19 +66,3 @@ def runs(prompt: str) -> Iterator[tuple[str, int]]:
 
 def _alternative(token: Token) -> tuple[str, float]:
     return token.piece.decode(errors="backslashreplace"), math.exp(token.logprob or 0.0)
-
-
-def _with_views(session: Session, node: Node, answer: Answer) -> Prompted | None:
-    """The answer's prompt. Tiles are not saved with a chat, so for a reopened one the model cuts them again."""
-    prompted, setup = answer.prompted, answer.setup
-    if prompted is None or all(media.views for media in prompted.media):
-        return prompted
-    request = setup.request(session.chat.messages_before(node.id), trim=True, inspect=True)
-    try:
-        again = session.service.measure(session.caller, session.service.spec(setup.model, setup.quant), request)
-    except LenshubError:
-        return prompted
-    if again is None or [media.tokens for media in again.media] != [media.tokens for media in prompted.media]:
-        return prompted
-    views = zip(prompted.media, again.media, strict=True)
-    return replace(prompted, media=tuple(replace(media, views=fresh.views) for media, fresh in views))
