@@ -43,3 +43,13 @@ def test_a_links_values_are_checked_and_its_prompt_is_kept(open_desk, model, que
 def test_a_link_that_a_proxy_would_refuse_is_not_made(desk):
     assert "copy" not in desk.do(link, address=PAGE, text="word " * 2000)
     assert "too long for a link" in desk.shown["problem"]
+
+
+def test_the_owners_link_to_a_local_model_opens_for_a_visitor_and_hides_its_folder(open_desk, tmp_path):
+    owner = open_desk(ScriptedBackend(str(tmp_path / "tuned")), proxied=True)
+    address = owner.do(link, address=PAGE)["copy"]
+    assert address == f"{PAGE}?model=tuned"
+
+    visitor = open_desk(beside=owner, caller=Caller("browser:1"))
+    visitor.do(arrive, address=address)
+    assert not visitor.session.problem
