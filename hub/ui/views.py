@@ -8,10 +8,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from hub.chats import Node
-from hub.events import Progress
 from hub.messages import Message
-from hub.ui.markdown import render_markdown
+from hub.ui.markdown import answer_blocks, render_markdown
 from hub.ui.pictures import picture_uri
 from hub.ui.wording import describe_model, describe_progress, describe_statistics, short_name
 from hub.units import format_bytes, format_clock, format_count
@@ -28,6 +26,7 @@ def _templates() -> Environment:
         auto_reload=False,
     )
     templates.filters.update(
+        blocks=answer_blocks,
         markdown=render_markdown,
         picture_uri=picture_uri,
         progress=describe_progress,
@@ -50,11 +49,6 @@ def render(template: str, /, **values: Any) -> Markup:
 
 def _macro(name: str, *arguments: Any) -> Markup:
     return Markup(getattr(_templates().get_template("parts.html").module, name)(*arguments))
-
-
-def answer_html(node: Node, progress: Progress | None = None, context_length: int = 0) -> Markup:
-    """An answer in any state: its progress, reasoning, text, calls, notices, error and statistics."""
-    return _macro("answer", node, progress, context_length)
 
 
 def message_html(message: Message) -> Markup:

@@ -2,7 +2,7 @@ from hub.chats import Conversation, Setup
 from hub.errors import PromptTooLong
 from hub.events import Finished, Progress, TextDelta
 from hub.ui.pacing import follow
-from hub.ui.views import answer_html
+from hub.ui.views import _macro
 
 
 def play(script):
@@ -15,7 +15,7 @@ def play(script):
 def updates(events, **options):
     chat = Conversation()
     following = follow(chat.answer(Setup(model="test"), events), **options)
-    return [answer_html(chat.path[-1], progress, 2048) for progress in following]
+    return [_macro("answer", chat.path[-1], progress, 2048) for progress in following]
 
 
 def test_a_burst_of_tokens_is_a_few_updates_and_loses_nothing():
