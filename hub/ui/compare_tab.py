@@ -18,6 +18,7 @@ from hub.ui.chat.session import MAX_FILES
 from hub.ui.comparison import Side, Turn
 from hub.ui.controls import ModelPicker, html_view, showing_errors
 from hub.ui.identity import identify
+from hub.ui.surrogates import mended
 from hub.ui.theme import static_text
 from hub.ui.views import message_html, render
 
@@ -69,7 +70,7 @@ class CompareTab:
         inputs = {self._state, self._box, *settings, *(control for side in self._choices for control in side)}
         views = [self._history, self._live]
         quiet: dict[str, Any] = {"show_progress": "hidden"}
-        self._box.submit(self._send, inputs, [*views, self._box], api_name="compare_send", **quiet)
+        self._box.submit(self._send, inputs, [*views, self._box, self._state], api_name="compare_send", **quiet)
         self._box.stop(_stop, self._state, api_name="compare_stop", **quiet)
         clear.click(_clear, self._state, [self._state, *views], api_name="compare_clear", **quiet)
 
@@ -90,7 +91,12 @@ class CompareTab:
         asked = comparison.shown + message_html(turn.question)
         comparison.running = turn
         try:
-            yield {self._history: asked, self._live: _answers_html(turn), self._box: _box(answering=True, value=None)}
+            yield {
+                self._history: asked,
+                self._live: _answers_html(turn),
+                self._box: _box(answering=True, value=None),
+                self._state: comparison,  # gradio frees a closed page's state only if it has been an output.
+            }
             with closing(turn.run(in_turn=values[self._in_turn])) as updates:
                 for _ in updates:
                     yield {self._live: _answers_html(turn)}
@@ -101,26 +107,26 @@ class CompareTab:
             yield {self._history: comparison.shown, self._live: "", self._box: _box(answering=False)}
         else:
             # Neither took the message, so it goes back to the box.
-            back = _box(answering=False, value=values[self._box])
+            back = _box(answering=False, value=mended(values[self._box]))
             yield {self._history: comparison.shown, self._live: _answers_html(turn), self._box: back}
 
     def _prepare(self, comparison: Comparison, caller: Caller, values: Values) -> Turn:
         _require_quiet(comparison)
         sampling = Sampling(temperature=values[self._temperature], max_tokens=values[self._max_tokens])
-        sides = []
+        system, sides = mended(values[self._system] or ""), []
         for chat, controls in zip(comparison.chats, self._choices, strict=True):
             name, quant, detail = (values[control] for control in controls)
             if not (name or "").strip():
                 raise InvalidRequest("Choose a model for each side.")
             spec = self._service.spec(name, quant)
-            setup = Setup(model=spec.name, quant=quant, system=values[self._system], sampling=sampling, detail=detail)
+            setup = Setup(model=spec.name, quant=quant, system=system, sampling=sampling, detail=detail)
             sides.append(Side(chat, spec, setup))
         question = self._read_question(caller, values[self._box], [side.spec for side in sides])
         return Turn(self._service, caller, question, sides)
 
     def _read_question(self, caller: Caller, box: Values | None, specs: list[ModelSpec]) -> Message:
         """Both get the same message, so a PDF becomes text if either is known not to take pictures."""
-        text, files = (box["text"] or "", box["files"]) if box else ("", [])
+        text, files = (mended(box["text"] or ""), box["files"]) if box else ("", [])
         limit = MAX_FILES if caller.owner else self._service.settings.visitor.media
         if len(files) > limit:
             raise TooLarge(f"A message takes up to {limit} files. Remove some.")

@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 import gradio as gr
 
-from hub.errors import InvalidRequest, TooLarge
+from hub.errors import InvalidRequest, LenshubError, TooLarge
 from hub.media import Page, ReadOptions
 from hub.messages import Detail
 from hub.ocr.reader import PageReader, Region
@@ -53,7 +53,8 @@ class OcrTab:
         region = gr.JSON(visible=False)
 
         quiet: dict[str, Any] = {"show_progress": "hidden"}
-        gr.on([files.change, pages.blur, pages.submit], self._preview, [files, pages], preview, **quiet)
+        changes = [files.change, pages.blur, pages.submit]
+        gr.on(changes, self._preview, [files, pages], preview, api_name="ocr_preview", **quiet)
         self._read.click(
             self._run,
             [region, files, pages, task, detail, *picker.inputs],
@@ -70,7 +71,7 @@ class OcrTab:
         try:
             pages, problems = self._list_pages(request, files, page_range)
             first = pages[0].read() if pages else None
-        except InvalidRequest as error:
+        except LenshubError as error:
             pages, problems, first = [], [str(error)], None
         return render("ocr/preview.html", first=first, count=len(pages), problems=problems)
 

@@ -14,6 +14,7 @@ from hub.service import Service
 from hub.service.tokenizing import Piece
 from hub.ui.controls import ModelPicker, html_view
 from hub.ui.identity import identify
+from hub.ui.surrogates import mended
 from hub.ui.views import error_html, render
 
 EXAMPLE = "Tokenizers disagree: 1234567 + 89.5%, naïve café, привет 🙂\n\ndef parseHTTP(x):\n    return x**2"
@@ -66,8 +67,8 @@ class Side:
         if not model or not (text or templated):
             yield self._render(has_model=bool(model))
             return
-        caller = identify(self._service, request)
-        work = self._service.tokenize(caller, model, text or "", templated=templated, parse_special=parse_special)
+        caller, typed = identify(self._service, request), mended(text or "")
+        work = self._service.tokenize(caller, model, typed, templated=templated, parse_special=parse_special)
         try:
             with closing(work):
                 while True:

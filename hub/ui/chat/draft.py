@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from hub.errors import InvalidRequest
 from hub.options import Quant
+from hub.ui.surrogates import mended
 
 Region = Literal["chats", "status", "transcript", "live", "problem", "tray", "meter", "settings"]
 REGIONS: tuple[Region, ...] = get_args(Region)
@@ -46,7 +47,7 @@ class Draft(BaseModel):
     @classmethod
     def read(cls, sent: Any, model: Any, quant: Any) -> "Draft":
         try:
-            return cls.model_validate({**sent, "model": model or "", "quant": quant})
+            return cls.model_validate(mended({**sent, "model": model or "", "quant": quant}))
         except (TypeError, ValidationError) as error:
             raise InvalidRequest("The page sent something that the server cannot read. Reload the page.") from error
 

@@ -16,6 +16,7 @@ from hub.media import ReadOptions
 from hub.messages import Detail, Message
 from hub.request import Sampling, Tool
 from hub.service import ModelSpec
+from hub.ui.surrogates import mended
 
 T = TypeVar("T")
 Fields = Mapping[str, str]
@@ -150,7 +151,7 @@ def _knob_value(text: str) -> bool | int | str:
 def _json(fields: Fields, name: str, label: str) -> Any:
     text = fields.get(name, "").strip()
     try:
-        return json.loads(text) if text else None
+        return mended(json.loads(text)) if text else None
     except (ValueError, RecursionError) as error:
         raise InvalidRequest(f"{label} is not valid JSON: {error}. Change it in Settings.") from None
 

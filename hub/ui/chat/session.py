@@ -32,6 +32,7 @@ class Session:
         problem: Why the last action was refused.
         progress: What the answer under way is waiting for.
         cost: What the message being written would cost, or why it could not be sent.
+        sending: Held while a message's files are read and it joins the chat.
         stop: Set to end the answer under way.
         read_ahead: What the model was last told to start on.
     """
@@ -48,6 +49,7 @@ class Session:
         self.problem = ""
         self.progress: Progress | None = None
         self.cost: Prompted | str | None = None
+        self.sending = threading.Lock()
         self.stop = threading.Event()
         self.read_ahead: object = None
         self._infos: dict[str, ModelInfo] = {}
@@ -90,8 +92,9 @@ class Session:
 
     def show(self, chat: Conversation) -> None:
         """Turn to another chat, ending any answer in this one."""
-        self.stop.set()
-        self.chat, self.previews, self.cost = chat, Previews(), None
+        if chat is not self.chat:
+            self.stop.set()
+            self.chat, self.previews, self.cost = chat, Previews(), None
 
     def _read(self, file: Path, name: str, options: ReadOptions, vision: bool) -> tuple[Part, ...]:
         return self.service.read_file(self.caller, file, name, options, vision=vision)

@@ -40,14 +40,19 @@ def detach(session: Session, draft: Draft) -> Iterator[Change]:
 def send(session: Session, draft: Draft) -> Iterator[Change]:
     """Send the message box and the tray. If the model refuses them before its first word, both come back."""
     _require_quiet(session)
-    session.tray.adopt(draft.uploads)
-    setup = session.setup(draft)
-    attachments = session.tray.take(read_options(draft.settings), session.vision)
-    message = _question(tuple(part for attachment in attachments for part in attachment.parts), draft.text)
-    if not message.parts:
-        raise InvalidRequest("Type a message or attach a file first.")
-    chat = session.chat
-    question = chat.add(message)
+    if not session.sending.acquire(blocking=False):
+        raise InvalidRequest("The message is on its way: its files are still being read.")
+    try:
+        session.tray.adopt(draft.uploads)
+        setup = session.setup(draft)
+        attachments = session.tray.take(read_options(draft.settings), session.vision)
+        message = _question(tuple(part for attachment in attachments for part in attachment.parts), draft.text)
+        if not message.parts:
+            raise InvalidRequest("Type a message or attach a file first.")
+        chat = session.chat
+        question, session.problem = chat.add(message), ""
+    finally:
+        session.sending.release()
     sent: dict[str, object] = {"sent": {"text": draft.text, "files": [upload.id for upload in draft.uploads]}}
     yield from _answer(session, setup, sent)
     last = chat.path[-1] if chat.current else None

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hub.errors import InvalidRequest, LenshubError
+from hub.errors import Busy, InvalidRequest, LenshubError
 from hub.media import ReadOptions
 from hub.messages import Document, Media, Message, Part
 from hub.ui.chat.draft import Upload
@@ -98,6 +98,8 @@ class Tray:
             return attachment
         try:
             parts, error = self._read(attachment.path, attachment.name, options, vision), ""
+        except Busy:
+            raise  # The file is not at fault, so it is read again next time.
         except LenshubError as refusal:
             parts, error = (), str(refusal)
         return replace(attachment, parts=parts, error=error, read_with=(options, vision))

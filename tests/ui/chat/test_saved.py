@@ -46,6 +46,16 @@ def test_a_new_chat_ends_the_answer_and_stays_empty(desk, model):
     assert "So far" not in desk.shown["transcript"] + desk.shown["live"]
 
 
+def test_clicking_the_open_chat_lets_its_answer_go_on(desk, model):
+    model.say("So far", gate := Gate(), " and on")
+    sending = desk.begin(send, text="Hi")
+    next(change for change in sending if "So far" in desk.shown["live"])
+    next(desk.begin(saved.reopen, target=desk.session.chat.id))
+    gate.open()
+    list(sending)
+    assert desk.texts == ["Hi", "So far and on"]
+
+
 def test_an_export_imports_again(desk):
     desk.do(send, text="Gate/../number?", uploads=desk.upload("clean.png"))
     original = desk.session.chat

@@ -1,15 +1,16 @@
 import base64
 import io
 import re
+from unittest.mock import patch
 
 import pytest
 from PIL import Image as Pixels
 
-from hub.errors import ModelError, PromptTooLong
+from hub.errors import Busy, ModelError, PromptTooLong
 from hub.events import Progress, ReasoningDelta, ToolCalled
 from hub.messages import Document, Image, Message, ToolCall, ToolResult
 from hub.ui.chat import talking
-from hub.ui.chat.draft import Upload
+from hub.ui.chat.draft import Draft, Upload
 from hub.ui.chat.picking import pick
 from tests.scripted import Gate, ScriptedBackend
 
@@ -148,3 +149,46 @@ def test_a_box_is_drawn_where_the_answer_puts_it_on_the_upright_picture(desk, mo
     )
     assert drawn.size == (512, 384)
     assert (left, bottom + 250) == pytest.approx((0.05 * 512, 0.95 * 384), abs=6)
+
+
+def test_half_a_surrogate_pair_is_mended_so_the_chat_is_saved(desk):
+    sent = {"text": "Cut \ud83d, whole 🙂", "settings": {"system": "\ude42", "schema": r'{"title": "\ud83d"}'}}
+    desk.do(talking.send, **Draft.read(sent, "test/scripted", "none").model_dump())
+    (saved,) = desk.session.service.chats.search(desk.session.caller)
+    assert saved.title == "Cut \ufffd, whole 🙂"
+    assert desk.last.answer.state == "finished"
+
+
+def test_a_file_that_met_a_busy_server_is_read_again(desk):
+    uploads = desk.upload("clean.png")
+    with patch.object(desk.session.service, "read_file", side_effect=Busy("Try again in a moment.")):
+        desk.do(talking.send, text="Look", uploads=uploads)
+    assert "Try again in a moment." in desk.shown["problem"]
+    desk.do(talking.send, text="Look", uploads=uploads)
+    assert desk.texts == ["Look", "You said: Look [clean.png]"]
+
+
+def test_a_second_enter_while_a_file_is_read_sends_nothing(desk, model):
+    draft = {"text": "Look", "uploads": desk.upload("clean.png")}
+
+    def read_slowly(*_arguments, **_options):
+        if reading.call_count == 1:
+            desk.do(talking.send, **draft)
+        return (Document("slow.txt", "Words"),)
+
+    with patch.object(desk.session.service, "read_file", side_effect=read_slowly) as reading:
+        desk.do(talking.send, **draft)
+    assert len(model.requests) == 1
+    assert "on its way" not in desk.shown["problem"]
+
+
+def test_an_answer_in_otsl_is_a_table_and_one_about_it_is_text(desk, model):
+    model.say("<fcel>Tea<fcel><b>3<nl><fcel>Total<lcel><nl>")
+    model.say("Write `<fcel>a<nl>` for a cell.")
+    desk.do(talking.send, text="Table Recognition:")
+    desk.do(talking.send, text="How?")
+    shown = desk.shown["transcript"]
+    assert shown.count("<table>") == 1
+    assert 'colspan="2"><p dir="auto">Total' in shown
+    assert "<b>3" not in shown
+    assert "<code>&lt;fcel&gt;a&lt;nl&gt;</code>" in shown
