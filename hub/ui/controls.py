@@ -14,7 +14,8 @@ from hub.models.catalog import SUGGESTIONS
 from hub.service import Caller, Service
 from hub.ui.identity import identify
 
-QUANTS = (("16-bit", "none"), ("8-bit", "8bit"), ("4-bit", "4bit"))
+# "Full" is 16 or 32 bits, as the hardware and --dtype have it.
+QUANTS = (("Full", "none"), ("8-bit", "8bit"), ("4-bit", "4bit"))
 
 
 def html_view(value: Any = "", *, js_on_load: str | None = None, **options: Any) -> gr.HTML:
