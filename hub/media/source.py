@@ -18,10 +18,13 @@ class Source:
 
     @classmethod
     def checked(cls, content: Path | bytes, name: str | None, max_bytes: int) -> "Source":
-        source = cls(name or (content.name if isinstance(content, Path) else "attachment"), content)
+        name = name or (content.name if isinstance(content, Path) else "attachment")
+        source = cls(name.encode(errors="replace").decode(), content)  # A name on disk need not be valid text.
+        size = source.size
         if isinstance(content, Path) and content.is_dir():
             raise MediaError(f"{content} is a folder. Name the files in it instead.")
-        size = source.size
+        if isinstance(content, Path) and content.is_fifo():  # It has no size, and can be read only once.
+            return cls.checked(content.read_bytes(), source.name, max_bytes)
         if size == 0:
             raise MediaError(f"{source.name} is empty. Save or download it again.")
         if size > max_bytes:

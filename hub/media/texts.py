@@ -26,9 +26,9 @@ def read_text(source: Source) -> Document:
         )
     data = source.head(MAX_TEXT_BYTES)
     encoding = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data))["encoding"]
-    try:
-        return Document(source.name, TextIOWrapper(BytesIO(data), encoding or "utf-8").read())
-    except UnicodeDecodeError as error:
+    if encoding is None:
         raise MediaError(
-            f"{source.name} is not a picture, a clip, a PDF or plain text. Export it as one of those."
-        ) from error
+            f"{source.name} is not a picture, a clip, a PDF or plain text. Export it as one of those; "
+            "if it is text, save it as UTF-8 with a byte order mark."
+        )
+    return Document(source.name, TextIOWrapper(BytesIO(data), encoding, errors="replace").read())

@@ -1,4 +1,6 @@
+import os
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -116,9 +118,7 @@ def test_a_text_is_the_same_however_it_was_saved(encoding, newline):
 @pytest.mark.parametrize(
     "text",
     [
-        "BMW and Audi\n",
         "P1 is urgent\n",
-        "GIF89a is old\n",
         "export const a = 1;\n",
         "é",
         "✓ ✗ → ★ 😀",
@@ -127,6 +127,13 @@ def test_a_text_is_the_same_however_it_was_saved(encoding, newline):
 )
 def test_a_text_that_resembles_something_else_is_text(text):
     assert read_file(text.encode(), "a.ts") == (Document("a.ts", text),)
+
+
+@pytest.mark.parametrize("text", ["BMW and Audi\n", "GIF89a is old\n", "\x1b[1mok\x1b[0m\n"])
+def test_a_text_that_passes_for_binary_is_read_with_the_mark_that_its_refusal_asks_for(text):
+    with pytest.raises(MediaError, match="byte order mark"):
+        read_file(text.encode(), "a.txt")
+    assert read_file(text.encode("utf-8-sig"), "a.txt") == (Document("a.txt", text),)
 
 
 def test_a_stray_byte_does_not_make_a_text_binary():
@@ -138,11 +145,12 @@ def test_a_stray_byte_does_not_make_a_text_binary():
     ("name", "content", "cause"),
     [
         ("a.docx", b"PK\x03\x04\x14\0\0\0" + bytes(range(256)) * 4, "not a picture, a clip, a PDF or plain text"),
+        ("a.tar", b"a.txt".ljust(512, b"\0") + b"Hello".ljust(512, b"\0"), "or plain text"),
         ("a.jpg", b"<html>Not found</html>", "cut off or damaged"),
         ("a.txt", b"", "is empty"),
         ("a.log", b"a" * (MAX_TEXT_BYTES + 1), "past the limit of 10 MB for text"),
     ],
-    ids=["binary", "error page", "empty", "long"],
+    ids=["binary", "archive", "error page", "empty", "long"],
 )
 def test_other_files_are_refused_with_their_cause(name, content, cause):
     with pytest.raises(InvalidRequest, match=f"{name} .*{cause}"):
@@ -152,5 +160,20 @@ def test_other_files_are_refused_with_their_cause(name, content, cause):
 def test_a_missing_file_and_a_folder_are_refused(tmp_path):
     with pytest.raises(MediaError, match=r"gone\.png cannot be opened"):
         read_file(tmp_path / "gone.png")
+    with pytest.raises(MediaError, match="cannot be opened"):
+        read_file(tmp_path / ("long" * 100))
     with pytest.raises(MediaError, match="is a folder"):
         read_file(tmp_path)
+
+
+def test_stray_bytes_in_a_name_become_text():
+    assert read_file(b"Hello", "caf\udce9.txt") == (Document("caf?.txt", "Hello"),)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no paths for its pipes.")
+def test_a_pipe_is_read_like_a_file():
+    reader, writer = os.pipe()
+    with os.fdopen(reader, "rb"):
+        os.write(writer, LETTER.encode())
+        os.close(writer)
+        assert read_file(Path(f"/dev/fd/{reader}"), "a") == (Document("a", LETTER),)
