@@ -14,7 +14,7 @@ def add_commands(commands: Commands) -> None:
         help="chat in the terminal",
         description="Stream an answer to stdout, with reasoning and timings on stderr. Without a prompt, or with -cnv, "
         "hold a conversation: each line of input is a message, Ctrl-C stops an answer, and 'exit' or the end of input "
-        "ends it. A prompt alone reads no input.",
+        "ends it. A prompt alone reads input only with --file -, as in: git diff | lenshub chat --file - Explain this",
     )
     add = parser.add_argument
     add("prompt", nargs="*", type=plain_text, metavar="PROMPT", help="the first message")
@@ -30,7 +30,7 @@ def add_commands(commands: Commands) -> None:
         type=Path,
         default=[],
         metavar="PATH",
-        help="a picture, clip, PDF or text file for the first message; repeatable",
+        help="a picture, clip, PDF or text file for the first message, or - for standard input; repeatable",
     )
     add("--detail", choices=get_args(Detail), default="auto", help="what a picture or clip may cost (default: auto)")
     add("--frames", type=whole_number(1), metavar="N", help="frames to take from a clip")

@@ -1,41 +1,66 @@
 """A chat in the terminal. Only the answers go to stdout."""
 
 import argparse
+import os
+import stat
 import sys
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 
 from hub.cli.session import loaded_model
 from hub.cli.terminal import ProgressLine, describe_model, printable, remark
-from hub.errors import LenshubError, MediaError
+from hub.errors import InvalidRequest, LenshubError
 from hub.events import Event, Finished, Notice, Progress, ReasoningDelta, TextDelta, collect
-from hub.media import ReadOptions
+from hub.media import MAX_FILE_BYTES, ReadOptions
+from hub.media.source import Source
 from hub.messages import Document, Media, Message, Part
 from hub.request import Request, Sampling
 from hub.service import OWNER, ModelSpec, Service
+
+STANDARD_INPUT = Path("-")
 
 
 def chat(args: argparse.Namespace) -> int:
     """Whatever can be checked without the model is checked before it loads."""
     sampling = _sampling(args)
     reading = ReadOptions(frames=args.frames or ReadOptions.frames, start=args.start, end=args.end, pages=args.pages)
-    if missing := [path for path in args.files if not path.exists()]:
-        raise MediaError(f"There is no file at {missing[0]}. Check its path.")
+    prompt = " ".join(args.prompt)
+    single = bool(prompt) and not args.conversation
+    sources = _sources(args.files, single)
     with loaded_model(args) as (service, spec):
         info = service.info(OWNER, spec)
         assert info is not None
         for line in (describe_model(info), *info.notices):
             remark(line)
-        files = [service.read_file(OWNER, path, None, reading, vision=info.vision) for path in args.files]
+        files = [service.read_file(OWNER, file.content, file.name, reading, vision=info.vision) for file in sources]
         attached = [part for parts in files for part in parts]
         history = [Message.of("system", args.system)] if args.system else []
         dialogue = Dialogue(service, spec, args, sampling, history, attached)
-        prompt = " ".join(args.prompt)
-        if prompt and not args.conversation:
+        if single:
             dialogue.answer(prompt)
             return 0
         return _converse(dialogue, prompt)
+
+
+def _sources(paths: list[Path], single: bool) -> list[Source]:
+    """A single answer reads standard input only when asked: a script may hand on one that never ends."""
+    if STANDARD_INPUT in paths and not single:
+        raise InvalidRequest("--file - takes standard input, which a conversation needs. Give a prompt, without -cnv.")
+    if single and STANDARD_INPUT not in paths and _input_is_redirected():
+        remark("Standard input is not read. To attach it, add --file -")
+    return [
+        Source.checked(sys.stdin.buffer.read(), "stdin", MAX_FILE_BYTES)
+        if path == STANDARD_INPUT
+        else Source.checked(path, None, MAX_FILE_BYTES)
+        for path in paths
+    ]
+
+
+def _input_is_redirected() -> bool:
+    mode = os.fstat(0).st_mode if sys.stdin else 0
+    return stat.S_ISFIFO(mode) or stat.S_ISREG(mode)
 
 
 @dataclass

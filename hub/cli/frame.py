@@ -50,9 +50,10 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. An expected failure is one line on stderr."""
-    for stream in (sys.stdin, sys.stdout):
+    # Windows would redirect text in a code page, which loses most scripts. Nor may a stray byte end a chat.
+    for stream, encoding in ((sys.stdin, "utf-8-sig"), (sys.stdout, "utf-8")):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")  # Neither a stray byte nor a model's emoji may end a chat.
+            stream.reconfigure(encoding=None if stream.isatty() else encoding, errors="replace")
     try:
         args = build_parser().parse_args(_with_command(sys.argv[1:] if argv is None else argv))
         status = args.run(args) or 0

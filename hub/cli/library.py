@@ -159,7 +159,7 @@ def _remove(args: argparse.Namespace) -> None:
     if not args.yes:
         for model in doomed:
             remark(f"{model.name} ({format_bytes(model.size)})")
-        print("Delete from this disk? [y/N] ", end="", file=sys.stderr, flush=True)
+        print(f"Delete {printable(args.model)} from this disk? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise InvalidRequest("Nothing was deleted. Answer y, or pass --yes.")
     freed = delete(args.model)

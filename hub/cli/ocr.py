@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import sys
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, get_args
 
 from hub.cli.flags import Commands, add_load_flags, add_model_flag
 from hub.cli.session import loaded_model
-from hub.cli.terminal import ProgressLine, printable
+from hub.cli.terminal import ProgressLine, printable, remark
 from hub.errors import InvalidRequest
 from hub.messages import Detail
 from hub.ocr.tasks import TASKS
@@ -74,7 +73,7 @@ def _list_pages(files: list[Path], page_range: str) -> tuple[list[Page], bool]:
         try:
             pages += list_pages(file, options=options)
         except InvalidRequest as error:
-            _report(str(error))
+            remark(f"lenshub: {error}")
             refused = True
     return pages, refused
 
@@ -87,13 +86,13 @@ def _read(args: argparse.Namespace, pages: list[Page]) -> Iterator[PageResult]:
         reader = PageReader(service, OWNER, spec, args.task, args.detail)
         ProgressLine(spec.name).follow(reader.prepare())
         for number, page in enumerate(pages, 1):
-            print(printable(f"[{number}/{len(pages)}] {page.name}"), file=sys.stderr, flush=True)
+            remark(f"[{number}/{len(pages)}] {page.name}")
             with ProgressLine() as line, closing(reader.read(page)) as growing:
                 for result in growing:
                     if result.progress:
                         line.show(result.progress)
-            for remark in filter(None, (*result.notices, result.error)):
-                _report(remark if remark.startswith(page.name) else f"{page.name}: {remark}")
+            for problem in filter(None, (*result.notices, result.error)):
+                remark(f"lenshub: {problem}" if problem.startswith(page.name) else f"lenshub: {page.name}: {problem}")
             yield replace(result, pixels=None)
 
 
@@ -113,7 +112,3 @@ def _save(output: Path, results: list[PageResult]) -> None:
             problem = f"{output} cannot be written ({error.strerror})"
     print(printable(markdown), end="")
     raise InvalidRequest(f"{problem}, so what was read is on stdout.")
-
-
-def _report(problem: str) -> None:
-    print(f"lenshub: {printable(problem)}", file=sys.stderr)

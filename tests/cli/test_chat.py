@@ -11,6 +11,7 @@ import pytest
 from hub.cli import main
 from hub.errors import PromptTooLong
 from hub.events import Notice, Progress, ReasoningDelta
+from hub.messages import Document, Message
 from tests.real_models import TEXT_MODEL
 from tests.scripted import ScriptedBackend, scripted_opener
 
@@ -61,6 +62,19 @@ def test_flags_reach_the_request(backend):
     assert (len(request.media[1].frames), request.detail, request.trim) == (2, "low", True)
     assert (request.sampling.max_tokens, request.sampling.temperature, request.sampling.stop) == (5, 0, ("x",))
     assert backend.loads[0].quant == "8bit"
+
+
+def test_standard_input_is_attached_when_asked_for(backend, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"one\r\ntwo\r\n")))
+    assert chat("--file", "-", "Count") == 0
+    assert backend.requests[0].messages == (Message.of("user", Document("stdin", "one\ntwo\n"), "Count"),)
+
+
+def test_redirected_text_is_utf8_whatever_the_system_prefers(backend, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("你好\n".encode("utf-8-sig")), "cp1252"))
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(written := io.BytesIO(), "cp1252"))
+    assert chat() == 0
+    assert written.getvalue().decode().strip() == "You said: 你好"
 
 
 def test_a_conversation_keeps_its_turns_and_outlives_a_refusal(backend, monkeypatch, capsys):
@@ -120,7 +134,9 @@ def test_progress_on_a_terminal_is_wiped_before_the_answer(backend, monkeypatch)
 @pytest.mark.parametrize(
     ("flags", "told"),
     [
-        (["--file", "nowhere.png"], "no file at nowhere.png"),
+        (["--file", "nowhere.png"], "nowhere.png cannot be opened"),
+        (["--file", SAMPLES], "is a folder"),
+        (["--file", "-", "-cnv"], "a conversation needs"),
         (["--top-p", 2], "top_p"),
         (["--pages", "x"], "page range"),
     ],
@@ -132,7 +148,7 @@ def test_a_mistake_is_one_line_before_any_load(backend, capsys, flags, told):
     assert backend.loads == []
 
 
-def test_a_closed_pipe_ends_quietly():
+def test_a_closed_pipe_ends_quietly_and_unread_input_is_mentioned():
     program = """
 import sys, hub.backends.opening, hub.cli, tests.scripted as scripted
 hub.backends.opening.open_backend = scripted.scripted_opener(scripted.ScriptedBackend())
@@ -141,7 +157,8 @@ sys.exit(hub.cli.main(["chat", "-m", "test/scripted", "Hi"]))
     reader, writer = os.pipe()
     os.close(reader)
     ended = subprocess.run(
-        [sys.executable, "-c", program], cwd=SAMPLES.parents[1], stdout=writer, stderr=subprocess.PIPE
+        [sys.executable, "-c", program], cwd=SAMPLES.parents[1], input=b"Unread", stdout=writer, stderr=subprocess.PIPE
     )
     os.close(writer)
     assert (ended.returncode, b"Error" in ended.stderr) == (141, False)
+    assert b"add --file -" in ended.stderr
