@@ -189,7 +189,7 @@ class Body(Strict):
 
 def parse_body(raw: bytes | bytearray) -> Body:
     try:
-        return Body.model_validate(from_json(raw, allow_inf_nan=False, cache_strings=False))
+        return Body.model_validate(from_json(raw.decode("utf-8-sig"), allow_inf_nan=False, cache_strings=False))
     except ValidationError as invalid:
         raise _refusal(invalid.errors(include_input=False)) from None
     except ValueError as error:

@@ -195,3 +195,10 @@ def test_any_value_anywhere_gives_a_request_or_a_refusal(place, value):
         assert to_request(parse_body(raw), {}).messages
     except InvalidRequest as refusal:
         assert str(refusal).endswith(".")
+
+
+def test_a_body_may_begin_with_a_byte_order_mark():
+    body = '{"model": "é", "messages": []}'
+    assert parse_body(body.encode("utf-8-sig")).model == "é"
+    with pytest.raises(InvalidRequest, match=r"not JSON.*utf-8"):
+        parse_body(body.encode("cp1252"))

@@ -103,7 +103,7 @@ class Connection:
             raise ModelError(f"{self.label} has stopped answering. Look at its log, then try again.") from error
         except httpx.HTTPError as error:
             raise self.broke_off() from error
-        except json.JSONDecodeError as error:
+        except (json.JSONDecodeError, UnicodeDecodeError) as error:
             raise self.unintelligible() from error
 
     def broke_off(self) -> ModelError:
