@@ -13,6 +13,7 @@ from huggingface_hub import constants
 from hub.store.refs import ModelRef, parse_hub_id
 
 _WEIGHTS = (".safetensors", ".bin", ".gguf")
+_NOT_HIDDEN = "[!.]*"  # macOS leaves .DS_Store and ._ files in any folder.
 
 
 def cache_root() -> Path:
@@ -51,7 +52,9 @@ class CachedRepo:
     def branches(self, commit: str) -> list[str]:
         """The branches and tags that stand for a commit, the default one first."""
         pointers = self.folder / "refs"
-        names = [pointer.relative_to(pointers).as_posix() for pointer in pointers.rglob("*") if pointer.is_file()]
+        names = [
+            pointer.relative_to(pointers).as_posix() for pointer in pointers.rglob(_NOT_HIDDEN) if pointer.is_file()
+        ]
         standing = [name for name in names if self.commit(name) == commit]
         return sorted(standing, key=lambda name: (name != constants.DEFAULT_REVISION, name))
 
@@ -84,7 +87,7 @@ class CachedRepo:
 
     def unfinished(self, commit: str) -> list[ModelRef]:
         """The models whose download was begun at this commit and not finished."""
-        return [parse_hub_id(unquote(note.name)) for note in sorted(self._notes(commit).glob("*"))]
+        return [parse_hub_id(unquote(note.name)) for note in sorted(self._notes(commit).glob(_NOT_HIDDEN))]
 
     def commits(self) -> list[str]:
         return sorted(folder.name for folder in self.folder.glob("snapshots/*") if folder.is_dir())

@@ -18,7 +18,7 @@ from hub.store import snapshots
 from hub.store.cache import CachedRepo, cache_root
 from hub.store.claims import claimed
 from hub.store.failures import Unreachable, explained
-from hub.store.gguf_choices import choose_gguf, projector
+from hub.store.gguf_choices import choose_gguf, projector, projector_beside
 from hub.store.refs import ModelRef
 from hub.store.selection import Snapshot, config_files, model_files, tokenizer_files, weight_files
 from hub.store.transfer import Transfer
@@ -58,7 +58,8 @@ def fetch(ref: ModelRef, *, remote_code: bool = False, update: bool = False) -> 
 def fetch_projector(ref: ModelRef) -> Fetching[Path | None]:
     """Fetches the mmproj file that gives a GGUF model its sight, if it has one. A local one lies beside the model."""
     if ref.path is not None:
-        name = projector({file.name: file.stat().st_size for file in ref.path.parent.glob("*.gguf") if file.is_file()})
+        sizes = {file.name: file.stat().st_size for file in ref.path.parent.glob("[!.]*.gguf") if file.is_file()}
+        name = projector_beside(ref.path.name, sizes)
         return ref.path.parent / name if name else None
     snapshot = snapshots.remembered(ref) or _runnable(ref) or snapshots.on_hub(ref)
     if name := projector(snapshot.sizes):

@@ -61,6 +61,17 @@ def projector(sizes: Mapping[str, int]) -> str | None:
     return min(files, key=lambda file: (_quantization(file) not in ("F16", "FP16"), sizes[file]), default=None)
 
 
+def projector_beside(model: str, sizes: Mapping[str, int]) -> str | None:
+    """As `projector`, in a folder of the user's own. Among several models, it must be named after this one."""
+    titles = {_title(choice.files[0]) for choice in gguf_choices(sizes)}
+    return projector({file: size for file, size in sizes.items() if len(titles) == 1 or _title(file) == _title(model)})
+
+
+def _title(file: str) -> str:
+    """What a model's quantizations, shards and projectors have in common."""
+    return re.sub(r"mmproj|gguf$|[\W_]", "", _QUANT.sub("", _SHARD.sub("", file)).lower())
+
+
 def _quantization(file: str) -> str:
     found = _QUANT.findall(file)
     return found[-1].upper() if found else ""

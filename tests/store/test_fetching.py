@@ -71,6 +71,20 @@ def test_one_gguf_quantization_comes_with_its_shards_and_its_projector_when_aske
     assert finish(fetch_projector(ref)).exists()
 
 
+@pytest.mark.parametrize(
+    ("beside", "found"),
+    [
+        (["eye-2B-F16.gguf", "mmproj-model-f16.gguf", "._mmproj-model-f16.gguf"], "mmproj-model-f16.gguf"),
+        (["other-Q8_0.gguf", "mmproj-other-f16.gguf"], None),
+        (["other-Q8_0.gguf", "mmproj-other-f16.gguf", "mmproj-Eye-2B-f32.gguf"], "mmproj-Eye-2B-f32.gguf"),
+    ],
+)
+def test_a_local_model_gets_no_other_models_projector(tmp_path, beside, found):
+    for name in ("eye-2B-Q4_K_M.gguf", *beside):
+        (tmp_path / name).touch()
+    assert finish(fetch_projector(parse_model(str(tmp_path / "eye-2B-Q4_K_M.gguf")))) == (found and tmp_path / found)
+
+
 @pytest.mark.parametrize("listing_kept", [True, False])
 def test_a_model_that_another_program_fetched_starts_offline(stand_in, listing_kept):
     commit = already_downloaded(stand_in, REF.repo, {**MODEL, "vocab.json": b"[3]"}, only=list(MODEL))

@@ -31,6 +31,14 @@ def test_revisions_and_quantizations_are_listed_with_sizes(stand_in):
     }
 
 
+def test_the_hidden_files_of_macos_are_passed_over(stand_in):
+    commit = already_downloaded(stand_in, "acme/tiny")
+    for inside in ("refs", f".lenshub-unfinished/{commit}"):
+        (folder := stand_in.cache / "models--acme--tiny" / inside).mkdir(parents=True, exist_ok=True)
+        (folder / ".DS_Store").write_bytes(b"\0\0\0\1Bud1\xff")
+    assert listed() == {"acme/tiny": True}
+
+
 def test_deleting_a_revision_spares_a_fork_and_the_files_that_other_revisions_share(stand_in):
     forks = [f"fork{number}/tiny" for number in range(4)]
     (old,) = {already_downloaded(stand_in, name) for name in ("acme/tiny", *forks)}
