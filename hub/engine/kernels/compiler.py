@@ -7,6 +7,8 @@ import threading
 from functools import cache
 from pathlib import Path
 
+import torch
+
 from hub.engine.kernels import jit
 from hub.engine.kernels.jit.entry import Kernels, receipt
 
@@ -50,11 +52,13 @@ class Compiler:
             self._load()
 
     def _load(self) -> None:
+        threads = torch.get_num_threads()
         try:
             self.kernels = Kernels()
         except Exception:
             logger.exception("Loading the kernels failed.")
             self._fail(f"numba could not load them. Delete its cache in {receipt().parent}")
+        torch.set_num_threads(threads)  # Numba has set OpenMP, which it shares with torch, to all the host's cores.
         self.done.set()
 
     def _fail(self, cause: str) -> None:

@@ -26,6 +26,12 @@ def test_cached_kernels_are_there_at_once():
     assert Compiler().kernels is not None
 
 
+def test_loading_the_kernels_leaves_torch_its_number_of_threads():
+    script = "from hub.engine.kernels.compiler import *; compiler().done.wait(); print(torch.get_num_threads())"
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "3"}
+    assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) == "1\n"
+
+
 def test_a_compiler_that_fails_is_reported_and_never_waited_for(monkeypatch, tmp_path, caplog):
     release = threading.Event()
 
