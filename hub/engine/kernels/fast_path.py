@@ -66,7 +66,8 @@ class FastPath:
     @torch.inference_mode()
     def _switch_on(self) -> None:
         model, arithmetic = self._model, self._arithmetic
-        arithmetic.trusted = bool(self._attempt("The CPU kernels", partial(products_agree, model), PLAIN))
+        check = partial(products_agree, model, arithmetic.dtype)
+        arithmetic.trusted = bool(self._attempt("The CPU kernels", check, PLAIN))
         if not arithmetic.trusted:
             return
         if self._path == FUSED:

@@ -6,7 +6,7 @@ from torch import Tensor
 from hub.engine.kernels.jit.linear import Shortlist
 from hub.engine.kernels.jit.weights import BFLOAT16, BLOCK, INT8, NIBBLES
 from hub.engine.kernels.modules import Arithmetic, Linear, rows_of
-from hub.engine.kernels.weights import Weights
+from hub.engine.kernels.weights import Weights, address
 
 SHORTLISTS = {INT8: 256, NIBBLES: 1024}
 """How many tokens are scored again, by the draft's format."""
@@ -24,9 +24,10 @@ class Head:
     def logits(self, hidden: Tensor, exact: list[bool]) -> Tensor:
         if self._draft is None or all(exact):
             return self._exact.by_kernel(hidden)
-        out = torch.empty(len(hidden), self._exact.out_features)
+        out, cutoffs = torch.empty(len(hidden), self._exact.out_features), torch.empty(len(hidden))
         draft, head = self._draft.matrix, self._exact.weights.matrix
-        self._arithmetic.run(Shortlist(draft, head, rows_of(hidden), rows_of(out), SHORTLISTS[draft.bits]))
+        job = Shortlist(draft, head, rows_of(hidden), rows_of(out), SHORTLISTS[draft.bits], address(cutoffs))
+        self._arithmetic.run(job)
         if any(exact):
             out[exact] = self._exact.by_kernel(hidden[exact])
         return out

@@ -10,11 +10,14 @@ from torch.nn.functional import linear
 from hub.engine.kernels.compiler import Compiler
 from hub.engine.kernels.jit.entry import Job
 from hub.engine.kernels.jit.linear import Product, Unpacking
+from hub.engine.kernels.jit.llvm import AVX512_BF16, FEATURES
 from hub.engine.kernels.jit.records import Rows
 from hub.engine.kernels.weights import Weights
 
 NATIVE_BF16_ROWS = 64
-"""From this many rows, a CPU that multiplies bfloat16 itself does so through torch."""
+"""From this many rows, torch multiplies bfloat16 where the CPU does that natively, but not with `PAIRS`."""
+PAIRS = AVX512_BF16 and "+amx-bf16" not in FEATURES
+"""Whether the kernels have this CPU's fastest instruction for bfloat16. They have neither AMX nor ARM's."""
 
 
 @dataclass
@@ -26,12 +29,18 @@ class Arithmetic:
     dtype: torch.dtype
     trusted: bool = False
 
+    @property
+    def in_pairs(self) -> bool:
+        """Whether the kernels may round both sides of a product to bfloat16."""
+        return PAIRS and self.native_bf16 and self.dtype == torch.bfloat16
+
     def prefers_torch(self, x: Tensor) -> bool:
-        return self.native_bf16 and x.dtype == torch.bfloat16 and x.numel() >= NATIVE_BF16_ROWS * x.shape[-1]
+        many = x.numel() >= NATIVE_BF16_ROWS * x.shape[-1]
+        return many and self.native_bf16 and x.dtype == torch.bfloat16 and not self.in_pairs
 
     def run(self, job: Job) -> None:
         assert self.compiler.kernels is not None
-        self.compiler.kernels.run(job, torch.get_num_threads())
+        self.compiler.kernels.run(job, torch.get_num_threads(), self.in_pairs)
 
 
 def rows_of(tensor: Tensor) -> Rows:

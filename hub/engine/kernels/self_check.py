@@ -14,16 +14,16 @@ from hub.engine.kernels.modules import Arithmetic, Linear
 
 ROWS = FEW_ROWS + 1
 """Enough to go the way of a prompt."""
-# The largest relative error. In bfloat16 it is the reference that is rough: the kernels compute in float32.
+# The largest relative error. In bfloat16 the reference is the rougher side: it rounds after every operation.
 TOLERANCE = {torch.float32: 2e-3, torch.bfloat16: 0.2}
 
 
-def products_agree(model: PreTrainedModel) -> bool:
+def products_agree(model: PreTrainedModel, dtype: torch.dtype) -> bool:
     """Tries the smallest layer of each format, on one row and on many."""
     layers = [module for module in model.modules() if isinstance(module, Linear)]
     layers.sort(key=lambda layer: -layer.in_features * layer.out_features)
     return all(
-        _close(layer.by_kernel(x), layer.by_torch(x), torch.float32)
+        _close(layer.by_kernel(x), layer.by_torch(x), dtype)
         for layer in {layer.weights.matrix.bits: layer for layer in layers}.values()
         for x in (_noise(1, layer.in_features), _noise(ROWS, layer.in_features))
     )

@@ -96,6 +96,17 @@ def test_bfloat16_weights_with_and_without_native_arithmetic(native, monkeypatch
     assert_close(logits, expected, atol=0.08 if native else 1e-4, rtol=0)
 
 
+@pytest.mark.parametrize("name", ["biases", "yarn"])
+def test_a_long_prompt_in_native_bfloat16_is_as_close_to_float32_as_stock(name, monkeypatch):
+    monkeypatch.setattr("hub.engine.kernels.fast_path.native_bf16", lambda: True)
+    model = tf.AutoModelForCausalLM.from_config(copy.deepcopy(CONFIGS[name]), dtype=torch.bfloat16)
+    stock, fast, _ = stock_and_fast(model)
+    tokens = torch.randint(101, (2 * SPAN + 91,))
+    ours, theirs = (read(side, tokens, 41)[0] for side in (fast, stock))
+    expected, _ = read(stock.float(), tokens)
+    assert (ours - expected).norm() < 1.1 * (theirs - expected).norm()
+
+
 def test_a_mask_that_looks_ahead_is_obeyed():
     stock, fast, _ = stock_and_fast(tf.AutoModelForCausalLM.from_config(CONFIGS["biases"]))
     tokens, mask = torch.randint(101, (1, 20)), torch.ones(1, 1, 20, 20, dtype=torch.bool)

@@ -4,8 +4,10 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
+from hub.engine.kernels import modules
 from hub.engine.kernels.compiler import compiler
 from hub.engine.kernels.head import SHORTLISTS, SMALLEST_VOCABULARY, Head
+from hub.engine.kernels.jit.llvm import AVX512_BF16
 from hub.engine.kernels.jit.products import FEW_ROWS
 from hub.engine.kernels.modules import NATIVE_BF16_ROWS, Arithmetic, Linear
 from hub.engine.kernels.weights import Weights, weights_of
@@ -55,8 +57,23 @@ def test_a_rows_result_does_not_depend_on_its_neighbours(form):
     assert torch.equal(layer(x), torch.stack([layer(row) for row in x]))
 
 
+@pytest.mark.skipif(not AVX512_BF16, reason="this processor lacks AVX512-BF16")
+@pytest.mark.parametrize("shape", [*SHAPES, (5, 769)])
+@pytest.mark.parametrize("form", ["bfloat16", "int8", "nf4"])
+def test_in_pairs_both_sides_are_rounded_to_bfloat16(form, shape, monkeypatch):
+    monkeypatch.setattr(modules, "PAIRS", True)
+    stock, values = stock_layer(form, *shape, bias=False)
+    layer = Linear(weights_of(stock), arithmetic(torch.bfloat16, native_bf16=True))
+    for height in (FEW_ROWS + 1, 17, 301, *((1, 2, 5) if layer.weights.code is not None else ())):
+        x = torch.randn(height, shape[1])
+        expected = x.bfloat16().float() @ values.bfloat16().float().T
+        assert (layer.by_kernel(x) - expected).norm() < 3e-4 * expected.norm()
+    assert torch.equal(layer.by_kernel(x[:5]), torch.stack([layer.by_kernel(row) for row in x[:5]]))
+
+
 @pytest.mark.parametrize(("form", "columns"), [("bfloat16", 100), ("int8", 100), ("nf4", 192)])
-def test_with_native_bfloat16_a_prompt_goes_through_torch(form, columns):
+def test_with_native_bfloat16_that_the_kernels_lack_a_prompt_goes_through_torch(form, columns, monkeypatch):
+    monkeypatch.setattr(modules, "PAIRS", False)
     stock, values = stock_layer(form, 70, columns, bias=False)
     layer = Linear(weights_of(stock), arithmetic(torch.bfloat16, native_bf16=True))
     identity = torch.eye(columns, dtype=torch.bfloat16)

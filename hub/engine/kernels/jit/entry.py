@@ -30,14 +30,15 @@ class _Shift(NamedTuple):
     member: int
     threads: int
     compute: int
+    in_pairs: int
 
 
 _shift_at, _product_at, _shortlist_at, _unpacking_at, _pass_at = map(pointer_to, (_Shift, *_JOBS))
 
 
 def _work(address: int) -> None:
-    kind, job, memory, member, threads, compute = _shift_at(address)[0]
-    me = join(memory, member, threads, compute)
+    kind, job, memory, member, threads, compute, in_pairs = _shift_at(address)[0]
+    me = join(memory, member, threads, compute, in_pairs)
     if kind == 0:
         project(me, _product_at(job)[0], products.SET)
     elif kind == 1:
@@ -48,12 +49,14 @@ def _work(address: int) -> None:
         run_layers(me, _pass_at(job)[0])
 
 
-def _launch(work: int, compute: int, kind: int, job: np.ndarray, memory: np.ndarray, threads: int) -> None:
+def _launch(
+    work: int, compute: int, kind: int, threads: int, in_pairs: int, job: np.ndarray, memory: np.ndarray
+) -> None:
     job_address, memory_address = numba.int64(job.ctypes.data), numba.int64(memory.ctypes.data)
     for i in range(SHARED_BYTES):
         memory[i] = 0
     for member in numba.prange(threads):
-        call(work, _Shift(kind, job_address, memory_address, numba.int64(member), threads, compute))
+        call(work, _Shift(kind, job_address, memory_address, numba.int64(member), threads, compute, in_pairs))
 
 
 def _version() -> str:
@@ -85,17 +88,17 @@ class Kernels:
         by_address = numba.cfunc("void(int64)", cache=True, error_model="numpy")
         self._work, self._compute = by_address(_work), by_address(products.compute)
         data = numba.types.Array(numba.uint8, 1, "C")
-        signature = numba.void(numba.int64, numba.int64, numba.int64, data.copy(readonly=True), data, numba.int64)
+        signature = numba.void(*[numba.int64] * 5, data.copy(readonly=True), data)
         self._launch = numba.njit(signature, parallel=True, nogil=True, cache=True)(_launch)
         # A thread's scratch takes no memory until that thread uses it.
         memory = np.empty(SHARED_BYTES + numba.config.NUMBA_NUM_THREADS * MEMBER_BYTES + 64, np.uint8)
         self._memory = memory[-memory.ctypes.data % 64 :]
         self._lock = threading.Lock()
 
-    def run(self, job: Job, threads: int) -> None:
-        """Do a job. Other Python threads run meanwhile."""
+    def run(self, job: Job, threads: int, in_pairs: bool) -> None:
+        """Do a job, while other Python threads run. `in_pairs` lets products round to bfloat16."""
         threads = min(threads, numba.config.NUMBA_NUM_THREADS)
         kind, record = _JOBS.index(type(job)), np.frombuffer(pack(job), np.uint8)
         with self._lock:
             numba.set_num_threads(threads)
-            self._launch(self._work.address, self._compute.address, kind, record, self._memory, threads)
+            self._launch(self._work.address, self._compute.address, kind, threads, int(in_pairs), record, self._memory)

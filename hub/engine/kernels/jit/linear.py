@@ -2,14 +2,16 @@
 
 from typing import NamedTuple
 
-from hub.engine.kernels.jit.products import FEW_ROWS, PANELS, SET, multiply
+from hub.engine.kernels.jit.panels import PANELS
+from hub.engine.kernels.jit.products import FEW_ROWS, SET, multiply
 from hub.engine.kernels.jit.records import Floats, Rows, ceil_div, inlined, kernel, row_of
 from hub.engine.kernels.jit.team import Member, share
 from hub.engine.kernels.jit.vectors import WIDTH, at_least, largest, load, maximum, padded, splat, total
-from hub.engine.kernels.jit.weights import BFLOAT16, INT8, NIBBLES, Matrix, one_row, rows_of, write
+from hub.engine.kernels.jit.weights import BFLOAT16, INT8, NIBBLES, Matrix, one_row, prefetch, rows_of, write
 
 _TASK_BYTES = 1 << 20
 _TASK_ROWS = 264
+_TASK_TOKENS = 2048
 _SEARCH_RANGE, _SEARCH_STEPS = 32.0, 12
 
 
@@ -22,13 +24,17 @@ class Product(NamedTuple):
 
 
 class Shortlist(NamedTuple):
-    """`out = x @ draft.T`, with about the `size` largest of each row computed again from `exact`."""
+    """`out = x @ draft.T`, with about the `size` largest of each row computed again from `exact`.
+
+    `cutoffs` is scratch, a value for each row.
+    """
 
     draft: Matrix
     exact: Matrix
     x: Rows
     out: Rows
     size: int
+    cutoffs: Floats
 
 
 class Unpacking(NamedTuple):
@@ -87,15 +93,28 @@ def _cutoff(scores: Floats, count: int, size: int) -> float:
     return low
 
 
+@inlined
+def _rescore(me: Member, exact: Matrix, x: Rows, scores: Floats, cutoff: float) -> None:
+    """The rows lie far apart, so each is fetched while the one before it is multiplied."""
+    row_bytes, last = exact.columns * exact.bits // 8, -1
+    for token in range(exact.rows + 1):
+        if token == exact.rows or scores[token] >= cutoff:
+            for line in range(0, row_bytes, 64):
+                prefetch(exact.values + token * row_bytes + line)
+            if last >= 0:
+                multiply(me, rows_of(exact, last, 1), x, Rows(scores + last, 0, 1), SET)
+            last = token
+
+
 @kernel
 def shortlist(me: Member, job: Shortlist) -> None:
     project(me, Product(job.draft, job.x, job.out), SET)
     for index in share(me, job.x.height):
-        x, scores = Rows(row_of(job.x, index), 0, 1), row_of(job.out, index)
-        cutoff = _cutoff(scores, job.exact.rows, job.size)
-        for token in range(job.exact.rows):
-            if scores[token] >= cutoff:
-                multiply(me, rows_of(job.exact, token, 1), x, Rows(scores + token, 0, 1), SET)
+        job.cutoffs[index] = _cutoff(row_of(job.out, index), job.exact.rows, job.size)
+    for task in share(me, job.x.height * ceil_div(job.exact.rows, _TASK_TOKENS)):
+        index, first = task % job.x.height, task // job.x.height * _TASK_TOKENS
+        x, scores = Rows(row_of(job.x, index), 0, 1), row_of(job.out, index) + first
+        _rescore(me, rows_of(job.exact, first, _TASK_TOKENS), x, scores, job.cutoffs[index])
 
 
 @kernel

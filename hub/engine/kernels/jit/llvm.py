@@ -10,11 +10,20 @@ from numba.core.codegen import get_host_cpu_features
 
 FEATURES = frozenset((get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(","))
 AVX512 = "+avx512f" in FEATURES
+AVX512_BF16 = AVX512 and "+avx512bf16" in FEATURES
 LANES = 16 if AVX512 else 8
 
 F32 = ir.FloatType()
 I8, I16, I32, I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 VOID = ir.VoidType()
+
+
+class _BrainFloat(ir.Type):
+    def _to_string(self) -> str:
+        return "bfloat"
+
+
+_BF16 = _BrainFloat()
 
 
 def emitter(emit: Callable[..., Any]) -> Callable[..., Any]:
@@ -45,6 +54,10 @@ def concatenate(b: Any, vectors: list[Any]) -> Any:
         lanes = range(2 * vectors[0].type.count)
         vectors = [shuffle(b, left, lanes, right) for left, right in zip(vectors[::2], vectors[1::2], strict=True)]
     return vectors[0]
+
+
+def registers(b: Any, vector: Any) -> list[Any]:
+    return [shuffle(b, vector, range(first, first + LANES)) for first in range(0, vector.type.count, LANES)]
 
 
 def transpose(b: Any, rows: list[Any]) -> list[Any]:
@@ -81,6 +94,33 @@ def store(b: Any, target: Any, vector: Any, count: Any) -> None:
         with part:
             name = f"llvm.masked.store.v{lanes}{vector.type.element.intrinsic_name}.p0"
             call(b, name, VOID, vector, target, I32(1), first_lanes(b, count, lanes))
+
+
+def to_bfloat16(b: Any, vector: Any) -> Any:
+    """The bits of the nearest bfloat16 values, for a whole number of registers."""
+    lanes = vector.type.count
+    if AVX512_BF16:
+        name, halves = "llvm.x86.avx512bf16.cvtneps2bf16.512", ir.VectorType(_BF16, LANES)
+        parts = [b.bitcast(call(b, name, halves, part), ir.VectorType(I16, LANES)) for part in registers(b, vector)]
+        return concatenate(b, parts)
+    words, sixteen = b.bitcast(vector, ir.VectorType(I32, lanes)), integers([16] * lanes)
+    to_even = b.add(b.and_(b.lshr(words, sixteen), integers([1] * lanes)), integers([0x7FFF] * lanes))
+    return b.trunc(b.lshr(b.add(words, to_even), sixteen), ir.VectorType(I16, lanes))
+
+
+def add_pair_products(b: Any, sums: Any, left: Any, right: Any) -> Any:
+    """Needs `AVX512_BF16`. Each lane of `left` and `right` holds two bfloat16, whose two products join its sum."""
+    pairs = [b.bitcast(side, ir.VectorType(_BF16, 2 * LANES)) for side in (left, right)]
+    return call(b, "llvm.x86.avx512bf16.dpbf16ps.512", sums.type, sums, *pairs)
+
+
+def look_up_pairs(b: Any, table: Any, indices: Any) -> Any:
+    """Needs `AVX512_BF16`. As `look_up`, for twice as many indices, with the entries rounded to bfloat16."""
+    # The instruction for rounding takes longer than these two.
+    nudged = b.add(b.bitcast(table, ir.VectorType(I32, 16)), integers([0x8000] * 16))
+    twice = shuffle(b, b.bitcast(nudged, indices.type), [*range(1, 32, 2)] * 2)
+    entries = call(b, "llvm.x86.avx512.permvar.hi.512", indices.type, twice, indices)
+    return b.bitcast(entries, table.type)
 
 
 def look_up(b: Any, table: Any, indices: Any) -> Any:

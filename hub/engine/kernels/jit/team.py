@@ -31,6 +31,7 @@ class Member(NamedTuple):
 
     threads: int
     compute: int
+    in_pairs: int
     drawn: Integers
     done: Integers
     place: Integers
@@ -61,13 +62,14 @@ def _pause(_: Any, long: Any) -> Any:
 
 
 @inlined
-def join(memory: int, index: int, threads: int, compute: int) -> Member:
+def join(memory: int, index: int, threads: int, compute: int, in_pairs: int) -> Member:
     """`memory` holds `SHARED_BYTES` of zeros, then `MEMBER_BYTES` for each thread."""
     own = memory + SHARED_BYTES + index * MEMBER_BYTES
     panel = floats_at(own + _LINE)
     me = Member(
         threads,
         compute,
+        in_pairs,
         integers_at(memory),
         integers_at(memory + _LINE),
         integers_at(own),

@@ -3,6 +3,8 @@
 It is four machine registers wide, which gives the processor four independent chains of work. LLVM splits it
 into whatever the target has, so nothing here is tied to one instruction set. Where a function takes a `count`,
 it touches no more than that many values of memory, and the other lanes read as zero.
+
+A vector `in_pairs` holds two bfloat16 in each lane. `AVX512_BF16` multiplies those in the time of one float32.
 """
 
 import math
@@ -15,7 +17,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from hub.engine.kernels.jit import llvm
-from hub.engine.kernels.jit.llvm import F32, I32, LANES
+from hub.engine.kernels.jit.llvm import AVX512_BF16, F32, I32, LANES
 from hub.engine.kernels.jit.records import inlined
 
 WIDTH = 4 * LANES
@@ -104,6 +106,33 @@ def at_least(_: Any, vector: Any, bound: Any) -> Any:
         return b.uitofp(b.fcmp_ordered(">=", vector, llvm.splat(b, bound, WIDTH)), vector.type)
 
     return VECTOR(VECTOR, types.float32), llvm.emitter(emit)
+
+
+@intrinsic
+def paired(_: Any, first: Any, second: Any) -> Any:
+    """Both rounded to bfloat16, side by side in each lane."""
+
+    def emit(b: Any, first: Any, second: Any) -> Any:
+        weave = [lane // 2 + lane % 2 * WIDTH for lane in range(2 * WIDTH)]
+        return b.bitcast(llvm.shuffle(b, llvm.to_bfloat16(b, first), weave, llvm.to_bfloat16(b, second)), first.type)
+
+    return VECTOR(VECTOR, VECTOR), llvm.emitter(emit)
+
+
+@intrinsic
+def _add_pair_products(_: Any, sums: Any, left: Any, right: Any) -> Any:
+    def emit(b: Any, *vectors: Any) -> Any:
+        parts = zip(*(llvm.registers(b, vector) for vector in vectors), strict=True)
+        return llvm.concatenate(b, [llvm.add_pair_products(b, *part) for part in parts])
+
+    return VECTOR(VECTOR, VECTOR, VECTOR), llvm.emitter(emit)
+
+
+@inlined
+def add_product(in_pairs: bool, sums: Vector, left: Vector, right: Vector) -> Vector:
+    if AVX512_BF16 and in_pairs:
+        return _add_pair_products(sums, left, right)
+    return sums + left * right
 
 
 @intrinsic

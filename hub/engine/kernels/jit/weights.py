@@ -19,6 +19,8 @@ FLOAT32, BFLOAT16, INT8, NIBBLES = 32, 16, 8, 4
 """The formats, each named by the bits of one value."""
 BLOCK = 64
 """The run of 4-bit values that shares a scale."""
+_PAIR_ORDER = [16 * (lane // 4 % 2) + 8 * (lane % 2) + 2 * (lane // 8) + lane // 2 % 2 for lane in range(32)]
+"""The columns of 32 `NIBBLES`, as one broadcast and one shift leave them in lanes of 16 bits."""
 
 
 class Matrix(NamedTuple):
@@ -38,8 +40,8 @@ class Matrix(NamedTuple):
     bias: Floats
 
 
-def _read(b: Any, bits: int, matrix: Any, row: Any, column: Any, count: Any) -> Any:
-    """`LANES` values of a row, without `INT8`'s scale."""
+def _read(b: Any, bits: int, matrix: Any, row: Any, column: Any, count: Any, in_pairs: bool = False) -> Any:
+    """`LANES` values of a row, without `INT8`'s scale. `in_pairs`, twice as many `NIBBLES`, in `_PAIR_ORDER`."""
     _, values, _, columns, scales, code, _ = cgutils.unpack_tuple(b, matrix)
     start = b.mul(row, columns)
     floats, words = ir.VectorType(F32, LANES), ir.VectorType(I32, LANES)
@@ -57,17 +59,21 @@ def _read(b: Any, bits: int, matrix: Any, row: Any, column: Any, count: Any) -> 
         )
     if bits == INT8:
         return b.sitofp(llvm.load(b, address(I8), LANES, count), floats)
+    scale = b.load(b.gep(b.gep(scales, [b.udiv(start, I64(BLOCK))]), [b.udiv(column, I64(BLOCK))]))
+    table = b.fmul(llvm.load(b, code, 16, I64(16)), llvm.splat(b, scale, 16))
+    if in_pairs:
+        fours = llvm.shuffle(b, llvm.load(b, address(I16, 2), 8, I64(8)), [lane % 8 for lane in range(32)])
+        return llvm.look_up_pairs(b, table, b.lshr(fours, fours.type([lane // 8 * 4 for lane in range(32)])))
     sixteen = b.bitcast(llvm.splat(b, b.load(address(I64, 4)), LANES // 2), words)
     skipped = llvm.splat(b, b.trunc(b.and_(b.shl(column, I64(1)), I64(32 - 2 * LANES)), I32), LANES)
     indices = b.lshr(sixteen, b.add(skipped, llvm.integers(lane // 2 * 4 for lane in range(LANES))))
-    scale = b.load(b.gep(b.gep(scales, [b.udiv(start, I64(BLOCK))]), [b.udiv(column, I64(BLOCK))]))
-    return llvm.look_up(b, b.fmul(llvm.load(b, code, 16, I64(16)), llvm.splat(b, scale, 16)), indices)
+    return llvm.look_up(b, table, indices)
 
 
-def _read_rows(b: Any, bits: int, matrix: Any, rows: list[Any], column: Any, count: Any) -> list[Any]:
+def _read_rows(b: Any, bits: int, matrix: Any, rows: list[Any], *where: Any) -> list[Any]:
     """Past the last row, that row is read again."""
     last = b.sub(b.extract_value(matrix, Matrix._fields.index("rows")), I64(1))
-    return [_read(b, bits, matrix, b.select(b.icmp_signed("<", row, last), row, last), column, count) for row in rows]
+    return [_read(b, bits, matrix, b.select(b.icmp_signed("<", row, last), row, last), *where) for row in rows]
 
 
 @intrinsic(prefer_literal=True)
@@ -79,6 +85,22 @@ def four_rows(_: Any, bits: Any, matrix: Any, rows: Any, column: Any, count: Any
         return llvm.concatenate(b, quarters)
 
     return VECTOR(bits, matrix, rows, types.int64, types.int64), llvm.emitter(emit)
+
+
+@intrinsic
+def four_rows_in_pairs(_: Any, matrix: Any, rows: Any, column: Any) -> Any:
+    """Of `NIBBLES`, to be multiplied by activations that are `in_pair_order`."""
+
+    def emit(b: Any, matrix: Any, rows: Any, column: Any) -> Any:
+        return llvm.concatenate(b, _read_rows(b, NIBBLES, matrix, cgutils.unpack_tuple(b, rows), column, None, True))
+
+    return VECTOR(matrix, rows, types.int64), llvm.emitter(emit)
+
+
+@intrinsic
+def in_pair_order(_: Any, vector: Any) -> Any:
+    lanes = [first + column for first in range(0, WIDTH, len(_PAIR_ORDER)) for column in _PAIR_ORDER]
+    return VECTOR(VECTOR), llvm.emitter(lambda b, vector: llvm.shuffle(b, vector, lanes))
 
 
 @intrinsic(prefer_literal=True)
@@ -123,12 +145,7 @@ def write(_: Any, bits: Any, address: Any, vector: Any, count: Any) -> Any:
             with whole:
                 llvm.store(b, b.inttoptr(address, F32.as_pointer()), vector, count)
             with halved:
-                words, sixteen = b.bitcast(vector, ir.VectorType(I32, WIDTH)), llvm.integers([16] * WIDTH)
-                to_even = b.add(
-                    b.and_(b.lshr(words, sixteen), llvm.integers([1] * WIDTH)), llvm.integers([0x7FFF] * WIDTH)
-                )
-                halves = b.trunc(b.lshr(b.add(words, to_even), sixteen), ir.VectorType(I16, WIDTH))
-                llvm.store(b, b.inttoptr(address, I16.as_pointer()), halves, count)
+                llvm.store(b, b.inttoptr(address, I16.as_pointer()), llvm.to_bfloat16(b, vector), count)
 
     return types.void(types.int64, types.int64, VECTOR, types.int64), llvm.emitter(emit)
 
