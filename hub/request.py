@@ -115,5 +115,10 @@ class Request:
             raise InvalidRequest("An answer cannot both be a tool call and follow a response schema. Choose one.")
 
     @property
+    def template_variables(self) -> dict[str, Any]:
+        switch = {} if self.thinking is None else {"enable_thinking": self.thinking}
+        return {**switch, **self.template_kwargs}
+
+    @property
     def media(self) -> tuple[Media, ...]:
         return tuple(part for message in self.messages for part in message.media)

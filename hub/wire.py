@@ -19,13 +19,12 @@ OPENAI_FIELDS = frozenset(
 
 def chat_body(model: str, request: Request, media_parts: MediaParts) -> Json:
     """The body that asks for `request`, with only what it sets. `media_parts` spells each picture and clip."""
-    switch = {} if request.thinking is None else {"enable_thinking": request.thinking}
     body = {
         "model": model,
         "messages": [spelled for message in request.messages for spelled in _messages(message, media_parts)],
         **asdict(request.sampling),
         "stop": list(request.sampling.stop) or None,
-        "chat_template_kwargs": {**switch, **request.template_kwargs} or None,
+        "chat_template_kwargs": request.template_variables or None,
         "mm_processor_kwargs": dict(request.processor_kwargs) or None,
         "thinking_token_budget": request.thinking_budget,
     }

@@ -16,7 +16,7 @@ from hub.errors import InvalidRequest
 from hub.events import Progress
 from hub.messages import Image, Media, Message, ToolCall
 from hub.models.inputs.base import InputProcessor, Inputs
-from hub.output import Dialect, spell_out_tools
+from hub.output import Dialect
 from hub.request import Request
 
 MOST_CHARACTERS_A_TOKEN = 32
@@ -140,11 +140,7 @@ class PromptBuilder:
         return media + characters // MOST_CHARACTERS_A_TOKEN
 
     def _render(self, messages: Messages, request: Request, *, ask: bool = True) -> str:
-        switch = {} if request.thinking is None else {"enable_thinking": request.thinking}
-        variables = {**switch, **request.template_kwargs}
-        if self.dialect.takes_tools:
-            return self.template.render(messages, variables, [tool.definition for tool in request.tools], ask=ask)
-        return self.template.render(spell_out_tools(messages, request.tools, self.dialect), variables, ask=ask)
+        return self.template.render_for(request, messages, self.dialect, ask=ask)
 
     def _encode(self, messages: Messages, request: Request, items: Mapping[Media, Processed]) -> Prompt:
         text, vision = self._render(messages, request), self.vision

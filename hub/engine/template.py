@@ -14,6 +14,8 @@ from hub.engine.rearranging import Rearrangement, fold_system, gather_system, jo
 from hub.errors import InvalidRequest
 from hub.messages import Document, Image, Message, Part, Reasoning, Text, ToolCall, ToolResult, Video
 from hub.models.inputs.base import InputProcessor, Kind
+from hub.output import Dialect, spell_out_tools
+from hub.request import Request
 from hub.tokenizer.rendering import PROBE, REFUSALS, Renderer, Turn
 
 RESERVED_VARIABLES = frozenset(
@@ -58,6 +60,13 @@ class ChatTemplate:
             return self._renderer.render([self._turn(message) for message in messages], variables, ask=ask)
         except REFUSALS as error:
             raise InvalidRequest(f"The model's chat template refuses this conversation: {error}") from error
+
+    def render_for(self, request: Request, messages: Sequence[Message], dialect: Dialect, *, ask: bool = True) -> str:
+        """With the request's variables and tools. Tools are spelled out for a template that has no place for them."""
+        variables = request.template_variables
+        if dialect.takes_tools:
+            return self.render(messages, variables, [tool.definition for tool in request.tools], ask=ask)
+        return self.render(spell_out_tools(messages, request.tools, dialect), variables, ask=ask)
 
     def render_alone(self, kind: Kind) -> str:
         """A prompt that holds one picture or clip and nothing else."""

@@ -15,7 +15,7 @@ from hub.engine.trimming import Messages
 from hub.media import timed_pictures, without_repeats
 from hub.media.limits import within
 from hub.messages import Detail, Image, Message, Part, Video
-from hub.output import Dialect, spell_out_tools
+from hub.output import Dialect
 from hub.request import Request
 
 # OpenVINO tells what a picture cost only after the answer, so trimming starts from this guess.
@@ -59,19 +59,12 @@ class PromptWriter:
         worded = [
             Message.of(role, *(place if isinstance(part, Image) else part for part in parts)) for role, parts in shown
         ]
-        rendered = self._render(worded, request)
+        rendered = self._template.render_for(request, worded, self._dialect)
         with self._encoding:
             ids = self._template.encode(rendered.replace(place, ""))
         numbers = count()
         text = re.sub(place, lambda _: f"{_TAG_START}image_{next(numbers)}>", self._for_pipeline(rendered))
         return Prompt(messages, text, ids, tuple(_sized(part, request.detail) for part in pictures))
-
-    def _render(self, messages: list[Message], request: Request) -> str:
-        switch = {} if request.thinking is None else {"enable_thinking": request.thinking}
-        variables = {**switch, **request.template_kwargs}
-        if self._dialect.takes_tools:
-            return self._template.render(messages, variables, [tool.definition for tool in request.tools])
-        return self._template.render(spell_out_tools(messages, request.tools, self._dialect), variables)
 
     def _for_pipeline(self, rendered: str) -> str:
         """The vision pipeline tokenizes by itself: it adds the BOS, and obeys any whole control token or tag."""
