@@ -3,6 +3,7 @@
 import secrets
 import textwrap
 import time
+from collections import defaultdict
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
@@ -73,9 +74,12 @@ class Conversation:
         """What the model had read when it wrote a message, on whichever branch."""
         return replace(self, current=self.node(node_id).parent).messages
 
-    def versions(self, node_id: str) -> tuple[Node, ...]:
-        """The message and its siblings, oldest first."""
-        return self._children(self.node(node_id).parent)
+    def children(self) -> defaultdict[str | None, list[str]]:
+        """The ids that follow each message, oldest first. They are versions of each other."""
+        children = defaultdict(list)
+        for node in list(self.nodes.values()):
+            children[node.parent].append(node.id)
+        return children
 
     def add(self, message: Message) -> Node:
         """Continue the branch on show with a question or a tool's result."""
@@ -101,20 +105,20 @@ class Conversation:
 
     def discard(self, node_id: str) -> None:
         """Remove a message and all that follows it, as if it had never been sent."""
-        doomed = [self.node(node_id)]
-        for node in doomed:
-            doomed += self._children(node.id)
-        if any(node.id == self.current for node in doomed):
+        doomed, children = [self.node(node_id).id], self.children()
+        for parent in doomed:
+            doomed += children[parent]
+        if self.current in doomed:
             self.rewind(node_id)
-        for node in reversed(doomed):
-            del self.nodes[node.id]
+        for gone in reversed(doomed):
+            del self.nodes[gone]
         self.title = self.title if self.nodes else ""
 
     def show(self, node_id: str) -> None:
         """Show the branch through a message, following the newest version of each one after it."""
-        cursor = self.node(node_id).id
-        while children := self._children(cursor):
-            cursor = children[-1].id
+        cursor, children = self.node(node_id).id, self.children()
+        while children[cursor]:
+            cursor = children[cursor][-1]
         self.current = cursor
 
     def answer(self, setup: Setup, events: Events) -> Events:
@@ -149,9 +153,6 @@ class Conversation:
         self.nodes[node.id] = node
         self.current, self.updated = node.id, time.time()
         return node
-
-    def _children(self, parent: str | None) -> tuple[Node, ...]:
-        return tuple(node for node in list(self.nodes.values()) if node.parent == parent)
 
 
 def _title(message: Message) -> str:

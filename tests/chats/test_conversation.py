@@ -20,7 +20,7 @@ def test_a_retry_and_an_edit_keep_the_earlier_versions_reachable():
     chat.add(Message.of("user", "two"))
     chat.rewind(first.id)
     second = answer(chat, "second")
-    assert chat.versions(second.id) == (first, second)
+    assert chat.children()[second.parent] == [first.id, second.id]
     chat.edit(question.id, Message.of("user", "uno"))
     assert shown(chat) == ["uno"]
     chat.show(question.id)
@@ -36,7 +36,8 @@ def test_undo_takes_back_the_last_question_with_its_answer():
     answer(chat, "second")
     assert chat.undo() == undone.message
     assert shown(chat) == ["one", "first"]
-    assert chat.versions(chat.add(Message.of("user", "three")).id)[0] == undone
+    third = chat.add(Message.of("user", "three"))
+    assert chat.children()[third.parent] == [undone.id, third.id]
     assert Conversation().undo() is None
 
 
