@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 
@@ -6,6 +7,11 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Closing a model collects garbage, which would search all that the tests imported, hundreds of times."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

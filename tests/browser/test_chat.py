@@ -4,6 +4,7 @@ import base64
 import html
 import re
 
+import pytest
 from playwright.sync_api import expect
 from starlette.responses import HTMLResponse
 
@@ -225,6 +226,7 @@ def test_a_model_is_picked_from_the_list_or_by_typing_its_name(scripted_app, vis
     assert [options.quant for options in typed.loads] == ["none", "4bit"]
 
 
+@pytest.mark.slow
 def test_a_copied_link_works_in_an_iframe_behind_a_proxy_prefix(scripted_app, visit):
     other = ScriptedBackend("acme/other")
     app = scripted_app(ScriptedBackend(), other, proxied=True, root_path="/demo")

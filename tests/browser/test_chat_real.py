@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.chatting import Chat
@@ -29,6 +30,7 @@ def test_a_phone_photo_is_read_and_can_be_inspected(real_app, visit):
     expect(chat.dialog.locator(".token").first).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_video_is_read(real_app, visit):
     chat = Chat(visit(real_app.url))
     chat.field("Frames from a clip").fill("3")

@@ -16,6 +16,7 @@ def button(place, name):
     return place.get_by_role("button", name=name)
 
 
+@pytest.mark.slow
 def test_from_a_search_to_a_chat_and_back_to_an_empty_disk(stand_in, scripted_app, visit):
     stand_in.models.publish("acme/tiny", SMALL, tags=[f"license:{MARKUP}"])
     stand_in.models.publish("acme/tiny-GGUF", GGUF, tags=["gguf"], gguf={"total": 1000})

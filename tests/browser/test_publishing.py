@@ -1,5 +1,6 @@
 """A public app as a browser meets it: in another site's iframe, behind a proxy's prefix."""
 
+import pytest
 from playwright.sync_api import expect
 from starlette.responses import HTMLResponse
 
@@ -10,6 +11,7 @@ from tests.scripted import ScriptedBackend
 from tests.server.proxy import proxying
 
 
+@pytest.mark.slow
 def test_a_framed_app_behind_a_prefix_works_and_its_limits_outlast_a_reload(scripted_app, visit, tmp_path, monkeypatch):
     monkeypatch.setattr("hub.service.admission.MINUTE", 3600)
     limits = VisitorLimits(per_minute=1, upload_bytes=100_000)

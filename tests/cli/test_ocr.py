@@ -25,6 +25,7 @@ def backend(monkeypatch, tmp_path):
     return scripted
 
 
+@pytest.mark.slow
 def test_the_real_model_reads_three_pages_in_order(capsys):
     assert main(["ocr", PDF, "-m", VISION_MODEL, "--no-fused", "--dtype", "float32"]) == 0
     pages = re.split(r"## pages\.pdf, page \d", capsys.readouterr().out)[1:]

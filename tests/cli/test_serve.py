@@ -97,6 +97,7 @@ def engine():
         yield server
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="SIGTERM cannot be caught there")
 def test_a_shared_app_answers_through_its_link_and_sigterm_ends_it_in_mid_answer(engine, tmp_path):
     flags = ["--share", "--port", "0", "--engine", engine.url, "--api-key", "s3cret", "--data-dir", str(tmp_path)]

@@ -28,6 +28,7 @@ def test_smolvlm2_matches_stock_on_a_picture():
     Subject(folder(VISION_MODEL)).assert_matches_stock(user(*read_file(SAMPLES / "clean.png"), "Read this."))
 
 
+@pytest.mark.slow
 def test_smolvlm2_matches_stock_on_a_clip():
     (clip,) = read_file(SAMPLES / "clean.mp4", options=ReadOptions(frames=2))
     Subject(folder(VISION_MODEL)).assert_matches_stock(user(clip, "Read this."))
@@ -40,6 +41,7 @@ def test_smollm2_answers(options):
     backend.close()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", PRECISIONS, ids=str)
 def test_smolvlm2_reads_a_photo(options):
     backend = open_model(folder(VISION_MODEL), **options)

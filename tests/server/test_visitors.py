@@ -108,6 +108,7 @@ def world(stand_in, tmp_path):
         yield app, backends, chat, note
 
 
+@pytest.mark.slow
 def test_a_visitor_can_chat_read_and_compare_and_nothing_else(world, stand_in, tmp_path):
     app, (named, *others), chat, note = world
     stand_in.calls.clear()

@@ -13,6 +13,7 @@ def prose():
     return folder, ids, divergence.stock_logits(divergence.stock_model(folder, dtype=torch.float32), ids)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("quant", ["none", "8bit", "4bit"])
 def test_real_weights_stray_from_float32_no_further_than_on_the_stock_path(prose, quant):
     folder, ids, reference = prose
