@@ -10,7 +10,8 @@ from hub.events import Events, Finished, Progress, ReasoningDelta, TextDelta
 
 logger = logging.getLogger(__name__)
 
-UPDATES_PER_SECOND = 15
+# gradio spends milliseconds on an update, and on two cores the kernels wait for all of them.
+UPDATES_PER_SECOND = 10
 # Each update renders the whole answer again, on a core that the model wants, so long answers update less often.
 RENDERED_CHARACTERS_PER_SECOND = 20_000
 
@@ -18,7 +19,8 @@ RENDERED_CHARACTERS_PER_SECOND = 20_000
 def follow(events: Events, stopped: Callable[[], bool] = lambda: False) -> Generator[Progress | None, None, None]:
     """Read the stream of `Conversation.answer`, and yield whenever its node should be drawn again.
 
-    That is about 15 times a second, and once after the end. The value is what is being waited for, if anything.
+    That is at most `UPDATES_PER_SECOND` times a second, and once after the end.
+    The value is what is being waited for, if anything.
     A failure is not raised, since the node holds it. Closing this, or `stopped()` turning true, cancels the work.
     """
     try:
