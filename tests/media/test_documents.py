@@ -119,6 +119,7 @@ def test_a_text_is_the_same_however_it_was_saved(encoding, newline):
     "text",
     [
         "P1 is urgent\n",
+        "BMW and Audi\n",
         "BMI,age\n22,30\n",
         "ID3 tags\n",
         "export const a = 1;\n",
@@ -132,7 +133,9 @@ def test_a_text_that_resembles_something_else_is_text(text):
 
 
 @pytest.mark.parametrize("text", ["GIF89a is old\n", "\x1b[1mok\x1b[0m\n"])
-def test_a_byte_order_mark_keeps_a_text_from_passing_for_binary(text):
+def test_a_text_that_passes_for_binary_is_read_with_the_mark_that_its_refusal_asks_for(text):
+    with pytest.raises(MediaError, match="byte order mark"):
+        read_file(text.encode(), "a.txt")
     assert read_file(text.encode("utf-8-sig"), "a.txt") == (Document("a.txt", text),)
 
 
