@@ -19,7 +19,7 @@ RENDERED_CHARACTERS_PER_SECOND = 20_000
 def follow(events: Events, stopped: Callable[[], bool] = lambda: False) -> Generator[Progress | None, None, None]:
     """Read the stream of `Conversation.answer`, and yield whenever its node should be drawn again.
 
-    That is at most `UPDATES_PER_SECOND` times a second, and once after the end.
+    That is about `UPDATES_PER_SECOND` times a second, and once after the end.
     The value is what is being waited for, if anything.
     A failure is not raised, since the node holds it. Closing this, or `stopped()` turning true, cancels the work.
     """
