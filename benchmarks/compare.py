@@ -12,8 +12,8 @@ from transformers.utils import logging
 from benchmarks import photo, quality, streaming, text
 from benchmarks.ours import Row
 from benchmarks.peer import running_peer
-from hub.engine.kernels.compiler import compiler
 from hub.engine.scheduler import Scheduler
+from hub.kernels.compiler import compiler
 from hub.models.machine import cpu_cores, host_memory, native_bf16
 
 GROUPS = {

@@ -8,7 +8,8 @@ from platformdirs import user_cache_path
 from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
 
 from benchmarks.peer import running_peer
-from hub.store import fetch, finish, parse_model
+from hub.core.generators import drain
+from hub.hf import fetch, parse_model
 from tests import gguf_files
 from tests.real_models import TEXT_MODEL
 
@@ -25,7 +26,7 @@ LARGE = {
 
 
 def downloaded(name: str) -> Path:
-    return finish(fetch(parse_model(name)))
+    return drain(fetch(parse_model(name)))
 
 
 def random_llama() -> Path:

@@ -28,7 +28,7 @@ def stock(folder: Path, quant: str) -> tuple[int, int]:
 
 def ours(folder: Path, quant: str) -> tuple[int, int]:
     before = settled_bytes()
-    from hub.engine.kernels.compiler import compiler
+    from hub.kernels.compiler import compiler
 
     compiler().done.wait()
     numba_bytes = settled_bytes() - before

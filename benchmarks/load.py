@@ -23,7 +23,7 @@ from openai.lib.streaming.chat import ChatCompletionStreamState
 from openai.types.chat import ChatCompletion
 
 from benchmarks.load_requests import TEXT_MODEL, VISION_MODEL, Case, good_cases, mixture, picture_cases
-from hub.units import format_bytes
+from hub.core.units import format_bytes
 
 START_SECONDS = 900
 RUN_SECONDS = 1800

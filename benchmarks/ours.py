@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hub.backends.transformers import TransformersBackend
-from hub.engine.kernels.compiler import compiler
-from hub.engine.kernels.fast_path import FUSED
+from hub.core.options import LoadOptions
 from hub.engine.protocol import Runner
+from hub.kernels.compiler import compiler
+from hub.kernels.fast_path import FUSED
 from hub.models.loaded import LoadedModel
 from hub.models.loading import load_model
-from hub.options import LoadOptions
 
 PRECISIONS = {"none": "16-bit", "8bit": "8-bit", "4bit": "4-bit"}
 

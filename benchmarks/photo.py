@@ -15,11 +15,11 @@ from benchmarks.ours import Row, opened
 from benchmarks.peer import running_peer
 from benchmarks.text import seconds
 from hub.cli.workloads import finished
+from hub.core.events import Finished, collect
+from hub.core.messages import Detail, Message
+from hub.core.request import Request, Sampling
 from hub.engine.protocol import Runner
-from hub.events import Finished, collect
 from hub.media import picture
-from hub.messages import Detail, Message
-from hub.request import Request, Sampling
 from tests import gguf_files
 from tests.real_models import VISION_MODEL
 

@@ -10,8 +10,8 @@ import torch
 
 from benchmarks.files import downloaded
 from benchmarks.ours import PRECISIONS, Row
+from hub.core.units import format_bytes
 from hub.engine.protocol import Runner
-from hub.units import format_bytes
 from tests import divergence
 from tests.real_models import TEXT_MODEL
 

@@ -13,9 +13,9 @@ from benchmarks.load import server, wait_until_ready
 from benchmarks.ours import Row, opened
 from benchmarks.text import best_of, seconds, speed_row
 from hub.cli.workloads import TASK, finished
+from hub.core.messages import Message
+from hub.core.request import Request, Sampling
 from hub.engine.protocol import Runner
-from hub.messages import Message
-from hub.request import Request, Sampling
 from tests.real_models import TEXT_MODEL
 
 TOKENS = 256

@@ -13,13 +13,13 @@ from benchmarks.ours import PRECISIONS, Row, opened
 from benchmarks.peer import running_peer
 from hub.backends.protocol import Backend
 from hub.cli.workloads import finished, long_answer, prompt_speed, story_request
-from hub.engine.kernels.compiler import compiler
-from hub.engine.kernels.modules import Arithmetic, Linear
-from hub.engine.kernels.weights import Weights
+from hub.core.messages import Message
+from hub.core.request import Request
 from hub.engine.protocol import Runner
-from hub.messages import Message
+from hub.kernels.compiler import compiler
+from hub.kernels.modules import ComputeContext, Linear
+from hub.kernels.weights import Weights
 from hub.models.loaded import LoadedModel
-from hub.request import Request
 from tests import gguf_files
 from tests.real_models import TEXT_MODEL
 
@@ -64,7 +64,7 @@ def speed_row(work: str, speeds: list[float], other: str, target: float) -> Row:
 def memory_bandwidth() -> float:
     """Bytes a second: the best of torch's sum and our own product, each over a gigabyte."""
     values = torch.ones(1 << 17, 1 << 11)
-    product = Linear(Weights(values), Arithmetic(compiler(), False, torch.float32))
+    product = Linear(Weights(values), ComputeContext(compiler(), False, torch.float32))
     return values.nbytes / min(seconds(read) for read in [values.sum, partial(product.by_kernel, values[0])] * 5)
 
 

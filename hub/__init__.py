@@ -7,12 +7,12 @@ imported when first used.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from hub.errors import InvalidRequest, LenshubError, ModelError
-from hub.events import Finished, Notice, Progress, Prompted, ReasoningDelta, TextDelta, Token, ToolCalled, collect
-from hub.info import Knob, ModelInfo
-from hub.messages import Document, Image, Message, Reasoning, Text, ToolCall, ToolResult, Video
-from hub.options import LoadOptions
-from hub.request import Request, Sampling, Tool
+from hub.core.errors import InvalidRequest, LenshubError, ModelError
+from hub.core.events import Finished, Notice, Progress, Prompted, ReasoningDelta, TextDelta, Token, ToolCalled, collect
+from hub.core.info import Knob, ModelInfo
+from hub.core.messages import Document, Image, Message, Reasoning, Text, ToolCall, ToolResult, Video
+from hub.core.options import LoadOptions
+from hub.core.request import Request, Sampling, Tool
 
 if TYPE_CHECKING:
     from hub.media import ReadOptions, read_file

@@ -5,16 +5,16 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, Self
 
+from hub.core.errors import ModelError
+from hub.core.events import Events, collect
+from hub.core.generators import drain
+from hub.core.info import ModelInfo
+from hub.core.messages import Message, Part
+from hub.core.options import LoadOptions
+from hub.core.request import Request, Sampling
+from hub.core.settings import Settings
 from hub.engine.inline import InlineRunner
-from hub.errors import ModelError
-from hub.events import Events, collect
-from hub.info import ModelInfo
-from hub.messages import Message, Part
-from hub.options import LoadOptions
-from hub.request import Request, Sampling
 from hub.service import OWNER, ModelSpec, Service
-from hub.settings import Settings
-from hub.store import finish
 
 
 class Model:
@@ -57,5 +57,5 @@ def load(model: str | Path, **options: Any) -> Model:
     """Download a model if need be, and load it. Keywords are those of `LoadOptions`."""
     spec = ModelSpec(str(model), LoadOptions(**options))
     service = Service(Settings(models=(spec.name,), options=spec.options), InlineRunner())
-    finish(service.load(OWNER, spec))
+    drain(service.load(OWNER, spec))
     return Model(service, spec)

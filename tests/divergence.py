@@ -52,11 +52,11 @@ def stock_logits(model, ids):
 def fused_logits(folder, quant, ids):
     """Token by token, with the low-bit head, as an answer is decoded."""
     # Imported here, so that a process that measures the stock path holds none of ours.
-    from hub.engine.cache import new_cache
-    from hub.engine.kernels.compiler import compiler
-    from hub.engine.kernels.fast_path import speed_up
+    from hub.core.options import LoadOptions
+    from hub.engine.kv_cache import new_cache
+    from hub.kernels.compiler import compiler
+    from hub.kernels.fast_path import speed_up
     from hub.models.loading import load_model
-    from hub.options import LoadOptions
 
     compiler().done.wait()
     loaded = load_model(folder, LoadOptions(quant=quant, device="cpu"))

@@ -3,9 +3,9 @@
 import threading
 from dataclasses import dataclass, field
 
-from hub.events import Finished, Progress, TextDelta, Token
-from hub.messages import Message
-from hub.request import Request, Sampling
+from hub.core.events import Finished, Progress, TextDelta, Token
+from hub.core.messages import Message
+from hub.core.request import Request, Sampling
 
 TILE_SECONDS = 2.0
 TOKEN_SECONDS = 0.008

@@ -5,12 +5,12 @@ import threading
 from collections import deque
 from dataclasses import replace
 
+from hub.core.errors import ModelNotFound
+from hub.core.events import Finished, Progress, Prompted, SeenMedia, TextDelta, Token
+from hub.core.info import ModelInfo
+from hub.core.settings import Settings
 from hub.engine.scheduler import Scheduler
-from hub.errors import ModelNotFound
-from hub.events import Finished, Progress, Prompted, SeenMedia, TextDelta, Token
-from hub.info import ModelInfo
 from hub.service import Service
-from hub.settings import Settings
 
 PATIENCE_SECONDS = 60
 MEDIA_TOKENS = 64

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from hub.api.body import FilePart, ImagePart, Link
 from hub.api.sources import Sources, read_base64
 from hub.api.translation import Attachment
-from hub.errors import MediaError, TooLarge
-from hub.messages import Image, Media, Part, Video
+from hub.core.errors import MediaError, TooLarge
+from hub.core.messages import Image, Media, Part, Video
 from hub.service import OWNER, Service
 
 MAX_PIXELS = 300_000_000

@@ -1,6 +1,6 @@
 """What the body of a chat completion may hold. Anything else is refused, so that no option is silently ignored.
 
-Only shapes are checked here. Ranges are `hub.request`'s to check, for every front end alike.
+Only shapes are checked here. Ranges are `hub.core.request`'s to check, for every front end alike.
 """
 
 from itertools import groupby
@@ -10,9 +10,9 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic_core import ErrorDetails, from_json
 
 from hub.api.failures import BadParameter
-from hub.errors import InvalidRequest
-from hub.messages import Detail
-from hub.wire import Json, text_part
+from hub.core.errors import InvalidRequest
+from hub.core.messages import Detail
+from hub.core.openai_json import Json, text_part
 
 
 class Strict(BaseModel):
@@ -76,21 +76,21 @@ class Call(BaseModel):
     function: Invocation
 
 
-class Turn(Strict):
+class BodyMessage(Strict):
     name: str = ""
 
 
-class SystemTurn(Turn):
+class SystemTurn(BodyMessage):
     role: Literal["system", "developer"]
     content: TextContent
 
 
-class UserTurn(Turn):
+class UserTurn(BodyMessage):
     role: Literal["user"]
     content: Annotated[list[ContentPart], _TEXT_AS_PART, Field(min_length=1)]
 
 
-class AssistantTurn(Turn):
+class AssistantTurn(BodyMessage):
     """Clients hand back the whole message that they got, with fields that say nothing to a model."""
 
     model_config = ConfigDict(extra="ignore")
@@ -101,7 +101,7 @@ class AssistantTurn(Turn):
     tool_calls: list[Call] = []
 
 
-class ToolTurn(Turn):
+class ToolTurn(BodyMessage):
     role: Literal["tool"]
     content: TextContent
     tool_call_id: str

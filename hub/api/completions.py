@@ -16,12 +16,12 @@ from hub.api.failures import failure
 from hub.api.relay import Batches, Output, relay
 from hub.api.replies import Reply
 from hub.api.translation import find_attachments, to_request
-from hub.errors import Busy, TooLarge
-from hub.events import Events, Progress
-from hub.messages import Part
+from hub.core.errors import Busy, TooLarge
+from hub.core.events import Events, Progress
+from hub.core.messages import Part
+from hub.core.openai_json import Json
+from hub.core.units import format_bytes
 from hub.service import OWNER, Service
-from hub.units import format_bytes
-from hub.wire import Json
 
 MAX_BODY_BYTES = 100_000_000
 DECODERS = 2

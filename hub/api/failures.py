@@ -6,8 +6,8 @@ import math
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
-from hub import errors
-from hub.wire import Json
+from hub.core import errors
+from hub.core.openai_json import Json
 
 logger = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from hub.api.failures import failure_response
-from hub.errors import Forbidden
-from hub.settings import Settings, is_loopback
+from hub.core.errors import Forbidden
+from hub.core.settings import Settings, is_loopback
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import time
 from collections.abc import AsyncGenerator, Callable
 from contextlib import closing
 
-from hub.events import Events, Finished, ReasoningDelta, TextDelta, ToolCalled
+from hub.core.events import Events, Finished, ReasoningDelta, TextDelta, ToolCalled
 
 Output = TextDelta | ReasoningDelta | ToolCalled | Finished
 Delivery = list[Output] | Exception | None

@@ -7,8 +7,8 @@ from itertools import groupby
 
 from hub.api.body import Body
 from hub.api.relay import Output
-from hub.events import Finished, ReasoningDelta, TextDelta, Token, ToolCalled
-from hub.wire import Json, tool_call
+from hub.core.events import Finished, ReasoningDelta, TextDelta, Token, ToolCalled
+from hub.core.openai_json import Json, tool_call
 
 IMPOSSIBLE = -9999.0
 """OpenAI's log-probability for a token that has none; JSON cannot spell minus infinity."""

@@ -11,8 +11,8 @@ from starlette.routing import BaseRoute, Mount, Route
 
 from hub.api.completions import Completions
 from hub.api.guard import Guard
+from hub.core.openai_json import Json
 from hub.service import OWNER, Service
-from hub.wire import Json
 
 
 def build_routes(service: Service) -> list[BaseRoute]:

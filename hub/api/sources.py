@@ -10,8 +10,8 @@ from urllib.parse import unquote_to_bytes
 import httpx
 import safehttpx
 
-from hub.errors import MediaError, TooLarge
-from hub.units import format_bytes
+from hub.core.errors import MediaError, TooLarge
+from hub.core.units import format_bytes
 
 MAX_REDIRECTS = 5
 _ADVICE = "Check the address, or send the file as a data URL."

@@ -5,9 +5,9 @@ from dataclasses import fields
 
 from hub.api import body as shapes
 from hub.api.failures import BadParameter
-from hub.messages import Message, Part, Reasoning, Text, ToolCall, ToolResult
-from hub.request import Request, Sampling, Tool
-from hub.wire import Json
+from hub.core.messages import Message, Part, Reasoning, Text, ToolCall, ToolResult
+from hub.core.openai_json import Json
+from hub.core.request import Request, Sampling, Tool
 
 Attachment = shapes.ImagePart | shapes.VideoPart | shapes.FilePart
 Attached = Mapping[str, tuple[Part, ...]]

@@ -7,23 +7,23 @@ from typing import Protocol
 
 from hub.backends.openvino import needs_openvino, open_openvino
 from hub.backends.protocol import Backend
+from hub.core.errors import InvalidRequest
+from hub.core.events import Progress
+from hub.core.options import LoadOptions
 from hub.engine.protocol import Runner
-from hub.errors import InvalidRequest
-from hub.events import Progress
+from hub.hf import fetch, parse_model
+from hub.hf.fetching import described, is_complete
+from hub.hf.search import look_up
 from hub.models.catalog import default_model
 from hub.models.fit import estimate, free_room, require_fit, verdicts
 from hub.models.listed import dequantized
 from hub.models.needs import Needs
-from hub.options import LoadOptions
-from hub.store import fetch, parse_model
-from hub.store.fetching import described, is_complete
-from hub.store.search import look_up
 
 Opening = Generator[Progress, None, Backend]
 """A model on its way into memory. Closing it cancels the download."""
 
 
-class Room(Protocol):
+class MemoryBudget(Protocol):
     """The memory that a new model shares with those already loaded."""
 
     @property
@@ -37,7 +37,7 @@ class Room(Protocol):
         """Unload the least recently used idle model, if there is one."""
 
 
-OpenBackend = Callable[[str, LoadOptions, Runner, Room], Opening]
+OpenBackend = Callable[[str, LoadOptions, Runner, MemoryBudget], Opening]
 
 
 def default_models(options: LoadOptions) -> tuple[str, ...]:
@@ -49,7 +49,7 @@ def default_models(options: LoadOptions) -> tuple[str, ...]:
     return (default_model(options.device),)
 
 
-def open_backend(name: str, options: LoadOptions, runner: Runner, room: Room) -> Opening:
+def open_backend(name: str, options: LoadOptions, runner: Runner, room: MemoryBudget) -> Opening:
     """Check, fetch and load a model with the engine that `options` names."""
     if options.engine == "openvino" or (options.engine == "auto" and needs_openvino(name, options)):
         return (yield from open_openvino(name, options, room.make))
@@ -66,7 +66,7 @@ def open_backend(name: str, options: LoadOptions, runner: Runner, room: Room) ->
     raise InvalidRequest(f"--engine takes auto, transformers, openvino, llama.cpp or a URL; not {options.engine!r}.")
 
 
-def _open_transformers(name: str, options: LoadOptions, runner: Runner, room: Room) -> Opening:
+def _open_transformers(name: str, options: LoadOptions, runner: Runner, room: MemoryBudget) -> Opening:
     """Whatever imports or runs torch goes through the runner, so that one thread does it all."""
     ref = parse_model(name)
     if not is_complete(ref):
@@ -84,14 +84,14 @@ def _open_transformers(name: str, options: LoadOptions, runner: Runner, room: Ro
     return TransformersBackend(name, partial(load_model, path, options), options, runner)
 
 
-def _check_fit(name: str, path: Path, options: LoadOptions, room: Room) -> Needs:
+def _check_fit(name: str, path: Path, options: LoadOptions, room: MemoryBudget) -> Needs:
     """Refuse a model that cannot run, or that would not fit even with every idle one unloaded."""
     needs = estimate(path, options)
     require_fit(name, needs, options.quant, free_room(options, room.reclaimable_bytes))
     return needs
 
 
-def _make_room(name: str, path: Path, options: LoadOptions, room: Room) -> None:
+def _make_room(name: str, path: Path, options: LoadOptions, room: MemoryBudget) -> None:
     """The budget knows nothing of GPUs or of other programs, so idle models also leave while memory is short."""
     needs = _check_fit(name, path, options, room)
     room.make(needs.loaded_bytes[options.quant])

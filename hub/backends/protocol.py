@@ -2,9 +2,9 @@
 
 from typing import Protocol
 
-from hub.events import Events, Prompted
-from hub.info import ModelInfo
-from hub.request import Request
+from hub.core.events import Events, Prompted
+from hub.core.info import ModelInfo
+from hub.core.request import Request
 
 
 class Backend(Protocol):

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from hub.core.events import Events, Prompted
+from hub.core.info import ModelInfo
+from hub.core.options import LoadOptions
+from hub.core.request import Request
 from hub.engine.engine import Engine
 from hub.engine.protocol import Runner
-from hub.events import Events, Prompted
-from hub.info import ModelInfo
 from hub.models.loaded import LoadedModel
 from hub.models.loading import release_memory
-from hub.options import LoadOptions
-from hub.request import Request
 
 PLAIN_PATH = "transformers"
 

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from hub.events import Event, Finished, Notice, Prompted, ReasoningDelta, TextDelta, Token, ToolCalled
-from hub.messages import Detail, Message, Reasoning, Text
-from hub.options import Quant
-from hub.request import Request, Sampling, Tool
+from hub.core.events import Event, Finished, Notice, Prompted, ReasoningDelta, TextDelta, Token, ToolCalled
+from hub.core.messages import Detail, Message, Reasoning, Text
+from hub.core.options import Quant
+from hub.core.request import Request, Sampling, Tool
 
 State = Literal["streaming", "finished", "stopped", "failed"]
 

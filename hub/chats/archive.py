@@ -7,10 +7,10 @@ from typing import Literal
 
 from pydantic import Field, ValidationError
 
-from hub.chats.album import Album
 from hub.chats.conversation import Conversation
+from hub.chats.image_store import ImageStore
 from hub.chats.records import FORMAT_VERSION, Id, NodeRecord, Record, from_record, to_record
-from hub.errors import InvalidRequest, TooLarge
+from hub.core.errors import InvalidRequest, TooLarge
 
 MAX_MESSAGES = 10_000
 MAX_TITLE_LENGTH = 200
@@ -28,10 +28,10 @@ class Archive(Record):
 def to_json(chat: Conversation) -> str:
     if not chat.nodes:
         raise InvalidRequest("This chat is empty. Send a message first.")
-    album, current = Album(), chat.current
-    records = [to_record(node, album.key_of) for node in list(chat.nodes.values())]
+    images, current = ImageStore(), chat.current
+    records = [to_record(node, images.key_of) for node in list(chat.nodes.values())]
     keys = dict.fromkeys(key for record in records for key in record.picture_keys())
-    pictures = {key: base64.b64encode(album.png(key)).decode() for key in keys}
+    pictures = {key: base64.b64encode(images.png(key)).decode() for key in keys}
     return Archive(title=chat.title, current=current, messages=records, pictures=pictures).model_dump_json()
 
 
@@ -41,8 +41,8 @@ def from_json(data: bytes, name: str, max_pixels: int) -> Conversation:
     try:
         archive = Archive.model_validate_json(content)
         _check_tree(archive)
-        album = _read_pictures(archive, max_pixels)
-        nodes = {record.id: from_record(record, album.pixels_of) for record in archive.messages}
+        images = _read_pictures(archive, max_pixels)
+        nodes = {record.id: from_record(record, images.pixels_of) for record in archive.messages}
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "its text"
@@ -79,13 +79,13 @@ def _check_tree(archive: Archive) -> None:
         raise ValueError("its current message is missing")
 
 
-def _read_pictures(archive: Archive, max_pixels: int) -> Album:
-    album, shown = Album(), 0
+def _read_pictures(archive: Archive, max_pixels: int) -> ImageStore:
+    images, shown = ImageStore(), 0
     for key, times in Counter(key for record in archive.messages for key in record.picture_keys()).items():
         if key in archive.pictures:
-            album.add_png(key, base64.b64decode(archive.pictures[key]))
-        pixels = album.pixels_of(key)
+            images.add_png(key, base64.b64decode(archive.pictures[key]))
+        pixels = images.pixels_of(key)
         shown += times * pixels.width * pixels.height
         if shown > max_pixels:
             raise TooLarge(f"holds more than {max_pixels // 10**6} megapixels of pictures. Export a shorter chat.")
-    return album
+    return images

@@ -8,9 +8,9 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 
 from hub.chats.answers import Answer, Setup, message_after
-from hub.errors import InvalidRequest, LenshubError
-from hub.events import Events, ReasoningDelta
-from hub.messages import Document, Media, Message
+from hub.core.errors import InvalidRequest, LenshubError
+from hub.core.events import Events, ReasoningDelta
+from hub.core.messages import Document, Media, Message
 
 TITLE_LENGTH = 60
 

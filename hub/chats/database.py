@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from hub.chats.records import FORMAT_VERSION
-from hub.errors import StorageError
+from hub.core.errors import StorageError
 
 _BUSY_SECONDS = 30
 _SCHEMA = f"""

@@ -12,9 +12,8 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from hub.chats.answers import Answer, Setup
 from hub.chats.conversation import Node
-from hub.events import Finished, Prompted, SeenMedia, Token
-from hub.media import clip, picture
-from hub.messages import (
+from hub.core.events import Finished, Prompted, SeenMedia, Token
+from hub.core.messages import (
     Detail,
     Document,
     Frame,
@@ -28,6 +27,7 @@ from hub.messages import (
     ToolResult,
     Video,
 )
+from hub.media import clip, picture
 
 FORMAT_VERSION = 1
 

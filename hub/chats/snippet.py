@@ -6,10 +6,10 @@ import json
 from typing import Any
 
 from hub.chats.conversation import Conversation
-from hub.errors import InvalidRequest
+from hub.core.errors import InvalidRequest
+from hub.core.messages import Image, Media, Text
+from hub.core.openai_json import OPENAI_FIELDS, Json, chat_body, text_part
 from hub.media import timed_pictures
-from hub.messages import Image, Media, Text
-from hub.wire import OPENAI_FIELDS, Json, chat_body, text_part
 
 PICTURE_SIDE = 1024
 _LINE_LENGTH = 100

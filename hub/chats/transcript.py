@@ -4,8 +4,8 @@ import re
 import textwrap
 
 from hub.chats.conversation import Conversation, Node
-from hub.messages import Document, Image, Part, Reasoning, Text, ToolCall, ToolResult, Video
-from hub.units import format_clock
+from hub.core.messages import Document, Image, Part, Reasoning, Text, ToolCall, ToolResult, Video
+from hub.core.units import format_clock
 
 
 def to_markdown(chat: Conversation) -> str:

@@ -13,10 +13,10 @@ from hub.cli.flags import Commands, add_load_flags, add_model_flag, whole_number
 from hub.cli.session import loaded_model
 from hub.cli.terminal import describe_model, printable, remark
 from hub.cli.workloads import finished, long_answer, prompt_speed, story_request
-from hub.units import format_bytes
+from hub.core.units import format_bytes
 
 if TYPE_CHECKING:
-    from hub.info import ModelInfo
+    from hub.core.info import ModelInfo
     from hub.service import ModelSpec, Service
 
 POLL_SECONDS = 0.2

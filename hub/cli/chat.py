@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import get_args
 
 from hub.cli.flags import Commands, add_load_flags, add_model_flag, plain_text, whole_number
-from hub.messages import Detail
+from hub.core.messages import Detail
 
 
 def add_commands(commands: Commands) -> None:

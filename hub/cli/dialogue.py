@@ -11,12 +11,12 @@ from pathlib import Path
 
 from hub.cli.session import loaded_model
 from hub.cli.terminal import ProgressLine, describe_model, printable, remark
-from hub.errors import InvalidRequest, LenshubError
-from hub.events import Event, Finished, Notice, Progress, ReasoningDelta, TextDelta, collect
+from hub.core.errors import InvalidRequest, LenshubError
+from hub.core.events import Event, Finished, Notice, Progress, ReasoningDelta, TextDelta, collect
+from hub.core.messages import Document, Media, Message, Part
+from hub.core.request import Request, Sampling
 from hub.media import MAX_FILE_BYTES, ReadOptions
 from hub.media.source import Source
-from hub.messages import Document, Media, Message, Part
-from hub.request import Request, Sampling
 from hub.service import OWNER, ModelSpec, Service
 
 STANDARD_INPUT = Path("-")

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Mapping
 from typing import Any
 
-from hub.errors import InvalidRequest
+from hub.core.errors import InvalidRequest
 
 _SWITCHES = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
 # What parts the values of a repeatable flag. A prompt may well hold a comma.

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, get_args
 
-from hub.options import DType, LoadOptions, Quant
+from hub.core.options import DType, LoadOptions, Quant
 
 if TYPE_CHECKING:
     Commands = argparse._SubParsersAction[argparse.ArgumentParser]

@@ -9,7 +9,7 @@ from importlib import import_module
 from importlib.metadata import version
 
 from hub.cli.terminal import remark
-from hub.errors import LenshubError
+from hub.core.errors import LenshubError
 
 # Each is a module of this package with `add_commands(commands)`, whose parsers set `run(args) -> int | None`.
 # All are imported for every command, so they import anything heavy inside `run`.
@@ -17,7 +17,7 @@ GROUPS: tuple[str, ...] = (
     "serve",
     "chat",
     "ocr",
-    "library",
+    "model_hub",
     "tokenize",
     "bench",
     "space",

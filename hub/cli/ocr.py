@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, get_args
 from hub.cli.flags import Commands, add_load_flags, add_model_flag
 from hub.cli.session import loaded_model
 from hub.cli.terminal import ProgressLine, printable, remark
-from hub.errors import InvalidRequest
-from hub.messages import Detail
+from hub.core.errors import InvalidRequest
+from hub.core.messages import Detail
 from hub.ocr.tasks import TASKS
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from hub.cli.flags import add_load_flags, load_options, size, whole_number
-from hub.errors import InvalidRequest
-from hub.settings import Example, Login, QueueLimits, Settings, VisitorLimits
-from hub.units import format_bytes
+from hub.core.errors import InvalidRequest
+from hub.core.settings import Example, Login, QueueLimits, Settings, VisitorLimits
+from hub.core.units import format_bytes
 
 _POSITIVE = whole_number(1)
 

@@ -8,21 +8,21 @@ import time
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 
-from hub.backends.opening import Opening, Room, default_models, open_backend
+from hub.backends.opening import MemoryBudget, Opening, default_models, open_backend
 from hub.cli.terminal import ProgressLine, describe_model, printable, remark
+from hub.core.events import Progress
+from hub.core.options import LoadOptions
+from hub.core.settings import Settings
+from hub.core.units import format_bytes
 from hub.deploy import zerogpu
 from hub.engine.protocol import Runner
 from hub.engine.scheduler import THREAD_NAME, Scheduler
-from hub.events import Progress
-from hub.options import LoadOptions
 from hub.server.gate import owner_link
 from hub.server.launch import Server, running_server
 from hub.server.share import ShareError, share_link
 from hub.server.uploads import expiring_uploads, private_upload_folder
 from hub.service import OWNER, Service
 from hub.service.budgets import request_budget
-from hub.settings import Settings
-from hub.units import format_bytes
 
 POLL_SECONDS = 0.2
 
@@ -51,7 +51,7 @@ def _start_service(settings: Settings, page_up: threading.Event) -> Service:
         return zerogpu.start_service(settings)
     settings = replace(settings, models=settings.models or default_models(settings.options))
 
-    def open_after_page(name: str, options: LoadOptions, runner: Runner, room: Room) -> Opening:
+    def open_after_page(name: str, options: LoadOptions, runner: Runner, room: MemoryBudget) -> Opening:
         """Importing torch meanwhile would double the wait for the page."""
         while not page_up.wait(POLL_SECONDS):
             yield Progress("load")

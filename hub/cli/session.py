@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from hub.cli.flags import load_options
 from hub.cli.terminal import ProgressLine
-from hub.settings import Settings
+from hub.core.settings import Settings
 
 if TYPE_CHECKING:
     from hub.service import ModelSpec, Service

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, get_args
 from hub.cli.flags import Commands
 from hub.cli.serve_flags import add_page_flags
 from hub.cli.terminal import remark
-from hub.options import Quant
+from hub.core.options import Quant
 
 if TYPE_CHECKING:
     from hub.deploy.export import Space

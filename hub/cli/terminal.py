@@ -10,9 +10,9 @@ from collections.abc import Generator
 from contextlib import closing
 from typing import Self, TypeVar
 
-from hub.events import Progress
-from hub.info import ModelInfo
-from hub.units import format_bytes, format_clock
+from hub.core.events import Progress
+from hub.core.info import ModelInfo
+from hub.core.units import format_bytes, format_clock
 
 T = TypeVar("T")
 

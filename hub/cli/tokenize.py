@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from hub.cli.flags import Commands
 from hub.cli.terminal import ProgressLine
-from hub.errors import InvalidRequest
+from hub.core.errors import InvalidRequest
 
 if TYPE_CHECKING:
     from hub.tokenizer import Tokenizer

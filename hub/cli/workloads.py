@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from itertools import cycle, islice
 
-from hub.errors import ModelError
-from hub.events import Events, Finished, Prompted
-from hub.messages import Message
-from hub.request import Request, Sampling
+from hub.core.errors import ModelError
+from hub.core.events import Events, Finished, Prompted
+from hub.core.messages import Message
+from hub.core.request import Request, Sampling
 
 Generate = Callable[[Request], Events]
 Measure = Callable[[Request], Prompted | None]

@@ -14,11 +14,11 @@ from string import Template
 
 from huggingface_hub import SpaceCardData, constants, get_token
 
+from hub.core.errors import InvalidRequest
+from hub.core.options import Quant
 from hub.deploy.lineup import SpaceModel, line_up
 from hub.deploy.presets import PACKAGE, Demo, Hardware, data_folder
-from hub.errors import InvalidRequest
 from hub.media import ReadOptions, read_file
-from hub.options import Quant
 
 OUR_FOLDERS = ("hub", "examples")
 """An export owns these whole: the next one deletes what it no longer has."""

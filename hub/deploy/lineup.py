@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from hub.core.errors import InvalidRequest, ModelError, OutOfMemory
+from hub.core.options import LoadOptions, Quant
+from hub.core.units import format_bytes
 from hub.deploy.presets import Hardware
-from hub.errors import InvalidRequest, ModelError, OutOfMemory
+from hub.hf import ModelRef, parse_model
+from hub.hf.fetching import described
+from hub.hf.selection import model_files
 from hub.models.fit import PRECISION_NAMES, USABLE_SHARE
 from hub.models.needs import Needs
-from hub.options import LoadOptions, Quant
-from hub.service.appraisal import judge, survey
-from hub.store import ModelRef, parse_model
-from hub.store.fetching import described
-from hub.store.selection import model_files
-from hub.units import format_bytes
+from hub.service.model_report import judge, survey
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from hub.errors import InvalidRequest
-from hub.settings import Example
+from hub.core.errors import InvalidRequest
+from hub.core.settings import Example
 
 PACKAGE = Path(__file__).parents[1]
 DEFAULT_HARDWARE = "zerogpu"

@@ -20,9 +20,9 @@ from huggingface_hub import (
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, RepositoryNotFoundError
 from huggingface_hub.utils import validate_repo_id
 
+from hub.core.errors import Forbidden, InvalidRequest, LenshubError
 from hub.deploy.export import OUR_FOLDERS, SIGNATURE, Space
-from hub.errors import Forbidden, InvalidRequest, LenshubError
-from hub.store.failures import LOG_IN, explained
+from hub.hf.failures import LOG_IN, explained
 
 POLL_SECONDS = 3.0
 _STALE_POLLS = 10  # For so long after a commit, the Hub may still report how the last build ended.

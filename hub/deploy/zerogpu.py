@@ -20,15 +20,15 @@ from typing import Any, TypeVar
 import gradio as gr
 
 from hub.backends.opening import default_models
+from hub.core.errors import Busy, LenshubError, ModelError
+from hub.core.events import Event, Events, Progress
+from hub.core.generators import drain
+from hub.core.messages import Video
+from hub.core.request import Request
+from hub.core.settings import Settings
 from hub.engine.inline import InlineRunner
 from hub.engine.protocol import E, Stepper
-from hub.errors import Busy, LenshubError, ModelError
-from hub.events import Event, Events, Progress
-from hub.messages import Video
-from hub.request import Request
 from hub.service import OWNER, Service
-from hub.settings import Settings
-from hub.store import finish
 
 T = TypeVar("T")
 Outcomes = Generator[Event | LenshubError, None, None]
@@ -59,7 +59,7 @@ def start_service(settings: Settings) -> Service:
     runner = ZeroGpuRunner(spaces.GPU)
     service = Service(replace(settings, models=models, options=options, resident_bytes=sys.maxsize), runner)
     for spec in service.access.named.values():
-        finish(service.load(OWNER, spec))
+        drain(service.load(OWNER, spec))
     runner.seal()
     return service
 

@@ -11,8 +11,8 @@ import torch
 from numpy.typing import NDArray
 from transformers import MinPLogitsWarper, TopKLogitsWarper, TopPLogitsWarper
 
-from hub.events import Token
-from hub.request import Sampling
+from hub.core.events import Token
+from hub.core.request import Sampling
 
 Scores = NDArray[np.float32]
 Ids = NDArray[np.intp]

@@ -5,26 +5,26 @@ from dataclasses import replace
 
 import torch
 
-from hub.engine import traits
-from hub.engine.cache import rewind
-from hub.engine.forward import Decoder, Forward
-from hub.engine.kernels.fast_path import speed_up
-from hub.engine.prompt import Placed, Prompt, PromptBuilder
-from hub.engine.reader import Reader
+from hub.core.errors import OutOfMemory
+from hub.core.events import Progress, Prompted, SeenMedia
+from hub.core.generators import drain
+from hub.core.options import LoadOptions
+from hub.core.request import Request
+from hub.engine.kv_cache import rewind
+from hub.engine.model_runner import Decoder, Forward
+from hub.engine.prefill import Reader
 from hub.engine.sampling import Samplers
 from hub.engine.sequence import Sequence, Writer
-from hub.engine.template import ChatTemplate
-from hub.engine.trimming import trimmed_notice
 from hub.engine.vision import Vision
-from hub.errors import OutOfMemory
-from hub.events import Progress, Prompted, SeenMedia
+from hub.kernels.fast_path import speed_up
+from hub.models import generation
 from hub.models.families import family_of
 from hub.models.loaded import LoadedModel
 from hub.models.sizing import context_length
-from hub.options import LoadOptions
 from hub.output import AnswerStream, choose_dialect
-from hub.request import Request
-from hub.store import finish
+from hub.prompt.builder import Placed, Prompt, PromptBuilder
+from hub.prompt.template import ChatTemplate
+from hub.prompt.trimming import trimmed_notice
 
 ANSWER_TOKENS_COUNTED = 1024
 """How much of an answer a sequence's memory is reckoned with."""
@@ -38,12 +38,12 @@ class Engine:
         self.fast_path = speed_up(loaded) if options.fused else None
         self.family = family_of(loaded.family)
         self.dialect = choose_dialect(loaded.chat_template, options.reasoning_parser, options.tool_parser)
-        self.defaults = traits.default_sampling(model.generation_config)
+        self.defaults = generation.default_sampling(model.generation_config)
         self.context_length = context_length(model.config)
 
         inputs = self.family.input_processor(loaded.processor) if loaded.processor else None
         template = ChatTemplate(loaded.chat_template, tokenizer, inputs)
-        cache_bytes = traits.default_cache_bytes(loaded) if options.cache_bytes is None else options.cache_bytes
+        cache_bytes = generation.default_cache_bytes(loaded) if options.cache_bytes is None else options.cache_bytes
         self.vision = None
         if inputs and template.shows("image"):
             cache_bytes //= 2
@@ -51,7 +51,7 @@ class Engine:
         self.prompts = PromptBuilder(template, self.vision, self.dialect, self.context_length, options.processor_kwargs)
         self._forward = Forward(model, loaded.device)
         self.reader = Reader(model.config, loaded.device, self._forward, self.vision, cache_bytes)
-        self._end_ids = traits.end_ids(loaded)
+        self._end_ids = generation.end_ids(loaded)
         self._samplers = Samplers(tokenizer, model.config.get_text_config().vocab_size, self._end_ids, self.dialect)
 
     def start(self, request: Request, *, media_only: bool = False) -> Sequence:
@@ -82,7 +82,7 @@ class Engine:
 
     @torch.inference_mode()
     def measure(self, request: Request) -> Prompted:
-        prompt = finish(self.prompts.build(request))
+        prompt = drain(self.prompts.build(request))
         return self._describe(request, prompt, cached=self.reader.find(prompt)[0])
 
     def _decoder(self) -> Decoder:
@@ -101,7 +101,7 @@ class Engine:
         sequence.writer = self._writer(request, prompt)
         tokens = len(prompt.ids) + min(sequence.writer.max_tokens, ANSWER_TOKENS_COUNTED)
         media_bytes = sum(placed.item.nbytes for placed in prompt.media)
-        sequence.memory_bytes = traits.cache_bytes(self.loaded, tokens) + media_bytes
+        sequence.memory_bytes = generation.cache_bytes(self.loaded, tokens) + media_bytes
         if dropped := len(request.messages) - len(prompt.messages):
             sequence.emit(trimmed_notice(dropped, self.context_length))
         if prompt.raw_inputs:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from transformers.utils import ModelOutput
 
-from hub.engine.cache import storage_bytes
+from hub.engine.kv_cache import storage_bytes
 
 
 @dataclass(frozen=True)

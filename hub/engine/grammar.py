@@ -10,11 +10,11 @@ from llguidance import LLMatcher, LLTokenizer
 from llguidance.hf import from_tokenizer
 from transformers import PreTrainedTokenizerBase
 
+from hub.core.errors import InvalidRequest
+from hub.core.request import Request, Tool
 from hub.engine.distribution import Scores
-from hub.errors import InvalidRequest
 from hub.output import ToolFormat
 from hub.output.schemas import json_rule
-from hub.request import Request, Tool
 
 
 class Grammar:

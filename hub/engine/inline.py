@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from hub.core.events import Events
+from hub.core.request import Request
 from hub.engine.protocol import E, Stepper
-from hub.events import Events
-from hub.request import Request
 
 T = TypeVar("T")
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
 
-from hub.events import Event, Events
-from hub.request import Request
+from hub.core.events import Event, Events
+from hub.core.request import Request
 
 T = TypeVar("T")
 

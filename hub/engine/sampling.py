@@ -7,15 +7,15 @@ import numpy as np
 import torch
 from transformers import PreTrainedTokenizerBase, RepetitionPenaltyLogitsProcessor
 
+from hub.core.errors import ModelError
+from hub.core.events import Token
+from hub.core.request import Request, Sampling
 from hub.engine.distribution import Scores, distribution, draw, with_logprobs
 from hub.engine.grammar import Grammar, Grammars
 from hub.engine.loops import CLOSERS, LoopBreaker
 from hub.engine.thinking import Thinking, thinking_budget
-from hub.errors import ModelError
-from hub.events import Token
 from hub.output import Dialect
 from hub.output.pieces import Pieces
-from hub.request import Request, Sampling
 
 
 class Penalties:

@@ -10,11 +10,11 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
+from hub.core.errors import ShuttingDown
+from hub.core.events import Events, Finished, Progress, ReasoningDelta, TextDelta, ToolCalled
+from hub.core.request import Request
 from hub.engine.protocol import E, Stepper
 from hub.engine.turns import Chore, Job, count_active, next_batch
-from hub.errors import ShuttingDown
-from hub.events import Events, Finished, Progress, ReasoningDelta, TextDelta, ToolCalled
-from hub.request import Request
 
 T = TypeVar("T")
 

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from torch import Tensor
 from transformers import Cache
 
-from hub.engine.cache import States, can_rewind, copy_states
-from hub.engine.forward import Decoder
-from hub.engine.prefixes import Key
-from hub.engine.prompt import Prompt
+from hub.core.events import Event, Finished, FinishReason, Notice, Progress
+from hub.core.request import Request
+from hub.engine.kv_cache import States, can_rewind, copy_states
+from hub.engine.model_runner import Decoder
+from hub.engine.prefix_cache import Key
 from hub.engine.sampling import Sampler
-from hub.events import Event, Finished, FinishReason, Notice, Progress
 from hub.output import AnswerStream
-from hub.request import Request
+from hub.prompt.builder import Prompt
 
 
 @dataclass

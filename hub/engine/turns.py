@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from queue import SimpleQueue
 from typing import Any
 
+from hub.core.events import Event
+from hub.core.request import Request
 from hub.engine.protocol import Steppable, Stepper
-from hub.events import Event
-from hub.request import Request
 
 
 @dataclass(eq=False)

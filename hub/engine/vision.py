@@ -17,15 +17,15 @@ from PIL.Image import Image as Pixels
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from hub.engine.cache import storage_bytes
+from hub.core.errors import InvalidRequest
+from hub.core.events import Progress, SeenMedia
+from hub.core.lru import ByteCache
+from hub.core.messages import Detail, Image, Media, Message, Part, Video
 from hub.engine.features import Features
-from hub.engine.lru import ByteCache
-from hub.engine.template import ChatTemplate, kind_of
-from hub.errors import InvalidRequest
-from hub.events import Progress, SeenMedia
+from hub.engine.kv_cache import storage_bytes
 from hub.media import timed_pictures, without_repeats
-from hub.messages import Detail, Image, Media, Message, Part, Video
-from hub.models.inputs.base import InputProcessor, Inputs, Kind, Wishes
+from hub.models.inputs.base import InputProcessor, Inputs, Kind, MediaRequest
+from hub.prompt.template import ChatTemplate, kind_of
 
 CPU_BUDGET = {"image": 256, "video": 1024}
 GPU_BUDGET = {"image": 1280, "video": 8192}
@@ -115,7 +115,7 @@ class Vision:
     def process(self, media: Media, detail: Detail, options: Mapping[str, Any]) -> Processed:
         kind = kind_of(media)
         assert kind is not None
-        wishes = Wishes(media.detail or detail, self._budget[kind], options)
+        wishes = MediaRequest(media.detail or detail, self._budget[kind], options)
         recipe = json.dumps([kind, media.digest, wishes.detail, dict(options)], sort_keys=True, default=repr)
         key = hashlib.sha256(recipe.encode()).hexdigest()
         item = self._processed.get(key) or self._process(key, kind, media, wishes)
@@ -125,7 +125,7 @@ class Vision:
     def process_together(self, text: str, pictures: list[Image], detail: Detail, options: Mapping[str, Any]) -> Inputs:
         """The inputs of a whole prompt, for a model that is not `separable`."""
         with _blaming(", ".join(picture.name for picture in pictures)):
-            inputs = self.inputs.process_together(text, pictures, Wishes(detail, self._budget["image"], options))
+            inputs = self.inputs.process_together(text, pictures, MediaRequest(detail, self._budget["image"], options))
         tensors = {name: self._placed(value) for name, value in inputs.items() if isinstance(value, Tensor)}
         return {name: value for name, value in tensors.items() if name != "attention_mask" and value.numel()}
 
@@ -169,7 +169,7 @@ class Vision:
             return value
         return value.to(self._device, self._model.dtype if value.is_floating_point() else None)
 
-    def _process(self, key: str, kind: Kind, media: Media, wishes: Wishes) -> Processed:
+    def _process(self, key: str, kind: Kind, media: Media, wishes: MediaRequest) -> Processed:
         if isinstance(media, Video) and wishes.detail == "auto" and self.inputs.times_frames:
             media = without_repeats(media, self.inputs.min_frames)
         with _blaming(media.name):

@@ -4,14 +4,14 @@ from itertools import accumulate
 
 from PIL.ImageFile import ImageFile
 
-from hub.errors import TooLarge
+from hub.core.errors import TooLarge
+from hub.core.messages import Frame, Video
 from hub.media.limits import MAX_ANIMATION_PIXELS, frame_area
 from hub.media.options import ReadOptions
 from hub.media.parts import clip
 from hub.media.pictures import decode, open_picture
 from hub.media.source import Source
 from hub.media.timeline import Timeline
-from hub.messages import Frame, Video
 
 _ANIMATED_FORMATS = ("GIF", "PNG", "WEBP", "AVIF")
 _DEFAULT_DELAY_MS = 100

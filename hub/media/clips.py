@@ -17,15 +17,15 @@ from itertools import pairwise
 import av
 from av.stream import Discard, Disposition
 
-from hub.errors import MediaError
+from hub.core.errors import MediaError
+from hub.core.messages import Frame, Video
+from hub.core.units import format_clock
 from hub.media.limits import MAX_FRAME_PIXELS, check_pixels, frame_area
 from hub.media.options import ReadOptions
 from hub.media.parts import clip
 from hub.media.screen import Screen
 from hub.media.source import Source
 from hub.media.timeline import Timeline
-from hub.messages import Frame, Video
-from hub.units import format_clock
 
 logger = logging.getLogger(__name__)
 

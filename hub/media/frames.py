@@ -6,9 +6,9 @@ import numpy as np
 from PIL import ImageChops
 from PIL.Image import Image as Pixels
 
+from hub.core.messages import Image, Text, Video
+from hub.core.units import format_clock
 from hub.media.parts import clip, picture
-from hub.messages import Image, Text, Video
-from hub.units import format_clock
 
 # The most that compression alone moves the mean of a block of pixels, by the block's side. One letter shows in the
 # small blocks, and a faint change over a wide area in the large ones.

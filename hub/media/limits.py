@@ -2,7 +2,7 @@
 
 import math
 
-from hub.errors import TooLarge
+from hub.core.errors import TooLarge
 
 MAX_FILE_BYTES = 4_000_000_000
 MAX_TEXT_BYTES = 10_000_000

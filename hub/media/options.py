@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 
-from hub.errors import InvalidRequest, MediaError, TooLarge
+from hub.core.errors import InvalidRequest, MediaError, TooLarge
 from hub.media.limits import MAX_FILE_BYTES, MAX_FRAMES, MAX_PAGES
 
 _PAGE_SPAN = re.compile(r"(?P<first>\d{1,9})?(?P<dash>-(?P<last>\d{1,9})?)?")

@@ -8,12 +8,12 @@ from PIL import ExifTags
 from PIL.Image import Image as Pixels
 from PIL.ImageFile import ImageFile
 
+from hub.core.messages import Image
 from hub.media.limits import KEPT_PAGE_PIXELS, MAX_PAGES
 from hub.media.options import ReadOptions
 from hub.media.parts import picture
 from hub.media.pictures import decode, open_picture
 from hub.media.source import Source
-from hub.messages import Image
 
 
 @dataclass(frozen=True)

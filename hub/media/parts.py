@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from PIL.Image import Image as Pixels
 
+from hub.core.messages import Frame, Image, Video
 from hub.media.colour import to_rgb
-from hub.messages import Frame, Image, Video
 
 
 def picture(pixels: Pixels, name: str) -> Image:

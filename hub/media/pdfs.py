@@ -9,13 +9,13 @@ from functools import partial
 import pypdfium2 as pdfium
 from PIL.Image import Image as Pixels
 
-from hub.errors import MediaError, TooLarge
+from hub.core.errors import MediaError, TooLarge
+from hub.core.messages import Document
+from hub.core.units import format_bytes
 from hub.media.limits import KEPT_PAGE_PIXELS, MAX_TEXT_BYTES
 from hub.media.options import ReadOptions
 from hub.media.pages import Page, page_name
 from hub.media.source import Source
-from hub.messages import Document
-from hub.units import format_bytes
 
 _PIXELS_PER_POINT = 150 / 72
 _LONGEST_SIDE = 16384

@@ -12,7 +12,7 @@ from PIL.Image import Resampling, Transpose
 from PIL.ImageFile import ImageFile
 from pillow_heif import HeifImageFile, is_supported
 
-from hub.errors import TooLarge
+from hub.core.errors import TooLarge
 from hub.media.colour import to_eight_bits, to_rgb
 from hub.media.limits import KEPT_PICTURE_PIXELS, MAX_PICTURE_PIXELS, check_pixels, within
 from hub.media.source import Source

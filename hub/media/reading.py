@@ -3,7 +3,8 @@
 from enum import Enum
 from pathlib import Path
 
-from hub.errors import InvalidRequest, MediaError, TooLarge
+from hub.core.errors import InvalidRequest, MediaError, TooLarge
+from hub.core.messages import Image, Part
 from hub.media.animations import is_animation, read_animation
 from hub.media.clips import is_clip, read_clip
 from hub.media.limits import MAX_ATTACHED_PAGES
@@ -13,7 +14,6 @@ from hub.media.pdfs import is_pdf, pdf_pages, pdf_text
 from hub.media.pictures import open_picture, picture_format
 from hub.media.source import Source
 from hub.media.texts import read_text
-from hub.messages import Image, Part
 
 _EVERYTHING = ReadOptions()
 

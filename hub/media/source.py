@@ -5,8 +5,8 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
-from hub.errors import MediaError, TooLarge
-from hub.units import format_bytes
+from hub.core.errors import MediaError, TooLarge
+from hub.core.units import format_bytes
 
 
 @dataclass(frozen=True)

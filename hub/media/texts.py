@@ -5,11 +5,11 @@ from pathlib import PurePath
 
 import chardet
 
-from hub.errors import MediaError, TooLarge
+from hub.core.errors import MediaError, TooLarge
+from hub.core.messages import Document
+from hub.core.units import format_bytes
 from hub.media.limits import MAX_TEXT_BYTES
 from hub.media.source import Source
-from hub.messages import Document
-from hub.units import format_bytes
 
 # Such a file that is nothing else is a broken download, often a server's error page, and not a text to read.
 _MEDIA_SUFFIXES = ".jpg .jpeg .png .gif .webp .avif .heic .heif .tif .tiff .bmp .mp4 .m4v .mov .mkv .webm .avi .pdf"

@@ -4,9 +4,9 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hub.errors import MediaError
+from hub.core.errors import MediaError
+from hub.core.units import format_clock
 from hub.media.options import ReadOptions
-from hub.units import format_clock
 
 _COARSE_SECONDS = 8.0
 

@@ -11,7 +11,8 @@ import transformers as tf
 from huggingface_hub.errors import StrictDataclassError
 from transformers.dynamic_module_utils import get_class_from_dynamic_module
 
-from hub.errors import ModelError
+from hub.core.errors import ModelError
+from hub.core.options import LoadOptions
 from hub.models.anatomy import without_towers
 from hub.models.gguf import GgufModel
 from hub.models.libraries import configure_libraries
@@ -22,7 +23,6 @@ from hub.models.support import (
     read_config,
     stored_quantization,
 )
-from hub.options import LoadOptions
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import gc
 
 import torch
 
-from hub.errors import InvalidRequest
+from hub.core.errors import InvalidRequest
+from hub.core.options import LoadOptions
 from hub.models.machine import gpu_names, native_bf16, trim_heap
-from hub.options import LoadOptions
 
 
 def chosen_gpus(options: LoadOptions) -> list[str]:

@@ -6,12 +6,12 @@ from types import MappingProxyType
 
 from transformers import ProcessorMixin
 
-from hub.info import BoxScale
+from hub.core.info import BoxScale
+from hub.core.plugins import load_plugin
 from hub.models.inputs.base import InputProcessor
 from hub.models.inputs.grid import EvenlyTimedGridInputs, GridInputs, PairedGridInputs
 from hub.models.inputs.slices import SlicedInputs
 from hub.models.inputs.tiles import TiledInputs
-from hub.plugins import load_plugin
 
 
 @dataclass(frozen=True, kw_only=True)

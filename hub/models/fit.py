@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
-from hub.errors import OutOfMemory
+from hub.core.errors import OutOfMemory
+from hub.core.options import LoadOptions, Quant
+from hub.core.units import format_bytes
 from hub.models.machine import gpu_memory, host_memory
 from hub.models.needs import Needs
-from hub.options import LoadOptions, Quant
-from hub.units import format_bytes
 
 Outcome = Literal["fits", "offload", "no"]
 
@@ -20,7 +20,7 @@ PRECISION_NAMES: dict[Quant, str] = {"none": "16-bit", "8bit": "8-bit", "4bit": 
 
 
 @dataclass(frozen=True)
-class Room:
+class FreeMemory:
     """Free bytes on the GPUs together, in RAM, and on the disk that weights may spill to.
 
     The limits, from `--max-memory`, bind the weights alone.
@@ -55,7 +55,7 @@ def estimate(path: Path, options: LoadOptions) -> Needs:
     return measure(checkpoint, checkpoint.skeleton(), options)
 
 
-def free_room(options: LoadOptions, reclaimable_bytes: int = 0) -> Room:
+def free_room(options: LoadOptions, reclaimable_bytes: int = 0) -> FreeMemory:
     """This machine's room now, plus what idle models would give back. The disk counts only with `--max-memory`."""
     from hub.models.devices import chosen_gpus, limit_key
 
@@ -63,7 +63,7 @@ def free_room(options: LoadOptions, reclaimable_bytes: int = 0) -> Room:
     gpus = {name: memory for name, memory in gpu_memory().items() if name in chosen} if chosen else {}
     limits = [options.max_memory.get(limit_key(name), memory.total) for name, memory in gpus.items()]
     ram = 0 if "mps" in gpus else host_memory().free  # An Apple GPU's memory is the RAM.
-    return Room(
+    return FreeMemory(
         gpu=sum(memory.free for memory in gpus.values()) + (reclaimable_bytes if gpus else 0),
         cpu=ram + (0 if gpus else reclaimable_bytes),
         disk=shutil.disk_usage(Path.home()).free if options.max_memory else 0,
@@ -72,11 +72,11 @@ def free_room(options: LoadOptions, reclaimable_bytes: int = 0) -> Room:
     )
 
 
-def verdicts(needs: Needs, room: Room) -> dict[Quant, Verdict]:
+def verdicts(needs: Needs, room: FreeMemory) -> dict[Quant, Verdict]:
     return {quant: _verdict(needs, quant, room) for quant in get_args(Quant)}
 
 
-def require_fit(name: str, needs: Needs, quant: Quant, room: Room) -> None:
+def require_fit(name: str, needs: Needs, quant: Quant, room: FreeMemory) -> None:
     """Refuse a load that cannot fit, naming the widest precision that would."""
     every = verdicts(needs, room)
     asked = every[quant]
@@ -105,7 +105,7 @@ def require_fit(name: str, needs: Needs, quant: Quant, room: Room) -> None:
     raise OutOfMemory(f"{name} needs {needed}, and {available} are available. {advice}")
 
 
-def _verdict(needs: Needs, quant: Quant, room: Room) -> Verdict:
+def _verdict(needs: Needs, quant: Quant, room: FreeMemory) -> Verdict:
     weights, cache = needs.loaded_bytes[quant], needs.cache_bytes
     free, limit = (room.gpu, room.gpu_limit) if room.gpu else (room.cpu, room.cpu_limit)
     kept = min(limit, free * USABLE_SHARE - cache)

@@ -9,7 +9,7 @@ import numpy as np
 import transformers as tf
 from numpy.typing import NDArray
 
-from hub.errors import ModelError
+from hub.core.errors import ModelError
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from hub.errors import ModelError
+from hub.core.errors import ModelError
 from hub.models.gguf_config import needs_llama_cpp
 from hub.tokenizer.gguf_header import GgufHeader, TensorEntry, cut_off, read_header
 

@@ -2,9 +2,9 @@
 
 from typing import get_args
 
+from hub.core.options import LoadOptions, Quant
+from hub.hf.search import Listing
 from hub.models.needs import Needs
-from hub.options import LoadOptions, Quant
-from hub.store.search import Listing
 
 
 def as_stored(listing: Listing, weights_bytes: int) -> Needs:

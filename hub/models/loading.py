@@ -13,7 +13,9 @@ import transformers as tf
 from platformdirs import user_cache_path
 from safetensors import SafetensorError
 
-from hub.errors import ModelError, OutOfMemory
+from hub.core.errors import ModelError, OutOfMemory
+from hub.core.options import LoadOptions
+from hub.core.units import format_bytes
 from hub.models.anatomy import towers
 from hub.models.checkpoint import Checkpoint, read_checkpoint
 from hub.models.devices import release_memory, weight_dtype
@@ -24,8 +26,6 @@ from hub.models.needs import Needs
 from hub.models.placement import DeviceMap, bytes_by_device, main_device, plan_devices, weight_budgets
 from hub.models.quantization import bitsandbytes_config, skipped_modules
 from hub.models.sizing import Packed, measure, packed_layers
-from hub.options import LoadOptions
-from hub.units import format_bytes
 
 __all__ = ["load_model", "release_memory"]
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from hub.options import Quant
+from hub.core.options import Quant
 
 CACHE_TOKENS = 4096
 """The length of chat that a verdict leaves room for."""

@@ -12,14 +12,14 @@ from accelerate.utils import CustomDtype
 from torch import nn
 from transformers import PreTrainedModel
 
-from hub.errors import OutOfMemory
+from hub.core.errors import OutOfMemory
+from hub.core.options import LoadOptions
+from hub.core.units import format_bytes
 from hub.models.anatomy import towers
 from hub.models.devices import chosen_gpus, limit_key
 from hub.models.fit import USABLE_SHARE
 from hub.models.machine import gpu_memory, host_memory
 from hub.models.sizing import Packed
-from hub.options import LoadOptions
-from hub.units import format_bytes
 
 DeviceMap = dict[str, str]
 """The device of each module, by name: `cuda:0`, `cpu`, `disk` and so on."""

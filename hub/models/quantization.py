@@ -5,8 +5,8 @@ from torch import nn
 from transformers import BitsAndBytesConfig, PreTrainedModel
 from transformers.quantizers.quantizers_utils import should_convert_module
 
+from hub.core.options import Quant
 from hub.models.anatomy import linear_layers, towers
-from hub.options import Quant
 
 NF4_BLOCK = 64
 # On a CPU, 4-bit weights are repacked in groups of this many rows.

@@ -7,12 +7,12 @@ from torch import nn
 from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.models.auto.video_processing_auto import VIDEO_PROCESSOR_MAPPING_NAMES
 
+from hub.core.options import LoadOptions, Quant
 from hub.models.anatomy import linear_layers
 from hub.models.checkpoint import Checkpoint
 from hub.models.devices import cache_dtype, weight_dtype
 from hub.models.needs import CACHE_TOKENS, Needs
 from hub.models.quantization import NF4_BLOCK, layers_outside, skipped_modules
-from hub.options import LoadOptions, Quant
 
 UNSTATED_CONTEXT = 4096
 _BITS: dict[Quant, int] = {"8bit": 8, "4bit": 4}

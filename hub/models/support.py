@@ -5,8 +5,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from hub.errors import ModelError
-from hub.options import LoadOptions
+from hub.core.errors import ModelError
+from hub.core.options import LoadOptions
 
 Json = dict[str, Any]
 

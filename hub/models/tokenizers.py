@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from hub.events import Progress
+from hub.core.events import Progress
 from hub.tokenizer import Tokenizer, read_tokenizer
 
 
@@ -26,6 +26,7 @@ def locate_tokenizer(model: str, report: Callable[[Progress], object] = lambda p
     """The file or folder that holds a model's tokenizer, fetched if need be."""
     if os.path.exists(model):  # noqa: PTH110 (pathlib raises for a name that is too long)
         return Path(model)
-    from hub.store import fetch_tokenizer, finish, parse_model  # The Hub's client is slow to import.
+    from hub.core.generators import drain
+    from hub.hf import fetch_tokenizer, parse_model  # The Hub's client is slow to import.
 
-    return finish(fetch_tokenizer(parse_model(model)), report)
+    return drain(fetch_tokenizer(parse_model(model)), report)

@@ -7,17 +7,17 @@ from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from hub.errors import Busy, InvalidRequest, LenshubError
-from hub.events import Event, Events, Finished, Notice, Progress, TextDelta
-from hub.info import ModelInfo
+from hub.core.errors import Busy, InvalidRequest, LenshubError
+from hub.core.events import Event, Events, Finished, Notice, Progress, TextDelta
+from hub.core.info import ModelInfo
+from hub.core.messages import Detail, Image, Message
+from hub.core.request import Request, Sampling
 from hub.media import Page, picture
 from hub.media.limits import within
-from hub.messages import Detail, Image, Message
 from hub.ocr.loops import without_loop
 from hub.ocr.results import PageResult
 from hub.ocr.tasks import prompt_for
 from hub.output.boxes import find_boxes
-from hub.request import Request, Sampling
 from hub.service import Caller, ModelSpec, Service
 
 logger = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from hub.events import Progress
+from hub.core.events import Progress
 from hub.output.boxes import Box, without_locations
 from hub.output.table_markup import split_tables
 from hub.output.tables import Table

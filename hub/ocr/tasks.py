@@ -1,7 +1,7 @@
 """What can be asked of a page, and in which words."""
 
-from hub.errors import InvalidRequest
-from hub.info import ModelInfo
+from hub.core.errors import InvalidRequest
+from hub.core.info import ModelInfo
 
 # Small models describe the picture when they are asked to "transcribe this image", so wording matters here.
 INSTRUCTIONS = {

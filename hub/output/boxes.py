@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hub.info import BoxScale
+from hub.core.info import BoxScale
 
 Point = tuple[float, float]
 

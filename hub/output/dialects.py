@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
-from hub.errors import InvalidRequest
+from hub.core.errors import InvalidRequest
+from hub.core.plugins import Group, load_plugin, plugin_names
 from hub.output.tool_formats import BARE_JSON, TAGGED_JSON, ToolFormat
 from hub.output.xml_calls import TAGGED_XML
-from hub.plugins import Group, load_plugin, plugin_names
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from hub.token_bytes import BYTE_LEVEL_SPACE, token_bytes
+from hub.core.token_bytes import BYTE_LEVEL_SPACE, token_bytes
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase

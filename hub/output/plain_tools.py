@@ -4,10 +4,10 @@ import json
 from collections.abc import Sequence
 from itertools import groupby
 
-from hub.messages import Message, Part, Text, ToolCall, ToolResult
+from hub.core.messages import Message, Part, Text, ToolCall, ToolResult
+from hub.core.request import Tool
 from hub.output.dialects import Dialect
 from hub.output.tool_formats import TAGGED_JSON
-from hub.request import Tool
 
 
 def spell_out_tools(messages: Sequence[Message], tools: Sequence[Tool], dialect: Dialect) -> tuple[Message, ...]:

@@ -5,12 +5,12 @@ import secrets
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from hub.events import Notice, ReasoningDelta, TextDelta, ToolCalled
-from hub.messages import ToolCall
+from hub.core.events import Notice, ReasoningDelta, TextDelta, ToolCalled
+from hub.core.messages import ToolCall
+from hub.core.request import Tool
 from hub.output.dialects import Dialect, ReasoningFormat
 from hub.output.stops import StopFilter, split_undecided
 from hub.output.tool_formats import UnfinishedCall
-from hub.request import Tool
 
 ReplyEvent = TextDelta | ReasoningDelta | ToolCalled | Notice
 

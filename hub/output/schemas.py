@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from hub.errors import InvalidRequest
+from hub.core.errors import InvalidRequest
 
 # One optional space after a separator: left free, a small model pads its JSON until the tokens run out.
 _LAYOUT = {"whitespace_flexible": False, "item_separator": ", ?", "key_separator": ": ?"}

@@ -6,11 +6,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from hub.events import Event, Notice, ReasoningDelta, TextDelta, Token
+from hub.core.events import Event, Notice, ReasoningDelta, TextDelta, Token
+from hub.core.request import Tool
 from hub.output.dialects import Dialect
 from hub.output.pieces import Detokenizer, Pieces
 from hub.output.reply import ReplyEvent, ReplyParser
-from hub.request import Tool
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from hub.core.request import Tool
 from hub.output.schemas import json_rule
-from hub.request import Tool
 
 Call = tuple[str, Mapping[str, Any]]
 """A tool's name and its arguments."""

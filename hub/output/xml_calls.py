@@ -9,10 +9,10 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hub.errors import InvalidRequest
+from hub.core.errors import InvalidRequest
+from hub.core.request import Tool
 from hub.output.schemas import json_rule, property_schemas
 from hub.output.tool_formats import Call, ToolFormat, UnfinishedCall
-from hub.request import Tool
 
 _NAME = r"[^>\n]+"
 _VALUE = r"(?:(?!</parameter>).)*"

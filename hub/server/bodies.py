@@ -9,8 +9,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from hub.core.units import format_bytes
 from hub.server.uploads import disk_has_room
-from hub.units import format_bytes
 
 FORM_OVERHEAD_BYTES = 10_000
 

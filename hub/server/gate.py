@@ -10,9 +10,9 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from hub.core.settings import Settings, is_loopback
 from hub.server.bodies import check_body
 from hub.service import Service
-from hub.settings import Settings, is_loopback
 from hub.ui.identity import BROWSER_COOKIE, OWNER_COOKIE, identify_by_cookies
 
 OWNER_PARAMETER = "owner"

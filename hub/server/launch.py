@@ -12,10 +12,10 @@ import gradio as gr
 from starlette.middleware import Middleware
 
 from hub.api import build_routes
-from hub.errors import InvalidRequest
+from hub.core.errors import InvalidRequest
+from hub.core.settings import Settings
 from hub.server.gate import Gate
 from hub.service import Service
-from hub.settings import Settings
 from hub.ui import build_page, launch_options
 
 DEFAULT_PORTS = range(7860, 7960)

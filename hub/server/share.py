@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from gradio import networking, tunneling
 
-from hub.errors import LenshubError
+from hub.core.errors import LenshubError
 from hub.server.launch import Server
 
 

@@ -6,9 +6,9 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hub.errors import Forbidden
+from hub.core.errors import Forbidden
+from hub.core.settings import Settings
 from hub.service.status import ModelSpec
-from hub.settings import Settings
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from hub.errors import Busy
-from hub.messages import Document, Image, Part, Reasoning, Text, ToolCall, ToolResult, Video
-from hub.request import Request
+from hub.core.errors import Busy
+from hub.core.messages import Document, Image, Part, Reasoning, Text, ToolCall, ToolResult, Video
+from hub.core.request import Request
+from hub.core.settings import Settings
 from hub.service.access import Caller
-from hub.settings import Settings
 
 MINUTE = 60.0
 BYTES_PER_PIXEL = 4  # Pillow pads RGB.

@@ -1,7 +1,7 @@
 """How this machine's memory is shared out, where the settings leave it open."""
 
+from hub.core.settings import Settings
 from hub.models.machine import host_memory
-from hub.settings import Settings
 
 
 def resident_budget(settings: Settings) -> int:

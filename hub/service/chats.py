@@ -7,15 +7,15 @@ from pathlib import Path
 
 from hub.chats import Conversation, Setup
 from hub.chats.archive import MAX_TITLE_LENGTH, from_json
-from hub.chats.shelf import ChatSummary, Shelf
-from hub.chats.store import ChatStore
-from hub.chats.visits import Visits
-from hub.errors import InvalidRequest, StorageError, TooLarge
-from hub.events import Events, Notice
+from hub.chats.memory_store import MemoryChatStore
+from hub.chats.sqlite_store import SqliteChatStore
+from hub.chats.store import ChatStore, ChatSummary
+from hub.core.errors import InvalidRequest, StorageError, TooLarge
+from hub.core.events import Events, Notice
+from hub.core.settings import Settings
+from hub.core.units import format_bytes
 from hub.service.access import Caller
 from hub.service.intake import Intake
-from hub.settings import Settings
-from hub.units import format_bytes
 
 SAVE_SECONDS = 0.5
 """The most of a streaming answer that a killed process loses."""
@@ -31,8 +31,8 @@ class Chats:
     def __init__(self, settings: Settings, intake: Intake) -> None:
         self._intake = intake
         self._visitor_upload_bytes = settings.visitor.upload_bytes
-        self._store = ChatStore(settings.data_dir / "chats.sqlite")
-        self._visits = Visits()
+        self._saved = SqliteChatStore(settings.data_dir / "chats.sqlite")
+        self._in_memory = MemoryChatStore()
 
     def is_saved(self, caller: Caller) -> bool:
         """Whether the caller's chats outlive their visit."""
@@ -44,24 +44,24 @@ class Chats:
 
     def open(self, caller: Caller, chat_id: str) -> Conversation:
         """The same object for all the caller's pages, so each sees an answer that another is streaming."""
-        shelf, user = self._shelf(caller)
-        if (chat := shelf.open(user, chat_id)) is None:
+        store, user = self._store_of(caller)
+        if (chat := store.open(user, chat_id)) is None:
             raise InvalidRequest("That chat is no longer here. Start a new one, or pick another from the list.")
         return chat
 
     def search(self, caller: Caller, query: str = "") -> list[ChatSummary]:
         """The latest first. A file that cannot be read lists nothing, and each answer then says why."""
-        shelf, user = self._shelf(caller)
+        store, user = self._store_of(caller)
         try:
-            return shelf.search(user, query)
+            return store.search(user, query)
         except StorageError as error:
             logger.warning("%s", error)
             return []
 
     def save(self, caller: Caller, chat: Conversation) -> None:
-        shelf, user = self._shelf(caller)
+        store, user = self._store_of(caller)
         try:
-            shelf.save(user, chat)
+            store.save(user, chat)
         except StorageError as error:
             logger.warning("%s", error)
             raise StorageError(
@@ -85,8 +85,8 @@ class Chats:
 
     def delete(self, caller: Caller, chat_id: str) -> None:
         """Delete a chat with its pictures, even while an answer streams into it."""
-        shelf, user = self._shelf(caller)
-        shelf.delete(user, chat_id)
+        store, user = self._store_of(caller)
+        store.delete(user, chat_id)
 
     def import_json(self, caller: Caller, file: Path) -> Conversation:
         """Add an exported chat to the caller's own, beside any that it was exported from."""
@@ -98,8 +98,8 @@ class Chats:
         self.save(caller, chat)
         return chat
 
-    def _shelf(self, caller: Caller) -> tuple[Shelf, str]:
-        return (self._store, caller.user or "") if self.is_saved(caller) else (self._visits, caller.id)
+    def _store_of(self, caller: Caller) -> tuple[ChatStore, str]:
+        return (self._saved, caller.user or "") if self.is_saved(caller) else (self._in_memory, caller.id)
 
     def _saving(self, caller: Caller, chat: Conversation, events: Events) -> Events:
         """Save after the first event of each kind, which may be followed by a long wait, and then at intervals."""

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from hub.errors import Forbidden, InvalidRequest, TooLarge
-from hub.info import ModelInfo
-from hub.messages import Image, Media, Part, ToolCall, Video
-from hub.options import LoadOptions
-from hub.request import Request
-from hub.settings import VisitorLimits
+from hub.core.errors import Forbidden, InvalidRequest, TooLarge
+from hub.core.info import ModelInfo
+from hub.core.messages import Image, Media, Part, ToolCall, Video
+from hub.core.options import LoadOptions
+from hub.core.request import Request
+from hub.core.settings import VisitorLimits
 
 VISITOR_SETTINGS_CHARACTERS = 50_000
 """Tools, a schema and stop strings are compiled or tokenized in one step, for which every other request waits."""

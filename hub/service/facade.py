@@ -9,28 +9,28 @@ from typing import TypeVar
 
 from hub.backends.opening import OpenBackend, open_backend
 from hub.backends.protocol import Backend
+from hub.core.errors import InvalidRequest, ModelNotFound, ShuttingDown
+from hub.core.events import Events, Finished, Notice, Progress, Prompted
+from hub.core.generators import drain
+from hub.core.info import ModelInfo
+from hub.core.messages import Part
+from hub.core.options import Quant
+from hub.core.request import Request
+from hub.core.settings import Settings
 from hub.engine.protocol import Runner
-from hub.errors import InvalidRequest, ModelNotFound, ShuttingDown
-from hub.events import Events, Finished, Notice, Progress, Prompted
-from hub.info import ModelInfo
 from hub.media import Page, ReadOptions, list_pages, read_file
-from hub.messages import Part
-from hub.options import Quant
-from hub.request import Request
 from hub.service.access import Access, Caller, require_owner
 from hub.service.admission import Admission
 from hub.service.budgets import request_budget, resident_budget
 from hub.service.chats import Chats
 from hub.service.checks import check_capabilities, check_visitor_media, for_visitor
 from hub.service.intake import Intake
-from hub.service.library import Library
 from hub.service.metrics import Metrics
+from hub.service.model_hub import ModelHub
+from hub.service.model_pool import ModelPool
 from hub.service.redaction import Redactor
-from hub.service.residents import Residents
 from hub.service.status import ModelSpec, ModelStatus, Status
 from hub.service.tokenizing import Tokenized, Tokenizing
-from hub.settings import Settings
-from hub.store import finish
 
 T = TypeVar("T")
 
@@ -42,29 +42,29 @@ class Service:
         self.settings = settings
         self.runner = runner
         self.access = Access(settings)
-        self._residents = Residents(runner, open_backend, resident_budget(settings))
-        self.library = Library(settings.options, runner, self._residents)
+        self._pool = ModelPool(runner, open_backend, resident_budget(settings))
+        self.model_hub = ModelHub(settings.options, runner, self._pool)
         self._intake = Intake()
         self.chats = Chats(settings, self._intake)
         self._tokenizing = Tokenizing()
         self._admission = Admission(settings, request_budget(settings))
         self._redactor = Redactor(self.access.named)
-        self._metrics = Metrics(self.status, self._residents.statuses)
+        self._metrics = Metrics(self.status, self._pool.statuses)
         self.registry = self._metrics.registry
         self._closed = False
 
     def start(self) -> None:
         """Begin loading the first named model. With a threaded runner this returns at once."""
         for spec in list(self.access.named.values())[:1]:
-            with self._residents.hold(spec) as waiting:
+            with self._pool.hold(spec) as waiting:
                 if not self.runner.threaded:
-                    finish(waiting)
+                    drain(waiting)
 
     def close(self) -> None:
         self._closed = True
         self.runner.close()
-        self.library.close()
-        self._residents.close()
+        self.model_hub.close()
+        self._pool.close()
 
     def spec(self, name: str, quant: Quant | None = None) -> ModelSpec:
         """A model by name, loaded with the app's own options."""
@@ -73,14 +73,14 @@ class Service:
 
     def models(self, caller: Caller) -> list[ModelStatus]:
         """The named models in their order, then, for the owner, any others in memory or on their way."""
-        known = {status.spec: status for status in self._residents.statuses()}
+        known = {status.spec: status for status in self._pool.statuses()}
         named = [self._shown(caller, known.pop(spec, ModelStatus(spec))) for spec in self.access.named.values()]
         return [*named, *(status for status in known.values() if caller.owner and status.state != "failed")]
 
     def model(self, caller: Caller, spec: ModelSpec) -> ModelStatus:
         """Where one model stands. Nothing is loaded."""
         spec = self.access.resolve(caller, spec)
-        known = (status for status in self._residents.statuses() if status.spec == spec)
+        known = (status for status in self._pool.statuses() if status.spec == spec)
         return self._shown(caller, next(known, ModelStatus(spec)))
 
     def info(self, caller: Caller, spec: ModelSpec) -> ModelInfo | None:
@@ -97,7 +97,7 @@ class Service:
 
     def status(self) -> Status:
         """Answers at once, whatever is running."""
-        statuses = self._residents.statuses()
+        statuses = self._pool.statuses()
         pending = any(status.state == "loading" or (status.info and status.info.compiling) for status in statuses)
         return Status(
             ready=not pending, active=self._admission.count(waiting=False), waiting=self._admission.count(waiting=True)
@@ -111,16 +111,16 @@ class Service:
         `replacing` is the model that the owner is switching from. It leaves once the new one is in, if it is idle.
         """
         spec = self.access.resolve(caller, spec)
-        with self._errors_for(caller), self._residents.hold(spec) as waiting:
+        with self._errors_for(caller), self._pool.hold(spec) as waiting:
             yield from waiting
         kept_for_visitors = self.access.named.values() if self.settings.public else ()
         if caller.owner and replacing is not None and replacing not in (spec, *kept_for_visitors):
-            self._residents.unload(replacing)
+            self._pool.unload(replacing)
 
     def unload(self, caller: Caller, spec: ModelSpec) -> None:
         """Give a model's memory back, or cancel its download."""
         require_owner(caller, "unload a model")
-        if not self._residents.unload(self.access.resolve(caller, spec)):
+        if not self._pool.unload(self.access.resolve(caller, spec)):
             raise InvalidRequest(f"{spec.name} is in use. Unload it when its answers have ended.")
 
     def generate(self, caller: Caller, spec: ModelSpec, request: Request) -> Events:
@@ -131,7 +131,7 @@ class Service:
     def measure(self, caller: Caller, spec: ModelSpec, request: Request) -> Prompted | None:
         """What a prompt would cost; `None` if the model is not in memory or cannot tell."""
         spec = self.access.resolve(caller, spec)
-        with self._errors_for(caller), self._intake.place(caller), self._residents.hold_if_ready(spec) as backend:
+        with self._errors_for(caller), self._intake.place(caller), self._pool.hold_if_ready(spec) as backend:
             return backend.measure(self._checked(caller, spec, backend, request)) if backend else None
 
     def read_ahead(self, caller: Caller, spec: ModelSpec, request: Request) -> None:
@@ -140,7 +140,7 @@ class Service:
         A request that would be refused is not read; the refusal comes when it is sent.
         """
         spec = self.access.resolve(caller, spec)
-        with suppress(InvalidRequest), self._errors_for(caller), self._residents.hold_if_ready(spec) as backend:
+        with suppress(InvalidRequest), self._errors_for(caller), self._pool.hold_if_ready(spec) as backend:
             if backend:
                 backend.read_ahead(self._checked(caller, spec, backend, request))
 
@@ -187,7 +187,7 @@ class Service:
 
     def _answer(self, caller: Caller, spec: ModelSpec, request: Request) -> Events:
         spec = self.access.resolve(caller, spec)
-        with self._admission.admit(caller, request) as ticket, self._residents.hold(spec) as waiting:
+        with self._admission.admit(caller, request) as ticket, self._pool.hold(spec) as waiting:
             backend = yield from waiting
             allowed = self._checked(caller, spec, backend, request)
             with closing(backend.generate(allowed)) as events:

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hub.errors import Busy
+from hub.core.errors import Busy
 from hub.models.machine import host_memory
 from hub.service.access import Caller
 

@@ -6,8 +6,8 @@ from contextlib import closing
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from hub.errors import Busy, Forbidden, InvalidRequest, ModelNotFound
-from hub.events import Events, Finished, ReasoningDelta, TextDelta, ToolCalled
+from hub.core.errors import Busy, Forbidden, InvalidRequest, ModelNotFound
+from hub.core.events import Events, Finished, ReasoningDelta, TextDelta, ToolCalled
 from hub.service.status import ModelStatus, Status
 
 OUTCOMES = ("finished", "cancelled", "refused", "busy", "failed")

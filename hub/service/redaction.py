@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
-from hub.errors import LenshubError, ModelError, OutOfMemory
-from hub.events import Event, Notice
+from hub.core.errors import LenshubError, ModelError, OutOfMemory
+from hub.core.events import Event, Notice
 from hub.service.status import ModelSpec, ModelStatus
 
 # An address, or an absolute path of at least two parts: POSIX, under ~, or on a Windows drive.

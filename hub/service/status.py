@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from hub.events import Progress
-from hub.info import ModelInfo
-from hub.options import LoadOptions
+from hub.core.events import Progress
+from hub.core.info import ModelInfo
+from hub.core.options import LoadOptions
 
 State = Literal["unloaded", "loading", "ready", "failed"]
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from hub.errors import InvalidRequest, TooLarge
-from hub.events import Progress
-from hub.store import fetch_tokenizer, parse_model
+from hub.core.errors import InvalidRequest, TooLarge
+from hub.core.events import Progress
+from hub.hf import fetch_tokenizer, parse_model
 from hub.tokenizer import Tokenizer, read_tokenizer
 from hub.tokenizer.rendering import REFUSALS, Renderer
 

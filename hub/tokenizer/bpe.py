@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import tokenizers
 from tokenizers import decoders, models, normalizers
 
-from hub.errors import ModelError
-from hub.token_bytes import BYTE_LEVEL_SPACE, SENTENCEPIECE_SPACE
+from hub.core.errors import ModelError
+from hub.core.token_bytes import BYTE_LEVEL_SPACE, SENTENCEPIECE_SPACE
 from hub.tokenizer.splitting import SplitRule
 
 Merge = tuple[str, str]

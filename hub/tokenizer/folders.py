@@ -9,7 +9,7 @@ from typing import Any
 import tokenizers
 from tokenizers import AddedToken, normalizers
 
-from hub.errors import ModelError
+from hub.core.errors import ModelError
 from hub.tokenizer.bpe import Merge, build_bpe, can_apply, parse_merge
 from hub.tokenizer.rules import split_rule
 from hub.tokenizer.tokenizer import Tokenizer

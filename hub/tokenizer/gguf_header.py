@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hub.errors import ModelError
+from hub.core.errors import ModelError
 
 _MAGIC = b"GGUF"
 _VERSIONS = (2, 3)

@@ -7,7 +7,7 @@ from typing import Any
 import tokenizers
 from tokenizers import AddedToken, normalizers, processors
 
-from hub.errors import ModelError
+from hub.core.errors import ModelError
 from hub.tokenizer.bpe import Merge, build_bpe, can_apply, merges_by_score, parse_merge
 from hub.tokenizer.chat_templates import family_template
 from hub.tokenizer.gguf_header import GgufHeader

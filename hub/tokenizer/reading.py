@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tokenizers import AddedToken
 
-from hub.errors import InvalidRequest, ModelError
+from hub.core.errors import InvalidRequest, ModelError
 from hub.tokenizer.folders import from_tokenizer_json, from_vocab_and_merges
 from hub.tokenizer.gguf_header import read_header
 from hub.tokenizer.gguf_vocabulary import GgufVocabulary

@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import TemplateError
 
-Turn = dict[str, Any]
+TemplateMessage = dict[str, Any]
 
 PROBE = "lenshub probe"
 REFUSALS = (TemplateError, TypeError)
@@ -21,7 +21,9 @@ class Renderer:
     source: str
     tokens: Mapping[str, Any]
 
-    def render(self, turns: list[Turn], variables: Mapping[str, Any] | None = None, *, ask: bool = True) -> str:
+    def render(
+        self, turns: list[TemplateMessage], variables: Mapping[str, Any] | None = None, *, ask: bool = True
+    ) -> str:
         """`ask` ends the text with the assistant's cue."""
         from transformers.utils.chat_template_utils import render_jinja_template
 
@@ -29,7 +31,7 @@ class Renderer:
         texts, _ = render_jinja_template([turns], chat_template=self.source, add_generation_prompt=ask, **named)
         return str(texts[0])
 
-    def shows(self, *turns: Turn) -> bool:
+    def shows(self, *turns: TemplateMessage) -> bool:
         """Whether `PROBE` comes through as text: not refused, dropped, or printed as part of a list."""
         with suppress(*REFUSALS):
             text = self.render(list(turns))

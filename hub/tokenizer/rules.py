@@ -6,8 +6,8 @@ upper and lower case outside ASCII, which llama.cpp approximates and `_cased_wor
 
 from collections.abc import Mapping
 
-from hub.errors import ModelError
-from hub.plugins import load_plugin, plugin_names
+from hub.core.errors import ModelError
+from hub.core.plugins import load_plugin, plugin_names
 from hub.tokenizer.splitting import SplitRule
 
 _CONTRACTION = r"'(?:[sStTmMdD]|[rRvV][eE]|[lL][lL])"

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 
 import tokenizers
 
-from hub.errors import InvalidRequest
-from hub.token_bytes import BYTE_LEVEL_SPACE, token_bytes
+from hub.core.errors import InvalidRequest
+from hub.core.token_bytes import BYTE_LEVEL_SPACE, token_bytes
 
 
 class Tokenizer:

@@ -10,12 +10,12 @@ import gradio as gr
 from markupsafe import Markup
 
 from hub.chats import Conversation, Setup
-from hub.errors import InvalidRequest, TooLarge
-from hub.messages import Detail, Message
-from hub.request import Sampling
+from hub.core.errors import InvalidRequest, TooLarge
+from hub.core.messages import Detail, Message
+from hub.core.request import Sampling
 from hub.service import Caller, ModelSpec, Service
 from hub.ui.chat.session import MAX_FILES
-from hub.ui.comparison import Side, Turn
+from hub.ui.comparison import Round, Side
 from hub.ui.controls import ModelPicker, html_view, showing_errors
 from hub.ui.identity import identify
 from hub.ui.surrogates import mended
@@ -34,7 +34,7 @@ class Comparison:
 
     chats: tuple[Conversation, Conversation] = field(default_factory=lambda: (Conversation(), Conversation()))
     shown: Markup = field(default_factory=Markup)
-    running: Turn | None = None
+    running: Round | None = None
 
 
 def build(service: Service, page: gr.Blocks) -> None:
@@ -110,7 +110,7 @@ class CompareTab:
             back = _box(answering=False, value=mended(values[self._box]))
             yield {self._history: comparison.shown, self._live: _answers_html(turn), self._box: back}
 
-    def _prepare(self, comparison: Comparison, caller: Caller, values: Values) -> Turn:
+    def _prepare(self, comparison: Comparison, caller: Caller, values: Values) -> Round:
         _require_quiet(comparison)
         sampling = Sampling(temperature=values[self._temperature], max_tokens=values[self._max_tokens])
         system, sides = mended(values[self._system] or ""), []
@@ -122,7 +122,7 @@ class CompareTab:
             setup = Setup(model=spec.name, quant=quant, system=system, sampling=sampling, detail=detail)
             sides.append(Side(chat, spec, setup))
         question = self._read_question(caller, values[self._box], [side.spec for side in sides])
-        return Turn(self._service, caller, question, sides)
+        return Round(self._service, caller, question, sides)
 
     def _read_question(self, caller: Caller, box: Values | None, specs: list[ModelSpec]) -> Message:
         """Both get the same message, so a PDF becomes text if either is known not to take pictures."""
@@ -138,7 +138,7 @@ class CompareTab:
         return Message.of("user", *parts, *([text] if text.strip() else []))
 
 
-def _answers_html(turn: Turn) -> Markup:
+def _answers_html(turn: Round) -> Markup:
     return render("compare/turn.html", turn=turn)
 
 

@@ -8,10 +8,10 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from hub.chats import Conversation, Node, Setup
-from hub.errors import LenshubError
-from hub.events import Events, Progress
-from hub.info import ModelInfo
-from hub.messages import Message
+from hub.core.errors import LenshubError
+from hub.core.events import Events, Progress
+from hub.core.info import ModelInfo
+from hub.core.messages import Message
 from hub.service import Caller, ModelSpec, Service
 from hub.ui.pacing import UPDATES_PER_SECOND, follow
 
@@ -38,7 +38,7 @@ class Side:
         return self.node is not None and bool(self.node.message.parts)
 
 
-class Turn:
+class Round:
     """A question and its answers. `crowded` says that they came in turn for lack of memory."""
 
     def __init__(self, service: Service, caller: Caller, question: Message, sides: Sequence[Side]) -> None:

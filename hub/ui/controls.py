@@ -9,7 +9,7 @@ from typing import Any
 
 import gradio as gr
 
-from hub.errors import LenshubError
+from hub.core.errors import LenshubError
 from hub.models.catalog import SUGGESTIONS
 from hub.service import Caller, Service
 from hub.ui.identity import identify

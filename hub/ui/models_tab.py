@@ -9,13 +9,13 @@ from typing import Any, cast
 
 import gradio as gr
 
-from hub.errors import LenshubError, ModelNotFound
-from hub.options import Quant
+from hub.core.errors import LenshubError, ModelNotFound
+from hub.core.options import Quant
+from hub.hf import parse_model
+from hub.hf.search import Kind, Order, Query
 from hub.service import Caller, Service
 from hub.service.access import require_owner
-from hub.service.library import Found, suggestions
-from hub.store import parse_model
-from hub.store.search import Kind, Order, Query
+from hub.service.model_hub import Found, suggestions
 from hub.ui.controls import html_view, showing_errors
 from hub.ui.identity import identify
 from hub.ui.theme import static_text
@@ -68,11 +68,11 @@ class _Tab:
 
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._library = service.library
+        self._model_hub = service.model_hub
         self.actions: dict[str, Callable[[Caller, str, str], object]] = {
-            "download": lambda caller, name, quant: self._library.download(caller, name),
-            "dismiss": lambda caller, name, quant: self._library.dismiss(caller, name),
-            "erase": lambda caller, name, quant: self._library.delete(caller, name),
+            "download": lambda caller, name, quant: self._model_hub.download(caller, name),
+            "dismiss": lambda caller, name, quant: self._model_hub.dismiss(caller, name),
+            "erase": lambda caller, name, quant: self._model_hub.delete(caller, name),
             # gradio would fire an event named "unload" itself, whenever a page closes.
             "release": lambda caller, name, quant: service.unload(caller, service.spec(name, cast(Quant, quant))),
         }
@@ -87,7 +87,7 @@ class _Tab:
         if named and not words:
             found = Found([])
         else:
-            found = suggestions(query) if query == Query() else self._library.search(caller, query)
+            found = suggestions(query) if query == Query() else self._model_hub.search(caller, query)
         yield render("models/results.html", found=found, named=named)
 
     def describe(self, sent: Any, request: gr.Request) -> Iterator[str]:
@@ -96,20 +96,20 @@ class _Tab:
         if not subject["again"]:
             yield render("models/card.html", name=name, model=None, failure="")
         try:
-            model = self._library.appraise(caller, name)
+            model = self._model_hub.report(caller, name)
         except LenshubError as failure:
             yield render("models/card.html", name=name, model=None, failure=str(failure))
             return
-        running = [download.name for download in self._library.downloads(caller) if download.state == "running"]
+        running = [download.name for download in self._model_hub.downloads(caller) if download.state == "running"]
         yield render("models/card.html", name=str(model.ref), model=model, downloading=str(model.ref) in running)
 
     def refresh(self, request: gr.Request) -> str:
         caller = self._owner(request)
-        downloads = [download for download in self._library.downloads(caller) if download.state != "finished"]
+        downloads = [download for download in self._model_hub.downloads(caller) if download.state != "finished"]
         residents = [status for status in self._service.models(caller) if status.state in ("loading", "ready")]
         arriving = {download.name for download in downloads if download.state == "running"}
         arriving |= {status.spec.name for status in residents if status.progress}
-        stored = [model for model in self._library.stored(caller) if model.complete or model.name not in arriving]
+        stored = [model for model in self._model_hub.stored(caller) if model.complete or model.name not in arriving]
         return render(
             "models/shelves.html", downloads=downloads, residents=residents, stored=stored, busy=bool(arriving)
         )

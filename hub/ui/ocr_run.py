@@ -10,7 +10,7 @@ from pathlib import PurePath
 
 from markupsafe import Markup
 
-from hub.errors import LenshubError
+from hub.core.errors import LenshubError
 from hub.media import Page
 from hub.ocr.reader import PageReader
 from hub.ocr.results import PageResult, csv_file, to_markdown

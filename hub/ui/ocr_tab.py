@@ -8,12 +8,12 @@ from typing import Any, get_args
 
 import gradio as gr
 
-from hub.errors import InvalidRequest, LenshubError, TooLarge
+from hub.core.errors import InvalidRequest, LenshubError, TooLarge
+from hub.core.messages import Detail
+from hub.core.options import Quant
 from hub.media import Page, ReadOptions
-from hub.messages import Detail
 from hub.ocr.reader import PageReader, Region
 from hub.ocr.tasks import TASKS
-from hub.options import Quant
 from hub.service import Service
 from hub.ui.controls import ModelPicker, html_view, showing_errors
 from hub.ui.identity import identify

@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Generator
 from contextlib import closing
 
-from hub.errors import LenshubError
-from hub.events import Events, Finished, Progress, ReasoningDelta, TextDelta
+from hub.core.errors import LenshubError
+from hub.core.events import Events, Finished, Progress, ReasoningDelta, TextDelta
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import gradio as gr
 
-from hub.errors import LenshubError
+from hub.core.errors import LenshubError
 from hub.service import Service
 from hub.service.tokenizing import Piece
 from hub.ui.controls import ModelPicker, html_view

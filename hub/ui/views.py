@@ -8,11 +8,11 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from hub.messages import Message
+from hub.core.messages import Message
+from hub.core.units import format_bytes, format_clock, format_count
 from hub.ui.markdown import answer_blocks, render_markdown
 from hub.ui.pictures import picture_uri
 from hub.ui.wording import describe_model, describe_progress, describe_statistics, short_name
-from hub.units import format_bytes, format_clock, format_count
 
 
 @cache

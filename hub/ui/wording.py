@@ -1,8 +1,8 @@
 """Events and models, as the sentences that the page shows."""
 
-from hub.events import Finished, Progress
-from hub.info import ModelInfo
-from hub.units import format_bytes
+from hub.core.events import Finished, Progress
+from hub.core.info import ModelInfo
+from hub.core.units import format_bytes
 
 _ACTIVITIES = {
     "download": "Downloading the model",

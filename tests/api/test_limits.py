@@ -7,7 +7,7 @@ import openai
 import pytest
 
 from hub.api.completions import ARRIVING, MAX_BODY_BYTES
-from hub.settings import QueueLimits
+from hub.core.settings import QueueLimits
 from tests.loopback import wait_until
 from tests.scripted import Gate, ScriptedBackend
 

@@ -9,10 +9,10 @@ import openai
 import pydantic
 import pytest
 
+from hub.core.options import LoadOptions
+from hub.core.settings import Settings
 from hub.engine.scheduler import Scheduler
-from hub.options import LoadOptions
 from hub.service import Service
-from hub.settings import Settings
 from tests.api.calls import CLOCK, WEATHER, serve_api
 from tests.loopback import wait_until
 from tests.real_models import TEXT_MODEL

@@ -6,9 +6,9 @@ import httpx
 import openai
 import pytest
 
-from hub import errors
-from hub.events import Finished, Notice, Progress, ReasoningDelta, TextDelta, Token, ToolCalled
-from hub.messages import Message, Reasoning, ToolCall, ToolResult
+from hub.core import errors
+from hub.core.events import Finished, Notice, Progress, ReasoningDelta, TextDelta, Token, ToolCalled
+from hub.core.messages import Message, Reasoning, ToolCall, ToolResult
 from tests.api.calls import CLOCK, WEATHER
 from tests.scripted import Gate
 

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from hub.api.body import parse_body
 from hub.api.translation import to_request
-from hub.errors import InvalidRequest
+from hub.core.errors import InvalidRequest
+from hub.core.messages import Document, Image, Message, Reasoning, Text, ToolCall, ToolResult, Video
+from hub.core.openai_json import chat_body
+from hub.core.request import Request, Sampling, Tool
 from hub.media import read_file
-from hub.messages import Document, Image, Message, Reasoning, Text, ToolCall, ToolResult, Video
-from hub.request import Request, Sampling, Tool
-from hub.wire import chat_body
 from tests.api.calls import CLOCK, SAMPLES, WEATHER, data_url, file, image
 from tests.media.files import text_pdf
 from tests.scripted import ScriptedBackend

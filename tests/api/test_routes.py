@@ -4,8 +4,8 @@ import httpx
 import openai
 import pytest
 
+from hub.core.settings import Login
 from hub.service import OWNER
-from hub.settings import Login
 from tests.scripted import Gate, ScriptedBackend, scripted_service
 from tests.serving import serve
 

@@ -10,7 +10,7 @@ from starlette.responses import FileResponse, RedirectResponse, Response, Stream
 from starlette.routing import Route
 
 from hub.api.sources import Sources
-from hub.errors import MediaError, TooLarge
+from hub.core.errors import MediaError, TooLarge
 from tests.api.calls import SAMPLES, image
 from tests.loopback import listening
 

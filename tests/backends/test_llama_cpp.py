@@ -11,15 +11,15 @@ import pytest
 
 from hub.backends.llama_cpp import open_llama_cpp
 from hub.backends.llama_cpp.server import KEEPER
+from hub.core.errors import InvalidRequest, ModelError, PromptTooLong
+from hub.core.events import Notice, TextDelta, collect
+from hub.core.generators import drain
+from hub.core.messages import Message
+from hub.core.options import LoadOptions
+from hub.core.request import Request, Sampling
+from hub.core.settings import Settings
 from hub.engine.inline import InlineRunner
-from hub.errors import InvalidRequest, ModelError, PromptTooLong
-from hub.events import Notice, TextDelta, collect
-from hub.messages import Message
-from hub.options import LoadOptions
-from hub.request import Request, Sampling
 from hub.service import Service
-from hub.settings import Settings
-from hub.store import finish
 from tests.api.calls import WEATHER, serve_api
 from tests.gguf_files import llama_cpp_program, text_gguf, vision_gguf
 from tests.loopback import wait_until
@@ -40,7 +40,7 @@ Tools: {{ tools | tojson }}<|im_end|>
 
 
 def opened(path, options=OPTIONS):
-    return closing(finish(open_llama_cpp(str(path), options, lambda needed_bytes: None)))
+    return closing(drain(open_llama_cpp(str(path), options, lambda needed_bytes: None)))
 
 
 def servers():

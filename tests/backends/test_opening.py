@@ -5,13 +5,13 @@ from contextlib import closing
 
 import pytest
 
+from hub.core.errors import InvalidRequest, ModelError, OutOfMemory
+from hub.core.events import Finished
+from hub.core.options import LoadOptions
+from hub.core.settings import Settings
 from hub.engine.scheduler import Scheduler
-from hub.errors import InvalidRequest, ModelError, OutOfMemory
-from hub.events import Finished
-from hub.options import LoadOptions
+from hub.hf.claims import is_claimed
 from hub.service import OWNER, ModelSpec, Service
-from hub.settings import Settings
-from hub.store.claims import is_claimed
 from tests.service.asking import ask, question
 from tests.tiny import checkpoint
 

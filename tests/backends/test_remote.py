@@ -12,12 +12,12 @@ from starlette.responses import JSONResponse, Response
 
 from hub.backends.opening import default_models
 from hub.backends.remote import open_remote
-from hub.errors import Busy, InvalidRequest, ModelError, ModelNotFound, PromptTooLong, TooLarge
-from hub.events import Notice, Progress, TextDelta, Token, collect
+from hub.core.errors import Busy, InvalidRequest, ModelError, ModelNotFound, PromptTooLong, TooLarge
+from hub.core.events import Notice, Progress, TextDelta, Token, collect
+from hub.core.messages import Message, Reasoning, ToolCall
+from hub.core.options import LoadOptions
+from hub.core.request import Request, Sampling, Tool
 from hub.media import ReadOptions, picture, read_file
-from hub.messages import Message, Reasoning, ToolCall
-from hub.options import LoadOptions
-from hub.request import Request, Sampling, Tool
 from tests.backends.engine_server import CRASH, MODEL, STALL, EngineServer, delta, error
 from tests.loopback import PATIENCE_SECONDS, listening
 

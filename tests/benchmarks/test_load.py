@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.load import GROWTH_BYTES, Outcome, Result, problems, send
 from benchmarks.load_requests import TEXT_MODEL, Case, abandoned_cases, mixture
-from hub.errors import OutOfMemory
+from hub.core.errors import OutOfMemory
 from tests.api.calls import serve_api
 from tests.scripted import Gate, ScriptedBackend, scripted_service
 

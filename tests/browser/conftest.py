@@ -7,9 +7,9 @@ from contextlib import ExitStack, closing
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from hub.core.settings import Settings
 from hub.engine.scheduler import Scheduler
 from hub.service import OWNER, Service
-from hub.settings import Settings
 from tests.real_models import VISION_MODEL
 from tests.scripted import scripted_service
 from tests.serving import serve

@@ -8,9 +8,9 @@ import pytest
 from playwright.sync_api import expect
 from starlette.responses import HTMLResponse
 
-from hub.events import Progress, ReasoningDelta, ToolCalled
-from hub.info import Knob
-from hub.messages import Image, ToolCall, Video
+from hub.core.events import Progress, ReasoningDelta, ToolCalled
+from hub.core.info import Knob
+from hub.core.messages import Image, ToolCall, Video
 from tests.browser.chatting import SAMPLES, Chat
 from tests.loopback import listening, wait_until
 from tests.scripted import Gate, ScriptedBackend

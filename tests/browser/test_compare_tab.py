@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from hub.errors import ModelError
+from hub.core.errors import ModelError
 from tests.scripted import Gate, ScriptedBackend
 
 PICTURE = Path(__file__).parents[1] / "samples" / "clean.png"

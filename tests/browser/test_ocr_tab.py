@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from hub.errors import OutOfMemory
+from hub.core.errors import OutOfMemory
 from tests.media.files import SAMPLES
 from tests.scripted import Gate, ScriptedBackend
 

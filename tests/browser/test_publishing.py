@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 from starlette.responses import HTMLResponse
 
-from hub.settings import VisitorLimits
+from hub.core.settings import VisitorLimits
 from tests.browser.chatting import Chat
 from tests.loopback import listening
 from tests.scripted import ScriptedBackend

@@ -5,10 +5,10 @@ import math
 from PIL import Image as Pil
 
 from hub.chats import Conversation, Setup
-from hub.events import Finished, Notice, Prompted, ReasoningDelta, SeenMedia, TextDelta, Token, ToolCalled
+from hub.core.events import Finished, Notice, Prompted, ReasoningDelta, SeenMedia, TextDelta, Token, ToolCalled
+from hub.core.messages import Document, Frame, Message, ToolCall, ToolResult
+from hub.core.request import Sampling, Tool
 from hub.media import clip, picture
-from hub.messages import Document, Frame, Message, ToolCall, ToolResult
-from hub.request import Sampling, Tool
 
 SETUP = Setup(
     model="acme/model",

@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hub.chats import Conversation
-from hub.errors import InvalidRequest, ModelError
-from hub.events import ReasoningDelta, TextDelta, ToolCalled, collect
+from hub.core.errors import InvalidRequest, ModelError
+from hub.core.events import ReasoningDelta, TextDelta, ToolCalled, collect
+from hub.core.messages import Message, ToolCall
 from hub.media import picture
-from hub.messages import Message, ToolCall
 from tests.chats.examples import SETUP, answer, asked, noise, stream
 
 

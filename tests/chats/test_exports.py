@@ -11,9 +11,9 @@ from PIL import Image as Pil
 
 from hub.chats.archive import from_json
 from hub.chats.exports import to_code, to_json, to_markdown
-from hub.errors import InvalidRequest, TooLarge
+from hub.core.errors import InvalidRequest, TooLarge
+from hub.core.messages import Message
 from hub.media import picture
-from hub.messages import Message
 from tests.chats.examples import SETUP, answer, asked, contents, full_chat, noise, stream
 from tests.scripted import ScriptedBackend, scripted_service
 from tests.serving import serve

@@ -4,10 +4,10 @@ import pytest
 
 from hub.cli import main
 from hub.cli.workloads import long_answer
-from hub.errors import ModelError
-from hub.events import Finished
-from hub.messages import Message
-from hub.request import Request, Sampling
+from hub.core.errors import ModelError
+from hub.core.events import Finished
+from hub.core.messages import Message
+from hub.core.request import Request, Sampling
 from tests.tiny import checkpoint
 
 REQUEST = Request((Message.of("user", "Go on."),), Sampling(max_tokens=100))

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from hub.cli import main
-from hub.errors import PromptTooLong
-from hub.events import Notice, Progress, ReasoningDelta
-from hub.messages import Document, Message
+from hub.core.errors import PromptTooLong
+from hub.core.events import Notice, Progress, ReasoningDelta
+from hub.core.messages import Document, Message
 from tests.real_models import TEXT_MODEL
 from tests.scripted import ScriptedBackend, scripted_opener
 

@@ -4,7 +4,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from hub.cli import main
-from hub.errors import OutOfMemory
+from hub.core.errors import OutOfMemory
 from tests.media.files import SAMPLES
 from tests.real_models import VISION_MODEL
 from tests.scripted import ScriptedBackend, scripted_service

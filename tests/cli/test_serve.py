@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from hub.cli import main
-from hub.settings import Example, Login, Settings
+from hub.core.settings import Example, Login, Settings
 from tests.backends.engine_server import MODEL, STALL, EngineServer, delta
 from tests.loopback import listening
 from tests.processes import serving_process

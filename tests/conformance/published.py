@@ -8,8 +8,8 @@ import torch
 import transformers as tf
 from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers, processors
 
+from hub.core.options import LoadOptions
 from hub.models.checkpoint import read_checkpoint
-from hub.options import LoadOptions
 
 MODEL_FILES = Path(__file__).parents[3] / "shared" / "model-files"
 VISION = ("qwen2_5_vl", "qwen3_vl", "qwen3_5", "minicpmv4_6")

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from hub.messages import Message, Reasoning, ToolCall, ToolResult
-from hub.request import Tool
+from hub.core.messages import Message, Reasoning, ToolCall, ToolResult
+from hub.core.request import Tool
 from tests.families.harness import Subject, assistant, greedy, user
 from tests.families.promises import TextPromises, VisionPromises
 from tests.tiny import checkpoint

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from hub.request import Sampling
+from hub.core.request import Sampling
 from tests.conformance.published import MODEL_FILES, TEXT, VISION, shrunk
 from tests.families.harness import Answer, Subject, film, greedy, open_model, photo, user
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from hub.core.options import LoadOptions
 from hub.models.fit import estimate
-from hub.options import LoadOptions
 
 MODEL_FILES = Path(__file__).parents[3] / "shared" / "model-files"
 

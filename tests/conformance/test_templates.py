@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from transformers.utils.chat_template_utils import render_jinja_template
 
-from hub.events import collect
+from hub.core.events import collect
+from hub.core.request import Tool
 from hub.output import ReplyParser, choose_dialect
 from hub.output.dialects import REASONING_PARSERS, TOOL_PARSERS
-from hub.request import Tool
 from hub.tokenizer.chat_templates import family_template
 
 MODEL_FILES = Path(__file__).parents[3] / "shared" / "model-files"

@@ -9,15 +9,15 @@ from contextlib import closing
 import gradio as gr
 import pytest
 
+from hub.core.errors import Busy, ModelError, PromptTooLong
+from hub.core.events import Finished, Progress, Prompted, TextDelta
+from hub.core.messages import Message
+from hub.core.options import LoadOptions
+from hub.core.request import Request, Sampling
+from hub.core.settings import Settings
 from hub.deploy.zerogpu import MOST_SECONDS, ZeroGpuRunner, estimate_seconds
 from hub.engine.inline import InlineRunner
-from hub.errors import Busy, ModelError, PromptTooLong
-from hub.events import Finished, Progress, Prompted, TextDelta
-from hub.messages import Message
-from hub.options import LoadOptions
-from hub.request import Request, Sampling
 from hub.service import OWNER, Service
-from hub.settings import Settings
 from tests.fake_engine import FakeEngine, asking
 from tests.service.asking import PHOTO, clip, question
 from tests.tiny import checkpoint

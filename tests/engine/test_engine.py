@@ -8,14 +8,14 @@ import pytest
 import torch
 from transformers import GenerationConfig
 
-from hub.engine import traits
-from hub.engine.cache import BLOCK_TOKENS, BlockLayer
+from hub.core.errors import OutOfMemory
+from hub.core.messages import Message
+from hub.core.options import LoadOptions
+from hub.core.request import Sampling
 from hub.engine.engine import Engine
-from hub.errors import OutOfMemory
-from hub.messages import Message
+from hub.engine.kv_cache import BLOCK_TOKENS, BlockLayer
+from hub.models import generation
 from hub.models.anatomy import towers
-from hub.options import LoadOptions
-from hub.request import Sampling
 from tests.families.harness import PLAIN_FP32, Answer, Subject, film, greedy, open_model, photo, user
 from tests.tiny import checkpoint
 
@@ -141,7 +141,7 @@ def test_every_declared_end_token_ends_the_answer(tmp_path):
     ],
 )
 def test_the_models_own_sampling_is_the_default(shipped, expected):
-    assert traits.default_sampling(GenerationConfig(**shipped)) == expected
+    assert generation.default_sampling(GenerationConfig(**shipped)) == expected
 
 
 def test_checkpoints_too_large_for_the_cache_are_shed_oldest_first():

@@ -5,10 +5,10 @@ import json
 import pytest
 import torch
 
+from hub.core.messages import Message
+from hub.core.request import Request, Sampling
 from hub.engine.sampling import Samplers
-from hub.messages import Message
 from hub.output import Dialect
-from hub.request import Request, Sampling
 from tests.tiny.bytes_tokenizer import qwen_tokenizer
 
 TOKENIZER = qwen_tokenizer()

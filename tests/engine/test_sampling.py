@@ -9,13 +9,13 @@ import transformers as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hub.core.errors import InvalidRequest, ModelError
+from hub.core.events import ReasoningDelta, collect
+from hub.core.messages import Message, Reasoning, ToolCall
+from hub.core.request import Request, Sampling, Tool
 from hub.engine.distribution import distribution, draw
 from hub.engine.sampling import Samplers
-from hub.errors import InvalidRequest, ModelError
-from hub.events import ReasoningDelta, collect
-from hub.messages import Message, Reasoning, ToolCall
 from hub.output import AnswerStream, Dialect, choose_dialect
-from hub.request import Request, Sampling, Tool
 from hub.tokenizer import read_tokenizer
 from tests.gguf_samples import CONTROL, USER_DEFINED, byte_level_keys, write_gguf
 

@@ -10,11 +10,11 @@ from itertools import groupby, islice
 import pytest
 from PIL import Image as Pillow
 
+from hub.core.errors import Busy, OutOfMemory
+from hub.core.events import Finished, Progress, collect
+from hub.core.messages import Image
 from hub.engine.inline import InlineRunner
 from hub.engine.scheduler import READS_AHEAD, Scheduler
-from hub.errors import Busy, OutOfMemory
-from hub.events import Finished, Progress, collect
-from hub.messages import Image
 from tests.fake_engine import TILE_SECONDS, TOKEN_SECONDS, FakeEngine, asking
 from tests.loopback import wait_until
 

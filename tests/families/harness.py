@@ -11,17 +11,17 @@ from PIL import Image as Pillow
 from transformers.video_utils import VideoMetadata
 
 from hub.backends.transformers import TransformersBackend
-from hub.engine.cache import can_rewind, new_cache
+from hub.core.events import Finished, Progress, Prompted, ReasoningDelta, TextDelta, ToolCalled
+from hub.core.generators import drain
+from hub.core.messages import Frame, Image, Message, Text
+from hub.core.options import LoadOptions
+from hub.core.request import Request, Sampling
 from hub.engine.engine import Engine
 from hub.engine.inline import InlineRunner
-from hub.engine.prefixes import shared_length
-from hub.events import Finished, Progress, Prompted, ReasoningDelta, TextDelta, ToolCalled
+from hub.engine.kv_cache import can_rewind, new_cache
+from hub.engine.prefix_cache import shared_length
 from hub.media import clip, picture
-from hub.messages import Frame, Image, Message, Text
 from hub.models.loading import load_model
-from hub.options import LoadOptions
-from hub.request import Request, Sampling
-from hub.store import finish
 
 TOKENS = 4
 FRAME_RATE = 30
@@ -129,10 +129,10 @@ class Subject:
         return Engine(self.stock, LoadOptions(**PLAIN_FP32)).prompts
 
     def prompt_ids(self, request):
-        return finish(self._prompts.build(request)).ids
+        return drain(self._prompts.build(request)).ids
 
     def spans(self, request):
-        return finish(self._prompts.build(request)).spans
+        return drain(self._prompts.build(request)).spans
 
     def shared(self, first, second):
         return shared_length(self.prompt_ids(first), self.prompt_ids(second))

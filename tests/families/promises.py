@@ -5,10 +5,10 @@ from itertools import zip_longest
 
 import pytest
 
-from hub.errors import InvalidRequest
-from hub.events import Progress
+from hub.core.errors import InvalidRequest
+from hub.core.events import Progress
+from hub.core.messages import Message
 from hub.media import timed_pictures
-from hub.messages import Message
 from tests.families.harness import PLAIN_FP32, Answer, assistant, film, greedy, open_model, photo, user
 
 SYSTEM = Message.of("system", "Answer in one short sentence, and never guess.")

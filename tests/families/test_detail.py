@@ -2,10 +2,11 @@
 
 import pytest
 
-from hub.errors import InvalidRequest
+from hub.core.errors import InvalidRequest
+from hub.core.generators import drain
+from hub.core.messages import Frame
+from hub.hf import fetch, parse_model
 from hub.media import clip
-from hub.messages import Frame
-from hub.store import fetch, finish, parse_model
 from tests.families.harness import Subject, film, greedy, noise, photo, user
 from tests.real_models import VISION_MODEL
 from tests.tiny import checkpoint
@@ -13,7 +14,7 @@ from tests.tiny import checkpoint
 
 @pytest.fixture(scope="module")
 def smolvlm():
-    return Subject(finish(fetch(parse_model(VISION_MODEL))))
+    return Subject(drain(fetch(parse_model(VISION_MODEL))))
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-from hub.store import fetch, finish, parse_model
+from hub.core.generators import drain
+from hub.hf import fetch, parse_model
 from tests.families.harness import Subject
 from tests.families.promises import TextPromises, VisionPromises
 from tests.tiny import TEXT_FAMILIES, VISION_FAMILIES, checkpoint
@@ -13,7 +14,7 @@ NAMED = os.environ.get("LENSHUB_TEST_MODEL")
 
 
 def subject_named(name, vision):
-    subject = Subject(finish(fetch(parse_model(name))) if NAMED else checkpoint(name))
+    subject = Subject(drain(fetch(parse_model(name))) if NAMED else checkpoint(name))
     if NAMED and subject.cold.info.vision != vision:
         pytest.skip(f"{name} is {'not ' * vision}a vision model")
     return subject

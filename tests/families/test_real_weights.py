@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from hub.events import collect
+from hub.core.events import collect
+from hub.core.generators import drain
+from hub.hf import fetch, parse_model
 from hub.media import ReadOptions, read_file
-from hub.store import fetch, finish, parse_model
 from tests.families.harness import Subject, assistant, greedy, open_model, user
 from tests.real_models import TEXT_MODEL, VISION_MODEL
 
@@ -15,7 +16,7 @@ PRECISIONS = [{"dtype": "bfloat16"}, {"quant": "8bit"}, {"quant": "4bit"}]
 
 
 def folder(name):
-    return finish(fetch(parse_model(name)))
+    return drain(fetch(parse_model(name)))
 
 
 def test_smollm2_matches_stock():

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 from PIL.Image import Transpose
 
-from hub.errors import InvalidRequest, MediaError, TooLarge
+from hub.core.errors import InvalidRequest, MediaError, TooLarge
+from hub.core.messages import Document, Frame
 from hub.media import ReadOptions, clip, read_file, timed_pictures, without_repeats
 from hub.media.limits import KEPT_CLIP_PIXELS, KEPT_FRAME_PIXELS, MAX_FRAMES, frame_area
 from hub.media.timeline import Timeline
-from hub.messages import Document, Frame
 from tests.media.files import SAMPLES, encoded, looks_like, saved, slide
 
 SLIDES = [slide(str(number)) for number in range(30)]

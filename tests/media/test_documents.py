@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, TiffImagePlugin
 
-from hub.errors import InvalidRequest, MediaError, TooLarge
+from hub.core.errors import InvalidRequest, MediaError, TooLarge
+from hub.core.messages import Document
 from hub.media import ReadOptions, list_pages, read_file
 from hub.media.limits import KEPT_PAGE_PIXELS, MAX_TEXT_BYTES
-from hub.messages import Document
 from tests.media.files import SAMPLES, looks_like, saved, slide, text_pdf
 
 LONG_PDF = text_pdf(*(f"Page {number}" for number in range(1, 501)))

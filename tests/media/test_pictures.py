@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageCms, ImageOps
 from PIL.Image import Transpose
 
-from hub.errors import InvalidRequest, MediaError, TooLarge
+from hub.core.errors import InvalidRequest, MediaError, TooLarge
 from hub.media import ReadOptions, picture, read_file
 from hub.media.limits import KEPT_PICTURE_PIXELS
 from tests.media.files import SAMPLES, clean_picture, looks_like, saved, slide

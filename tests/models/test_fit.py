@@ -5,16 +5,16 @@ import pytest
 import torch
 from transformers import LlamaConfig
 
-from hub.errors import OutOfMemory
+from hub.core.errors import OutOfMemory
+from hub.core.options import LoadOptions
+from hub.hf import fetch_config, parse_model
 from hub.models.catalog import CPU_DEFAULT, SUGGESTIONS, best_for_gpu, default_model
 from hub.models.checkpoint import read_checkpoint
-from hub.models.fit import Room, estimate, free_room, require_fit, verdicts
+from hub.models.fit import FreeMemory, estimate, free_room, require_fit, verdicts
 from hub.models.loading import load_model
 from hub.models.needs import Needs
 from hub.models.placement import main_device, plan_devices
 from hub.models.sizing import packed_layers
-from hub.options import LoadOptions
-from hub.store import fetch_config, parse_model
 from tests.real_models import TEXT_MODEL
 from tests.tiny import TEXT_FAMILIES, VISION_FAMILIES, checkpoint
 
@@ -66,13 +66,13 @@ def test_what_a_model_accepts(family, video):
 @pytest.mark.parametrize(
     ("room", "outcomes"),
     [
-        (Room(cpu=32 * GB), "fits fits fits"),
-        (Room(cpu=17 * GB), "no fits fits"),
-        (Room(cpu=4 * GB), "no no no"),
-        (Room(gpu=8 * GB, cpu=32 * GB), "offload offload fits"),
-        (Room(gpu=8 * GB, cpu=8 * GB), "no offload fits"),
-        (Room(cpu=32 * GB, cpu_limit=6 * GB, disk=100 * GB), "offload no fits"),
-        (Room(cpu=GB, cpu_limit=GB, disk=100 * GB), "no no no"),
+        (FreeMemory(cpu=32 * GB), "fits fits fits"),
+        (FreeMemory(cpu=17 * GB), "no fits fits"),
+        (FreeMemory(cpu=4 * GB), "no no no"),
+        (FreeMemory(gpu=8 * GB, cpu=32 * GB), "offload offload fits"),
+        (FreeMemory(gpu=8 * GB, cpu=8 * GB), "no offload fits"),
+        (FreeMemory(cpu=32 * GB, cpu_limit=6 * GB, disk=100 * GB), "offload no fits"),
+        (FreeMemory(cpu=GB, cpu_limit=GB, disk=100 * GB), "no no no"),
     ],
 )
 def test_verdicts(room, outcomes):
@@ -82,10 +82,10 @@ def test_verdicts(room, outcomes):
 @pytest.mark.parametrize(
     ("room", "told"),
     [
-        (Room(cpu=12 * GB), r"^acme/big needs 17 GB, and 11 GB are available\. It fits in 8-bit"),
-        (Room(cpu=9 * GB), "It fits in 4-bit"),
-        (Room(gpu=6 * GB, cpu=8 * GB), "It fits with offload in 4-bit"),
-        (Room(cpu=2 * GB), "Even in 4-bit it needs 7.0 GB"),
+        (FreeMemory(cpu=12 * GB), r"^acme/big needs 17 GB, and 11 GB are available\. It fits in 8-bit"),
+        (FreeMemory(cpu=9 * GB), "It fits in 4-bit"),
+        (FreeMemory(gpu=6 * GB, cpu=8 * GB), "It fits with offload in 4-bit"),
+        (FreeMemory(cpu=2 * GB), "Even in 4-bit it needs 7.0 GB"),
     ],
 )
 def test_a_refusal_names_the_precision_that_would_fit(room, told):
@@ -95,7 +95,7 @@ def test_a_refusal_names_the_precision_that_would_fit(room, told):
 
 def test_a_refusal_under_max_memory_quotes_that_limit():
     with pytest.raises(OutOfMemory, match=r"take 9\.0 GB, and 7\.0 GB are allowed\. It fits in 4-bit"):
-        require_fit("acme/big", NEEDS, "8bit", Room(cpu=32 * GB, cpu_limit=7 * GB, disk=100 * GB))
+        require_fit("acme/big", NEEDS, "8bit", FreeMemory(cpu=32 * GB, cpu_limit=7 * GB, disk=100 * GB))
 
 
 def test_the_disk_counts_only_when_asked_for():

@@ -8,10 +8,10 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig
 from transformers.models.llama.modeling_llama import LlamaRotaryEmbedding
 
-from hub.errors import ModelError
-from hub.models.fit import Room, estimate, require_fit
+from hub.core.errors import ModelError
+from hub.core.options import LoadOptions
+from hub.models.fit import FreeMemory, estimate, require_fit
 from hub.models.loading import load_model
-from hub.options import LoadOptions
 from tests.gguf_files import llama_cpp_program, text_gguf
 from tests.gguf_samples import HEAD_DIM, HEADS, HIDDEN, random_model, write_gguf
 from tests.real_models import TEXT_MODEL
@@ -73,7 +73,7 @@ def test_quantized_weights_are_dequantized_and_sized_so(tmp_path):
     needs = estimate(file, OPTIONS)
     assert needs.loaded_bytes["none"] >= sum(values.nbytes for values in tensors.values())
     with pytest.raises(ModelError, match=r"dequantized.*--engine llama\.cpp"):
-        require_fit("q4.gguf", needs, "none", Room(cpu=2 * file.stat().st_size))
+        require_fit("q4.gguf", needs, "none", FreeMemory(cpu=2 * file.stat().st_size))
 
 
 def test_llama_31s_frequencies_are_recognized(tmp_path):

@@ -11,12 +11,12 @@ import transformers as tf
 from PIL import Image
 from safetensors.torch import load_file, save_file
 
-from hub.errors import InvalidRequest, ModelError, OutOfMemory
+from hub.core.errors import InvalidRequest, ModelError, OutOfMemory
+from hub.core.options import LoadOptions
 from hub.models.anatomy import towers
 from hub.models.fit import estimate
 from hub.models.loading import load_model, release_memory
 from hub.models.machine import native_bf16
-from hub.options import LoadOptions
 from tests.tiny import TEXT_FAMILIES, VISION_FAMILIES, checkpoint
 
 PROMPT = torch.arange(10, 40)[None]

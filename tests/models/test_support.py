@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from hub.errors import ModelError
+from hub.core.errors import ModelError
+from hub.core.options import LoadOptions
 from hub.models.fit import estimate
 from hub.models.libraries import configure_libraries
 from hub.models.support import check_supported
-from hub.options import LoadOptions
 
 LLAMA = {"model_type": "llama", "architectures": ["LlamaForCausalLM"]}
 OWN_CODE = {"auto_map": {"AutoModelForCausalLM": "modeling.Model"}}

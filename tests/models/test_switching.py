@@ -9,11 +9,11 @@ from tests.real_models import TEXT_MODEL, VISION_MODEL
 SWITCH = """
 import itertools, json, sys
 from hub.engine.scheduler import Scheduler
-from hub.messages import Message
+from hub.core.messages import Message
 from hub.models.machine import resident_bytes
-from hub.request import Request, Sampling
+from hub.core.request import Request, Sampling
 from hub.service import OWNER, Service
-from hub.settings import Settings
+from hub.core.settings import Settings
 
 service = Service(Settings(), Scheduler(active=1, memory_bytes=2**32))
 specs = [service.spec(sys.argv[1], "8bit"), service.spec(sys.argv[2])]

@@ -2,14 +2,14 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from hub.errors import Busy, Forbidden, InvalidRequest, OutOfMemory, TooLarge
-from hub.events import Finished, Progress
+from hub.core.errors import Busy, Forbidden, InvalidRequest, OutOfMemory, TooLarge
+from hub.core.events import Finished, Progress
+from hub.core.settings import VisitorLimits
 from hub.media import ReadOptions, list_pages
 from hub.ocr.reader import LENGTH_NOTICE, LOOP_NOTICE, PageReader, Region
 from hub.ocr.results import PageResult, to_markdown
 from hub.ocr.tasks import INSTRUCTIONS
 from hub.service import OWNER, Caller
-from hub.settings import VisitorLimits
 from tests.media.files import SAMPLES, text_pdf
 from tests.scripted import Gate, ScriptedBackend, scripted_service
 

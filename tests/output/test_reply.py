@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hub.errors import InvalidRequest
-from hub.events import Notice, ReasoningDelta, TextDelta, ToolCalled
-from hub.messages import Message, ToolCall, ToolResult
+from hub.core.errors import InvalidRequest
+from hub.core.events import Notice, ReasoningDelta, TextDelta, ToolCalled
+from hub.core.messages import Message, ToolCall, ToolResult
+from hub.core.request import Tool
 from hub.output import Dialect, ReplyParser, choose_dialect, spell_out_tools
-from hub.request import Tool
 
 PROPERTIES = {
     "city": {"type": "string"},

@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import PreTrainedTokenizerFast
 
-from hub.events import Notice, ReasoningDelta, TextDelta, Token, collect
-from hub.messages import Message, Reasoning
+from hub.core.events import Notice, ReasoningDelta, TextDelta, Token, collect
+from hub.core.messages import Message, Reasoning
+from hub.core.request import Tool
 from hub.output import AnswerStream, Dialect, choose_dialect
-from hub.request import Tool
 from hub.tokenizer import read_tokenizer
 from tests.gguf_samples import CONTROL, byte_level_keys, sentencepiece_keys, write_gguf
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from hub import load_tokenizer
-from hub.errors import PluginError
-from hub.events import collect
-from hub.messages import Reasoning, Text
+from hub.core.errors import PluginError
+from hub.core.events import collect
+from hub.core.messages import Reasoning, Text
+from hub.core.request import Tool
 from hub.output import ReplyParser, choose_dialect
-from hub.request import Tool
 from tests.families.harness import Subject, greedy, photo, user
 from tests.gguf_samples import byte_level_keys, write_gguf
 from tests.tiny import checkpoint

@@ -1,6 +1,6 @@
 import pytest
 
-from hub.settings import VisitorLimits
+from hub.core.settings import VisitorLimits
 from tests.scripted import ScriptedBackend, scripted_service
 from tests.serving import serve
 

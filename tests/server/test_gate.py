@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from hub.errors import InvalidRequest
-from hub.settings import Login, VisitorLimits
+from hub.core.errors import InvalidRequest
+from hub.core.settings import Login, VisitorLimits
 from hub.ui.identity import BROWSER_COOKIE, OWNER_COOKIE
 from tests.scripted import ScriptedBackend, scripted_service
 from tests.serving import serve

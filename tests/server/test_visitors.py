@@ -11,11 +11,12 @@ from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 
 from hub.chats import Setup
-from hub.messages import Message
+from hub.core.generators import drain
+from hub.core.messages import Message
+from hub.core.settings import VisitorLimits
+from hub.hf import fetch, parse_model
+from hub.hf.fetching import is_complete
 from hub.service import OWNER
-from hub.settings import VisitorLimits
-from hub.store import fetch, finish, parse_model
-from hub.store.fetching import is_complete
 from hub.ui.identity import OWNER_COOKIE
 from tests.scripted import ScriptedBackend, scripted_service
 from tests.serving import serve
@@ -96,7 +97,7 @@ def world(stand_in, tmp_path):
     note.write_text(FILES_WORDS)
     for name in ("acme/stored", "acme/unfetched"):
         stand_in.models.publish(name, FILES)
-    finish(fetch(parse_model("acme/stored")))
+    drain(fetch(parse_model("acme/stored")))
     backends = [ScriptedBackend(name) for name in (str(folder), "acme/stored", "acme/unfetched")]
     settings = {"models": (str(folder),), "share": True, "api_key": API_KEY, "visitor": VisitorLimits(per_minute=999)}
     with serve(scripted_service(*backends, data_dir=tmp_path / "data", **settings)) as app:

@@ -2,9 +2,9 @@
 
 from PIL import Image as Pillow
 
-from hub.events import TextDelta
-from hub.messages import Frame, Image, Message, Video
-from hub.request import Request, Sampling
+from hub.core.events import TextDelta
+from hub.core.messages import Frame, Image, Message, Video
+from hub.core.request import Request, Sampling
 from hub.service import OWNER, Caller
 from tests.scripted import Gate
 

@@ -2,13 +2,13 @@
 
 import pytest
 
-from hub.errors import Busy, Forbidden, LenshubError, ModelError
-from hub.events import Notice
-from hub.options import LoadOptions
+from hub.core.errors import Busy, Forbidden, LenshubError, ModelError
+from hub.core.events import Notice
+from hub.core.options import LoadOptions
+from hub.core.settings import Login, Settings
 from hub.service import OWNER, ModelSpec
 from hub.service.access import Access
 from hub.service.redaction import Redactor
-from hub.settings import Login, Settings
 from tests.scripted import ScriptedBackend
 from tests.service.asking import PHOTO, VISITOR, ask, question
 

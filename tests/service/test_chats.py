@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 
 from hub.chats.exports import to_json
-from hub.errors import InvalidRequest, ModelError, TooLarge
-from hub.events import Notice
+from hub.core.errors import InvalidRequest, ModelError, TooLarge
+from hub.core.events import Notice
+from hub.core.settings import Settings, VisitorLimits
 from hub.service import OWNER, Caller
 from hub.service.chats import Chats
 from hub.service.intake import Intake
-from hub.settings import Settings, VisitorLimits
 from tests.chats.examples import SETUP, asked, contents, full_chat, noise, stream
 
 ANN = Caller("user:ann", user="ann")
@@ -23,7 +23,7 @@ from hub.media import picture
 from hub.service import OWNER
 from hub.service.chats import Chats
 from hub.service.intake import Intake
-from hub.settings import Settings
+from hub.core.settings import Settings
 from tests.chats.examples import SETUP, TextDelta, asked, noise
 
 chat, events = asked(picture(noise(1), "cat.png"), "Count."), (TextDelta(f"{n} ") for n in itertools.count())

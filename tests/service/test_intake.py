@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from hub.chats.exports import to_json
-from hub.errors import Busy
+from hub.core.errors import Busy
 from hub.media import ReadOptions
 from hub.models.machine import Memory
 from hub.service import OWNER, Caller

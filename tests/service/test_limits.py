@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pytest
 
-from hub.errors import Busy, Forbidden, InvalidRequest, ModelError, TooLarge
-from hub.events import Finished, Notice
-from hub.info import Knob
+from hub.core.errors import Busy, Forbidden, InvalidRequest, ModelError, TooLarge
+from hub.core.events import Finished, Notice
+from hub.core.info import Knob
+from hub.core.messages import ToolCall
+from hub.core.options import LoadOptions
+from hub.core.request import Sampling, Tool
+from hub.core.settings import QueueLimits, Settings, VisitorLimits
 from hub.media import ReadOptions
-from hub.messages import ToolCall
-from hub.options import LoadOptions
-from hub.request import Sampling, Tool
 from hub.service import OWNER, Status
 from hub.service.admission import Admission
-from hub.settings import QueueLimits, Settings, VisitorLimits
 from tests.scripted import ScriptedBackend
 from tests.service.asking import OTHER_VISITOR, PHOTO, VISITOR, ask, clip, held_answer, question
 

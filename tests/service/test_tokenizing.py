@@ -2,10 +2,10 @@ from contextlib import closing
 
 import pytest
 
-from hub.errors import Forbidden, InvalidRequest, ModelError, TooLarge
+from hub.core.errors import Forbidden, InvalidRequest, ModelError, TooLarge
+from hub.core.generators import drain
 from hub.service import OWNER, Caller
 from hub.service.tokenizing import MAX_CHARACTERS
-from hub.store import finish
 from tests.gguf_samples import byte_level_keys, write_gguf
 from tests.scripted import ScriptedBackend, scripted_service
 
@@ -22,7 +22,7 @@ def tokenize(file, tmp_path):
     with closing(scripted_service(ScriptedBackend(str(file)), data_dir=tmp_path, proxied=True)) as service:
 
         def spelled(caller, name, text, **options):
-            result = finish(service.tokenize(caller, str(name), text, **options))
+            result = drain(service.tokenize(caller, str(name), text, **options))
             return b"|".join(piece.spelling for piece in result.pieces).decode()
 
         yield spelled

@@ -5,7 +5,7 @@ import pytest
 from tokenizers import Tokenizer
 
 from hub import load_tokenizer
-from hub.errors import ModelError
+from hub.core.errors import ModelError
 from hub.models.tokenizers import locate_tokenizer
 from tests.gguf_samples import ALPHABET
 from tests.real_models import TEXT_MODEL

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hub import load_tokenizer
-from hub.errors import InvalidRequest, ModelError
+from hub.core.errors import InvalidRequest, ModelError
 from hub.tokenizer.gguf_header import read_header
 from hub.tokenizer.rules import RULES
 from tests.gguf_samples import (

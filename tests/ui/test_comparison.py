@@ -3,11 +3,11 @@ from contextlib import closing
 import pytest
 
 from hub.chats import Conversation, Setup
-from hub.errors import ModelError
+from hub.core.errors import ModelError
+from hub.core.messages import Message
 from hub.media import picture
-from hub.messages import Message
 from hub.service import OWNER
-from hub.ui.comparison import Side, Turn
+from hub.ui.comparison import Round, Side
 from tests.chats.examples import noise
 from tests.scripted import Gate, ScriptedBackend, scripted_service
 
@@ -24,7 +24,7 @@ def ask(models, tmp_path):
 
         def new_turn(*parts):
             sides = [Side(chat, service.spec(name), Setup(model=name)) for name, chat in chats.items()]
-            return Turn(service, OWNER, Message.of("user", *parts), sides)
+            return Round(service, OWNER, Message.of("user", *parts), sides)
 
         yield new_turn
 

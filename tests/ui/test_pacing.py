@@ -1,6 +1,6 @@
 from hub.chats import Conversation, Setup
-from hub.errors import PromptTooLong
-from hub.events import Finished, Progress, TextDelta
+from hub.core.errors import PromptTooLong
+from hub.core.events import Finished, Progress, TextDelta
 from hub.ui.pacing import follow
 from hub.ui.views import _macro
 

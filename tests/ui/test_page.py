@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import pytest
 
-from hub.errors import Busy
+from hub.core.errors import Busy
 from hub.ui import build_page
 from tests.scripted import ScriptedBackend, scripted_service
 

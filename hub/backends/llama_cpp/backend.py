@@ -6,14 +6,14 @@ from pathlib import Path
 
 from hub.backends.llama_cpp.server import LlamaServer, find_program
 from hub.backends.remote import RemoteBackend
-from hub.errors import InvalidRequest, ModelError
-from hub.events import Events, Progress
+from hub.core.errors import InvalidRequest, ModelError
+from hub.core.events import Events, Progress
+from hub.core.options import LoadOptions
+from hub.core.request import Request
+from hub.hf import fetch, fetch_projector, parse_model
+from hub.hf.fetching import described
+from hub.hf.gguf_choices import gguf_choices
 from hub.models.machine import cpu_cores
-from hub.options import LoadOptions
-from hub.request import Request
-from hub.store import fetch, fetch_projector, parse_model
-from hub.store.fetching import described
-from hub.store.gguf_choices import gguf_choices
 
 CONTEXT_TOKENS = 16384
 """llama-server allocates its whole context at the start, and a model's own can take more memory than its weights."""

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import IO
 
 from hub.backends.remote.connection import Connection
-from hub.errors import ModelError
-from hub.events import Progress
+from hub.core.errors import ModelError
+from hub.core.events import Progress
 
 POLL_SECONDS = 0.2
 KILLED = 128 + 9

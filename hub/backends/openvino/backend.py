@@ -8,15 +8,15 @@ from dataclasses import replace
 from hub.backends.openvino.devices import Device
 from hub.backends.openvino.export import Export
 from hub.backends.openvino.pipeline import PastCompiledLength, Pipeline
-from hub.backends.openvino.prompts import Prompt, PromptWriter
-from hub.engine.trimming import prompt_limit, shortenings, too_long, trim, trimmed_notice
-from hub.errors import InvalidRequest, PromptTooLong
-from hub.events import Event, Events, Finished, FinishReason, Progress, Prompted, Token
-from hub.info import ModelInfo
+from hub.backends.openvino.prompts import PipelinePrompt, PromptWriter
+from hub.core.errors import InvalidRequest, PromptTooLong
+from hub.core.events import Event, Events, Finished, FinishReason, Progress, Prompted, Token
+from hub.core.info import ModelInfo
+from hub.core.options import LoadOptions
+from hub.core.request import Request
 from hub.models.families import family_of
-from hub.options import LoadOptions
 from hub.output import AnswerStream, choose_dialect
-from hub.request import Request
+from hub.prompt.trimming import prompt_limit, shortenings, too_long, trim, trimmed_notice
 
 
 class OpenVinoBackend:
@@ -78,7 +78,7 @@ class OpenVinoBackend:
             if asked:
                 raise InvalidRequest(f"An OpenVINO model cannot {what}. Leave that out, or use the original model.")
 
-    def _fit(self, request: Request) -> Prompt:
+    def _fit(self, request: Request) -> PipelinePrompt:
         longest = min(self._npu_prompt_tokens or self.info.context_length, self.info.context_length - 1)
         limit = longest if self._npu_prompt_tokens else prompt_limit(request, self.info.context_length)
         messages = request.messages
@@ -99,7 +99,7 @@ class OpenVinoBackend:
             "NPU. Send less, or raise --npu-prompt-tokens."
         )
 
-    def _answer(self, request: Request, prompt: Prompt, started: float) -> Events:
+    def _answer(self, request: Request, prompt: PipelinePrompt, started: float) -> Events:
         sampling, room = request.sampling.over(self.info.defaults), self._room_after(prompt)
         sampling = replace(sampling, max_tokens=min(sampling.max_tokens or room, room))
         stream = AnswerStream(
@@ -129,12 +129,12 @@ class OpenVinoBackend:
         first, last = (times[0], times[-1]) if times else (started, started)
         yield Finished(reason, run.prompt_tokens(), len(times), 0, first - started, last - first)
 
-    def _room_after(self, prompt: Prompt) -> int:
+    def _room_after(self, prompt: PipelinePrompt) -> int:
         """What pictures cost is not known yet, so on an NPU a prompt that has some counts as a full one."""
         used = self._npu_prompt_tokens if prompt.pictures and self._npu_prompt_tokens else prompt.least_tokens
         return max(1, self.info.context_length - used)
 
-    def _preface(self, request: Request, prompt: Prompt) -> Iterator[Event]:
+    def _preface(self, request: Request, prompt: PipelinePrompt) -> Iterator[Event]:
         """It waits for the first token, since until then the pipeline may still refuse the prompt."""
         prompted = _prompted(request, prompt)
         if prompted.trimmed_messages:
@@ -143,5 +143,5 @@ class OpenVinoBackend:
             yield prompted
 
 
-def _prompted(request: Request, prompt: Prompt) -> Prompted:
+def _prompted(request: Request, prompt: PipelinePrompt) -> Prompted:
     return Prompted(prompt.text, len(prompt.ids), trimmed_messages=len(request.messages) - len(prompt.messages))

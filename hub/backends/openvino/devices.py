@@ -8,8 +8,8 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
-from hub.errors import InvalidRequest, ModelError
-from hub.options import LoadOptions
+from hub.core.errors import InvalidRequest, ModelError
+from hub.core.options import LoadOptions
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from typing import Any
 
 from transformers import AutoTokenizer, GenerationConfig, PreTrainedTokenizerBase
 
-from hub.engine.traits import default_sampling
-from hub.errors import ModelError
+from hub.core.errors import ModelError
+from hub.core.options import LoadOptions
+from hub.core.request import Sampling
+from hub.models.generation import default_sampling
 from hub.models.sizing import UNSTATED_CONTEXT
-from hub.options import LoadOptions
-from hub.request import Sampling
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from collections.abc import Callable, Generator
 
 from hub.backends.openvino.devices import choose_device
 from hub.backends.protocol import Backend
-from hub.errors import InvalidRequest, ModelError
-from hub.events import Progress
-from hub.options import LoadOptions
-from hub.store import ModelRef, fetch, fetch_config, parse_model
+from hub.core.errors import InvalidRequest, ModelError
+from hub.core.events import Progress
+from hub.core.options import LoadOptions
+from hub.hf import ModelRef, fetch, fetch_config, parse_model
 
 _UNSUPPORTED = {
     "quant": "Its weights run as they were converted.",

@@ -17,10 +17,10 @@ import openvino_genai as genai
 
 from hub.backends.openvino.devices import Device
 from hub.backends.openvino.export import Export
-from hub.backends.openvino.prompts import Prompt
-from hub.errors import ModelError
-from hub.events import Progress
-from hub.request import Sampling
+from hub.backends.openvino.prompts import PipelinePrompt
+from hub.core.errors import ModelError
+from hub.core.events import Progress
+from hub.core.request import Sampling
 
 _HEARTBEAT_SECONDS = 0.1
 _PAST_COMPILED_LENGTH = re.compile(r"up to \d+ tokens\. (\d+) is passed")
@@ -107,7 +107,7 @@ class Pipeline:
             ) from error
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="openvino")
 
-    def start(self, prompt: Prompt, sampling: Sampling, schema: Mapping[str, Any] | None) -> Run:
+    def start(self, prompt: PipelinePrompt, sampling: Sampling, schema: Mapping[str, Any] | None) -> Run:
         streamer = _Streamer()
         return Run(self._worker.submit(self._generate, prompt, self._config(sampling, schema), streamer), streamer)
 
@@ -115,7 +115,7 @@ class Pipeline:
         self._worker.shutdown(cancel_futures=True)
         del self._pipeline
 
-    def _generate(self, prompt: Prompt, config: Any, streamer: _Streamer) -> int:
+    def _generate(self, prompt: PipelinePrompt, config: Any, streamer: _Streamer) -> int:
         try:
             if not self._vision:
                 self._pipeline.generate(openvino.Tensor(np.array([prompt.ids], np.int64)), config, streamer)

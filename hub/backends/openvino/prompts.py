@@ -10,13 +10,13 @@ from PIL.Image import Image as Pixels
 from transformers.utils.chat_template_utils import mark_control_tokens
 
 from hub.backends.openvino.export import Export
-from hub.engine.template import ChatTemplate
-from hub.engine.trimming import Messages
+from hub.core.messages import Detail, Image, Message, Part, Video
+from hub.core.request import Request
 from hub.media import timed_pictures, without_repeats
 from hub.media.limits import within
-from hub.messages import Detail, Image, Message, Part, Video
 from hub.output import Dialect
-from hub.request import Request
+from hub.prompt.template import ChatTemplate
+from hub.prompt.trimming import Messages
 
 # OpenVINO tells what a picture cost only after the answer, so trimming starts from this guess.
 ASSUMED_PICTURE_TOKENS = 64
@@ -29,7 +29,7 @@ _MARK_START, _MARK_END = mark_control_tokens("x", re.compile("x")).split("x")
 
 
 @dataclass(frozen=True)
-class Prompt:
+class PipelinePrompt:
     """`ids` leave out the `pictures`, which `text` has a tag for."""
 
     messages: Messages
@@ -52,7 +52,7 @@ class PromptWriter:
         adds_bos = self._template.with_bos([]) != []
         self._added_bos = export.tokenizer.bos_token if adds_bos else ""
 
-    def write(self, messages: Messages, request: Request) -> Prompt:
+    def write(self, messages: Messages, request: Request) -> PipelinePrompt:
         shown = [(message.role, _as_pictures(message, request.detail)) for message in messages]
         pictures = [part for _, parts in shown for part in parts if isinstance(part, Image)]
         place = secrets.token_hex(8)  # No user can type it.
@@ -64,7 +64,7 @@ class PromptWriter:
             ids = self._template.encode(rendered.replace(place, ""))
         numbers = count()
         text = re.sub(place, lambda _: f"{_TAG_START}image_{next(numbers)}>", self._for_pipeline(rendered))
-        return Prompt(messages, text, ids, tuple(_sized(part, request.detail) for part in pictures))
+        return PipelinePrompt(messages, text, ids, tuple(_sized(part, request.detail) for part in pictures))
 
     def _for_pipeline(self, rendered: str) -> str:
         """The vision pipeline tokenizes by itself: it adds the BOS, and obeys any whole control token or tag."""

@@ -8,8 +8,18 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
-from hub.events import Event, Finished, FinishReason, Notice, Progress, ReasoningDelta, TextDelta, Token, ToolCalled
-from hub.messages import ToolCall
+from hub.core.events import (
+    Event,
+    Finished,
+    FinishReason,
+    Notice,
+    Progress,
+    ReasoningDelta,
+    TextDelta,
+    Token,
+    ToolCalled,
+)
+from hub.core.messages import ToolCall
 
 
 class _Row(BaseModel):
@@ -79,7 +89,7 @@ class _Call:
 
 
 @dataclass
-class Answer:
+class StreamedAnswer:
     """One answer as it arrives. Tool calls come in pieces, and are held until it ends."""
 
     finish_reason: str | None = None

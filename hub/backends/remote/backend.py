@@ -7,18 +7,18 @@ from dataclasses import replace
 
 from pydantic import ValidationError
 
-from hub.backends.remote.answer import Answer, Chunk
+from hub.backends.remote.answer import Chunk, StreamedAnswer
 from hub.backends.remote.connection import Connection
 from hub.backends.remote.listing import LLAMA_CPP, describe, find_card, list_cards
 from hub.backends.remote.pictures import media_parts
 from hub.backends.remote.refusals import KEY_VARIABLE
-from hub.engine.trimming import shortenings, trimmed_notice
-from hub.errors import InvalidRequest, ModelError, PromptTooLong
-from hub.events import Event, Events, Progress
-from hub.messages import Media
-from hub.options import LoadOptions
-from hub.request import Request
-from hub.wire import Json, chat_body
+from hub.core.errors import InvalidRequest, ModelError, PromptTooLong
+from hub.core.events import Event, Events, Progress
+from hub.core.messages import Media
+from hub.core.openai_json import Json, chat_body
+from hub.core.options import LoadOptions
+from hub.core.request import Request
+from hub.prompt.trimming import shortenings, trimmed_notice
 
 _LLAMA_CPP_NAMES = {"repetition_penalty": "repeat_penalty", "thinking_token_budget": "thinking_budget_tokens"}
 _GAVE_UP = ("abort", "error")
@@ -81,7 +81,7 @@ class RemoteBackend:
         """The memory is the server's."""
 
     def _exchange(self, request: Request, parts: dict[Media, list[Json]]) -> Events:
-        answer = Answer()
+        answer = StreamedAnswer()
         with closing(self._connection.stream("chat/completions", self._body(request, parts))) as chunks:
             for chunk in chunks:
                 yield from (chunk and answer.push(self._parse(chunk))) or [answer.progress]

@@ -11,9 +11,9 @@ from typing import Any
 import httpx
 
 from hub.backends.remote.refusals import KEY_VARIABLE, refusal
-from hub.errors import InvalidRequest, LenshubError, ModelError
-from hub.settings import is_loopback
-from hub.wire import Json
+from hub.core.errors import InvalidRequest, LenshubError, ModelError
+from hub.core.openai_json import Json
+from hub.core.settings import is_loopback
 
 HEARTBEAT_SECONDS = 0.1
 LOOKUP_SECONDS = 10

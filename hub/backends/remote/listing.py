@@ -3,9 +3,9 @@
 from pydantic import BaseModel, ValidationError
 
 from hub.backends.remote.connection import Connection
-from hub.errors import ModelNotFound
-from hub.info import ModelInfo
-from hub.wire import Json
+from hub.core.errors import ModelNotFound
+from hub.core.info import ModelInfo
+from hub.core.openai_json import Json
 
 LLAMA_CPP = "llamacpp"
 

@@ -5,10 +5,10 @@ import io
 
 from PIL.Image import Resampling
 
+from hub.core.messages import Detail, Image, Media, Text
+from hub.core.openai_json import Json, text_part
 from hub.media import timed_pictures
 from hub.media.limits import within
-from hub.messages import Detail, Image, Media, Text
-from hub.wire import Json, text_part
 
 # Most servers ignore `detail`, so it is applied here. `high` sends what was read.
 _PICTURE_AREAS = {"low": 512 * 512, "auto": 1536 * 1536}

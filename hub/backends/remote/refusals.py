@@ -3,7 +3,7 @@
 import json
 import re
 
-from hub.errors import Busy, InvalidRequest, LenshubError, ModelError, ModelNotFound, PromptTooLong, TooLarge
+from hub.core.errors import Busy, InvalidRequest, LenshubError, ModelError, ModelNotFound, PromptTooLong, TooLarge
 
 KEY_VARIABLE = "LENSHUB_ENGINE_KEY"
 

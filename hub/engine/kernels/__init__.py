@@ -1,1 +1,1 @@
-"""The fast path on a CPU; `fast_path.speed_up` is the way in."""
+"""The address at which `python -m` compiles the kernels, which live in `hub.kernels`."""

@@ -13,9 +13,9 @@ from PIL import ImageOps
 from transformers import ProcessorMixin
 from transformers.video_utils import VideoMetadata
 
-from hub.errors import InvalidRequest
-from hub.info import Knob
-from hub.messages import Detail, Image, Media, Video
+from hub.core.errors import InvalidRequest
+from hub.core.info import Knob
+from hub.core.messages import Detail, Image, Media, Video
 
 Kind = Literal["image", "video"]
 Inputs = Mapping[str, Any]
@@ -35,7 +35,7 @@ PIXEL_BUDGET = "max_pixels"
 
 
 @dataclass(frozen=True)
-class Wishes:
+class MediaRequest:
     """What a request asks for one picture or clip. `tokens` is the budget of `auto`."""
 
     detail: Detail
@@ -77,13 +77,13 @@ class InputProcessor:
         """The part that stands for a picture or clip in the chat template's messages."""
         return {"type": kind}
 
-    def settings(self, media: Media, wishes: Wishes) -> dict[str, Any]:
+    def settings(self, media: Media, wishes: MediaRequest) -> dict[str, Any]:
         """The processor's options for this picture or clip."""
         known = _option_names(self.images if isinstance(media, Image) else self.videos)
         low = dict.fromkeys(TILING_SWITCHES, False) if wishes.detail == "low" else {}
         return {name: value for name, value in {**low, **wishes.options}.items() if name in known}
 
-    def frame_size(self, clip: Video, wishes: Wishes) -> tuple[int, int]:
+    def frame_size(self, clip: Video, wishes: MediaRequest) -> tuple[int, int]:
         """The size at which a clip's frames go to the processor."""
         return clip.frames[0].pixels.size
 
@@ -116,7 +116,7 @@ class InputProcessor:
             if name in knobs:
                 _check_knob(knobs[name], value)
 
-    def process(self, text: str, media: Media, wishes: Wishes) -> Inputs:
+    def process(self, text: str, media: Media, wishes: MediaRequest) -> Inputs:
         """Run the processor on `text`, a rendered prompt with this one picture or clip in it."""
         settings = self.settings(media, wishes)
         if isinstance(media, Image):
@@ -133,7 +133,7 @@ class InputProcessor:
             given = {"videos": [pixels], "videos_kwargs": settings}
         return self._call(text=[text], **given)
 
-    def process_together(self, text: str, pictures: list[Image], wishes: Wishes) -> Inputs:
+    def process_together(self, text: str, pictures: list[Image], wishes: MediaRequest) -> Inputs:
         """Run the processor on a whole prompt and all its pictures."""
         pixels = [_not_a_sliver(picture.pixels) for picture in pictures]
         settings = self.settings(pictures[0], wishes)

@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from PIL import Image as Pillow
 
-from hub.info import Knob
-from hub.messages import Image, Media, Video
-from hub.models.inputs.base import PIXEL_BUDGET, InputProcessor, Inputs, Wishes, pixel_budget, source_pictures
+from hub.core.info import Knob
+from hub.core.messages import Image, Media, Video
+from hub.models.inputs.base import PIXEL_BUDGET, InputProcessor, Inputs, MediaRequest, pixel_budget, source_pictures
 
 LOW_TOKENS = 64
 """What `low` may spend on a picture or frame. The least that Qwen2.5-VL and ERNIE-VL take is four, a blur."""
@@ -25,7 +25,7 @@ class GridInputs(InputProcessor):
     def knobs(self) -> tuple[Knob, ...]:
         return (pixel_budget(self.images.size.longest_edge),)
 
-    def settings(self, media: Media, wishes: Wishes) -> dict[str, Any]:
+    def settings(self, media: Media, wishes: MediaRequest) -> dict[str, Any]:
         settings = super().settings(media, wishes)
         settings.pop(PIXEL_BUDGET, None)
         least = settings.pop("min_pixels", None)
@@ -36,7 +36,7 @@ class GridInputs(InputProcessor):
         least, most = least or min(size.shortest_edge, most or math.inf), most or size.longest_edge
         return {"size": {"shortest_edge": least, "longest_edge": max(least, most)}, **settings}
 
-    def frame_size(self, clip: Video, wishes: Wishes) -> tuple[int, int]:
+    def frame_size(self, clip: Video, wishes: MediaRequest) -> tuple[int, int]:
         """Shrink the frames here, since some video processors count `size` by the frame and others by the clip."""
         width, height = clip.frames[0].pixels.size
         area = self._area(wishes, wishes.tokens // math.ceil(len(clip.frames) / self.min_frames))
@@ -65,7 +65,7 @@ class GridInputs(InputProcessor):
         """The edge, in pixels, of the square that becomes one token."""
         return self.images.patch_size * self.images.merge_size
 
-    def _area(self, wishes: Wishes, tokens: int) -> int | None:
+    def _area(self, wishes: MediaRequest, tokens: int) -> int | None:
         """The most pixels for a picture or frame, or `None` for the processor's own limit."""
         size = self.images.size
         affordable = min(max(tokens * self._unit**2, size.shortest_edge), size.longest_edge)

@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from PIL import Image as Pillow
 
-from hub.info import Knob
-from hub.messages import Image, Media
-from hub.models.inputs.base import InputProcessor, Inputs, Kind, Wishes, source_pictures
+from hub.core.info import Knob
+from hub.core.messages import Image, Media
+from hub.models.inputs.base import InputProcessor, Inputs, Kind, MediaRequest, source_pictures
 
 MOST_SLICES = 36
 
@@ -25,7 +25,7 @@ class SlicedInputs(InputProcessor):
             Knob("use_image_id", "Number the pictures and clips", self.images.use_image_id),
         )
 
-    def settings(self, media: Media, wishes: Wishes) -> dict[str, Any]:
+    def settings(self, media: Media, wishes: MediaRequest) -> dict[str, Any]:
         settings = super().settings(media, wishes)
         settings.pop("use_image_id", None)
         slices = settings.pop("max_slice_nums", 0)
@@ -40,7 +40,7 @@ class SlicedInputs(InputProcessor):
             return ""
         return f"{self.processor.image_id_start_token}{index}{self.processor.image_id_end_token}"
 
-    def process(self, text: str, media: Media, wishes: Wishes) -> Inputs:
+    def process(self, text: str, media: Media, wishes: MediaRequest) -> Inputs:
         """The tower needs the downsampling too."""
         return {**super().process(text, media, wishes), "downsample_mode": self._downsampling(wishes)}
 
@@ -69,10 +69,10 @@ class SlicedInputs(InputProcessor):
         """A picture's number depends on the prompt, so `label` adds it."""
         return super()._call(**given, use_image_id=False)
 
-    def _downsampling(self, wishes: Wishes) -> str:
+    def _downsampling(self, wishes: MediaRequest) -> str:
         return wishes.options.get("downsample_mode", self.images.downsample_mode)
 
-    def _affordable_slices(self, media: Media, wishes: Wishes) -> int:
+    def _affordable_slices(self, media: Media, wishes: MediaRequest) -> int:
         """As many as the budget pays for beside the overview, and as the picture fills without being enlarged."""
         if wishes.detail == "low":
             return 1

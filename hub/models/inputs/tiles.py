@@ -6,9 +6,9 @@ from typing import Any
 
 from PIL import Image as Pillow
 
-from hub.info import Knob
-from hub.messages import Image, Media
-from hub.models.inputs.base import PIXEL_BUDGET, InputProcessor, Inputs, Kind, Wishes, pixel_budget
+from hub.core.info import Knob
+from hub.core.messages import Image, Media
+from hub.models.inputs.base import PIXEL_BUDGET, InputProcessor, Inputs, Kind, MediaRequest, pixel_budget
 
 
 class TiledInputs(InputProcessor):
@@ -22,7 +22,7 @@ class TiledInputs(InputProcessor):
         """SmolVLM's own template passes over a video part."""
         return {"type": "text", "text": self.processor.video_token} if kind == "video" else super().content(kind)
 
-    def settings(self, media: Media, wishes: Wishes) -> dict[str, Any]:
+    def settings(self, media: Media, wishes: MediaRequest) -> dict[str, Any]:
         settings = super().settings(media, wishes)
         if wishes.detail == "high" and not wishes.options.get(PIXEL_BUDGET):
             return settings
@@ -44,7 +44,7 @@ class TiledInputs(InputProcessor):
     def _tile(self) -> int:
         return self.images.max_image_size["longest_edge"]
 
-    def _tiles_across(self, picture: Image, wishes: Wishes) -> int:
+    def _tiles_across(self, picture: Image, wishes: MediaRequest) -> int:
         """The most tiles along the longer edge that the budget pays for. Only a pixel budget may enlarge it."""
         short, long = sorted(picture.pixels.size)
         edge = self.images.size.longest_edge

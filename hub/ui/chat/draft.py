@@ -5,8 +5,8 @@ from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, Field, ValidationError
 
-from hub.errors import InvalidRequest
-from hub.options import Quant
+from hub.core.errors import InvalidRequest
+from hub.core.options import Quant
 from hub.ui.surrogates import mended
 
 Region = Literal["chats", "status", "transcript", "live", "problem", "tray", "meter", "settings"]

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 from hub.chats import Setup
-from hub.errors import InvalidRequest
-from hub.info import ModelInfo
+from hub.core.errors import InvalidRequest
+from hub.core.info import ModelInfo
+from hub.core.messages import Detail, Message
+from hub.core.request import Sampling, Tool
 from hub.media import ReadOptions
-from hub.messages import Detail, Message
-from hub.request import Sampling, Tool
 from hub.service import ModelSpec
 from hub.ui.surrogates import mended
 

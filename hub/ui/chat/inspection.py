@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from hub.errors import InvalidRequest
-from hub.events import Token
+from hub.core.errors import InvalidRequest
+from hub.core.events import Token
 from hub.ui.chat.draft import Change, Draft
 from hub.ui.chat.session import Session
 from hub.ui.views import render

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from urllib.parse import parse_qsl, urlencode
 
-from hub.errors import TooLarge
+from hub.core.errors import TooLarge
 from hub.ui.chat.draft import Change, Draft
 from hub.ui.chat.form import is_field, read_options, read_setup
 from hub.ui.chat.session import Session

@@ -1,8 +1,8 @@
 """The small copies of a chat's pictures that the page shows. Each is encoded once."""
 
 from hub.chats import Conversation, Node
-from hub.info import ModelInfo
-from hub.messages import Image, Part, Video
+from hub.core.info import ModelInfo
+from hub.core.messages import Image, Part, Video
 from hub.output.boxes import find_boxes
 from hub.output.drawing import draw_boxes
 from hub.ui.pictures import picture_uri

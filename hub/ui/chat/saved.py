@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from hub.chats import Conversation
 from hub.chats.exports import to_code, to_json, to_markdown
-from hub.errors import Forbidden, InvalidRequest
+from hub.core.errors import Forbidden, InvalidRequest
 from hub.ui.chat.draft import Change, Draft
 from hub.ui.chat.form import fields_of
 from hub.ui.chat.links import base_address, follow_link

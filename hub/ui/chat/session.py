@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import cast
 
 from hub.chats import Conversation, Setup
-from hub.errors import InvalidRequest
-from hub.events import Progress, Prompted
-from hub.info import ModelInfo
+from hub.core.errors import InvalidRequest
+from hub.core.events import Progress, Prompted
+from hub.core.info import ModelInfo
+from hub.core.messages import Part
+from hub.core.options import Quant
 from hub.media import ReadOptions
-from hub.messages import Part
-from hub.options import Quant
 from hub.service import Caller, ModelSpec, ModelStatus, Service
 from hub.ui.chat.draft import Draft
 from hub.ui.chat.examples import Examples

@@ -8,9 +8,9 @@ from typing import Any
 import gradio as gr
 from gradio.utils import get_upload_folder
 
-from hub.errors import LenshubError
+from hub.core.errors import LenshubError
 from hub.service import Caller, Service
-from hub.ui.chat import inspection, links, picking, saved, talking
+from hub.ui.chat import inspection, links, messaging, picking, saved
 from hub.ui.chat.draft import Change, Draft, Region
 from hub.ui.chat.examples import Examples
 from hub.ui.chat.screen import Report
@@ -25,12 +25,20 @@ Sessions = dict[Caller, Session]
 Outputs = dict[Any, Any]
 
 ACTIONS: tuple[Action, ...] = (
-    *(talking.prepare, talking.detach, talking.send, talking.example, talking.stop, talking.retry, talking.edit),
-    *(talking.results, talking.undo, talking.version, picking.pick, picking.use, inspection.inspect, links.link),
+    *(
+        messaging.prepare,
+        messaging.detach,
+        messaging.send,
+        messaging.example,
+        messaging.stop,
+        messaging.retry,
+        messaging.edit,
+    ),
+    *(messaging.results, messaging.undo, messaging.version, picking.pick, picking.use, inspection.inspect, links.link),
     *(saved.arrive, saved.start, saved.reopen, saved.search, saved.rename, saved.delete, saved.restore, saved.export),
 )
 # These follow typing: only the latest matters, and they leave a refusal on show.
-BACKGROUND = (talking.prepare, saved.search)
+BACKGROUND = (messaging.prepare, saved.search)
 SET_THE_PICKER = (picking.use, saved.arrive, saved.reopen, saved.restore)
 
 _DELIVER = (

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hub.errors import Busy, InvalidRequest, LenshubError
+from hub.core.errors import Busy, InvalidRequest, LenshubError
+from hub.core.messages import Document, Media, Message, Part
 from hub.media import ReadOptions
-from hub.messages import Document, Media, Message, Part
 from hub.ui.chat.draft import Upload
 
 Reader = Callable[[Path, str, ReadOptions, bool], tuple[Part, ...]]

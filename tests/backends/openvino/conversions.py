@@ -10,7 +10,8 @@ from pathlib import Path
 
 import platformdirs
 
-from hub.store import fetch, finish, parse_model
+from hub.core.generators import drain
+from hub.hf import fetch, parse_model
 from tests.real_models import TEXT_MODEL
 
 CONVERTER = "optimum-intel==2.2.0"
@@ -19,7 +20,7 @@ NO_TELEMETRY = {"CI": "true", "OPENVINO_TELEMETRY_OPTOUT": "1"}
 
 def text_model() -> Path:
     """The real SmolLM2, with 8-bit weights."""
-    return _converted("text", lambda: finish(fetch(parse_model(TEXT_MODEL))), "text-generation-with-past", "int8")
+    return _converted("text", lambda: drain(fetch(parse_model(TEXT_MODEL))), "text-generation-with-past", "int8")
 
 
 def vision_model() -> Path:

@@ -5,9 +5,9 @@ import pytest
 
 from hub.backends.opening import open_backend
 from hub.backends.openvino import devices, needs_openvino
+from hub.core.errors import InvalidRequest, ModelError
+from hub.core.options import LoadOptions
 from hub.engine.inline import InlineRunner
-from hub.errors import InvalidRequest, ModelError
-from hub.options import LoadOptions
 
 
 class NoRoom:

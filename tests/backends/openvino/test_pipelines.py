@@ -10,13 +10,13 @@ import pytest
 
 from hub.backends.openvino import devices, open_openvino
 from hub.cli import main
-from hub.errors import InvalidRequest, ModelError, PromptTooLong
-from hub.events import Notice, Prompted, TextDelta, collect
+from hub.core.errors import InvalidRequest, ModelError, PromptTooLong
+from hub.core.events import Notice, Prompted, TextDelta, collect
+from hub.core.generators import drain
+from hub.core.messages import Message
+from hub.core.options import LoadOptions
+from hub.core.request import Request, Sampling
 from hub.media import read_file
-from hub.messages import Message
-from hub.options import LoadOptions
-from hub.request import Request, Sampling
-from hub.store import finish
 from tests.backends.openvino import conversions
 from tests.media.files import SAMPLES
 
@@ -48,7 +48,7 @@ def compiled_cache(tmp_path_factory):
 
 
 def opened(folder, options):
-    return closing(finish(open_openvino(str(folder), options, lambda needed: None)))
+    return closing(drain(open_openvino(str(folder), options, lambda needed: None)))
 
 
 @pytest.fixture(scope="module", params=[CPU, NPU], ids=["cpu", "npu"])
@@ -197,8 +197,8 @@ def test_a_stop_string_leaves_the_count_of_a_pictures_tokens_whole(vision):
 
 def test_pictures_that_cost_more_than_was_assumed_are_trimmed_or_refused_on_an_npu(monkeypatch):
     monkeypatch.setattr("hub.backends.openvino.prompts.ASSUMED_PICTURE_TOKENS", 0)
-    album = Message.of("user", *read_file(SAMPLES / "clean.png") * 40)
-    request = Request((album, Message.of("assistant", "Yes."), Message.of("user", "Hi")), Sampling(max_tokens=2))
+    images = Message.of("user", *read_file(SAMPLES / "clean.png") * 40)
+    request = Request((images, Message.of("assistant", "Yes."), Message.of("user", "Hi")), Sampling(max_tokens=2))
     with opened(conversions.vision_model(), NPU) as backend:
         with pytest.raises(PromptTooLong, match="--npu-prompt-tokens"):
             answer(backend, request)

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hub.chats import Setup
-from hub.errors import InvalidRequest
-from hub.info import Knob, ModelInfo
+from hub.core.errors import InvalidRequest
+from hub.core.info import Knob, ModelInfo
+from hub.core.request import Sampling, Tool
 from hub.media import ReadOptions
-from hub.request import Sampling, Tool
 from hub.service import ModelSpec
 from hub.ui.chat.form import fields_of, read_options, read_setup
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hub.events import Finished, Prompted, SeenMedia, TextDelta, Token
+from hub.core.events import Finished, Prompted, SeenMedia, TextDelta, Token
 from hub.ui.chat.inspection import inspect, runs, spans
-from hub.ui.chat.talking import send
+from hub.ui.chat.messaging import send
 
 
 @given(st.text(max_size=12), st.integers(1, 4))

@@ -1,10 +1,10 @@
-from hub.errors import ModelError
-from hub.events import Progress
-from hub.info import Knob
-from hub.request import Sampling
+from hub.core.errors import ModelError
+from hub.core.events import Progress
+from hub.core.info import Knob
+from hub.core.request import Sampling
 from hub.service import Caller
+from hub.ui.chat.messaging import send
 from hub.ui.chat.picking import pick
-from hub.ui.chat.talking import send
 from tests.scripted import Gate, ScriptedBackend
 
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from hub.errors import InvalidRequest
+from hub.core.errors import InvalidRequest
+from hub.core.messages import Image, Video
+from hub.core.settings import Example
 from hub.media import ReadOptions, read_file
-from hub.messages import Image, Video
-from hub.settings import Example
 from hub.ui.pictures import picture_uri
 
 _HERE = Path(__file__).parent

@@ -1,0 +1,108 @@
+"""How one running app is set up. Nothing here changes while it runs."""
+
+from __future__ import annotations
+
+import ipaddress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from hub.core.options import LoadOptions
+
+
+@dataclass(frozen=True)
+class Login:
+    user: str
+    password: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Example:
+    """A message that an empty chat offers to send in one click."""
+
+    prompt: str
+    files: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class QueueLimits:
+    """What the scheduler takes on, from everyone together.
+
+    Attributes:
+        active: Requests that advance in turn.
+        waiting: Requests in line behind them.
+        memory_bytes: What the active ones may hold together; `None` suits the machine.
+    """
+
+    active: int = 8
+    waiting: int = 32
+    memory_bytes: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class VisitorLimits:
+    """What one visitor may ask for. The owner has no such limits.
+
+    Attributes:
+        media: Pictures and clips in one conversation.
+        frames: Frames taken from one clip.
+    """
+
+    at_once: int = 2
+    per_minute: int = 20
+    answer_tokens: int = 1024
+    media: int = 8
+    frames: int = 32
+    upload_bytes: int = 50_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The flags of `lenshub serve`.
+
+    Attributes:
+        models: The models that the owner named. The first loads at start.
+        port: `None` takes the first free port from 7860, and 0 any free port.
+        proxied: A proxy of the owner's brings strangers to the loopback address.
+        auth: Who may log in. The first is the owner.
+        root_path: The prefix under which a proxy serves the app.
+        space_id: The Hugging Face Space that this runs on.
+        resident_bytes: What loaded models may take together; `None` suits the machine.
+        keep_uploads_minutes: How long an uploaded file stays on disk.
+        system_prompt: What a new chat starts with.
+        examples: What an empty chat offers, in place of the built-in examples.
+    """
+
+    models: tuple[str, ...] = ()
+    options: LoadOptions = field(default_factory=LoadOptions)
+    host: str = "127.0.0.1"
+    port: int | None = None
+    share: bool = False
+    proxied: bool = False
+    auth: tuple[Login, ...] = ()
+    api_key: str | None = field(default=None, repr=False)
+    root_path: str = ""
+    space_id: str | None = None
+    data_dir: Path = field(default_factory=lambda: user_data_path("lenshub", appauthor=False))
+    resident_bytes: int | None = None
+    queue: QueueLimits = QueueLimits()
+    visitor: VisitorLimits = VisitorLimits()
+    keep_uploads_minutes: int = 60
+    title: str = "lenshub"
+    description: str = ""
+    system_prompt: str = ""
+    examples: tuple[Example, ...] = ()
+
+    @property
+    def public(self) -> bool:
+        """Strangers can reach the app, so everyone is a visitor until shown to be the owner."""
+        return self.share or self.proxied or self.space_id is not None or not is_loopback(self.host)
+
+
+def is_loopback(host: str) -> bool:
+    """Whether a host name or address can only mean this machine."""
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

@@ -1,5 +1,0 @@
-"""Compile the kernels into numba's cache."""
-
-from hub.engine.kernels.jit.entry import fill_cache
-
-fill_cache()

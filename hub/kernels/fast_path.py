@@ -1,0 +1,103 @@
+"""Gives a loaded model the fastest path that is right for it."""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+import torch
+from transformers import PreTrainedModel
+
+from hub.engine.model_runner import Decoder
+from hub.kernels.compiler import compiler
+from hub.kernels.conversion import convert
+from hub.kernels.decoder import is_dense
+from hub.kernels.encoder import is_siglip
+from hub.kernels.modules import ComputeContext
+from hub.kernels.self_check import fuse_decoder, fuse_encoder, products_agree
+from hub.models.loaded import LoadedModel
+from hub.models.machine import cpu_cores, native_bf16, trim_heap
+
+FUSED = "fused kernels"
+PRODUCTS = "transformers with fast products"
+PLAIN = "transformers"
+
+T = TypeVar("T")
+logger = logging.getLogger(__name__)
+
+
+class FastPath:
+    """`catch_up` and `decoder` belong to the thread that does the torch work; the rest may be read from any."""
+
+    def __init__(self, model: PreTrainedModel, context: ComputeContext) -> None:
+        self._model = model
+        self._context = context
+        self._path = FUSED if is_dense(model) else PRODUCTS
+        self._decoder: Decoder | None = None
+        self._checked = False
+        self._mismatches: tuple[str, ...] = ()
+
+    @property
+    def compiling(self) -> bool:
+        return not self._context.compiler.done.is_set()
+
+    @property
+    def description(self) -> str:
+        """The path that a request starting now would take."""
+        return self._path if self._context.compiler.kernels else PLAIN
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        failure = self._context.compiler.failure
+        return (failure,) if failure else self._mismatches
+
+    def catch_up(self) -> None:
+        """Switch the kernels on if they have just become ready. Call it between steps."""
+        if self._context.compiler.kernels and not self._checked:
+            self._checked = True
+            self._switch_on()
+            trim_heap()
+
+    def decoder(self) -> Decoder | None:
+        """`None` while the kernels compile, and for a model that only transformers' forward can run."""
+        self.catch_up()
+        return self._decoder
+
+    @torch.inference_mode()
+    def _switch_on(self) -> None:
+        model, context = self._model, self._context
+        check = partial(products_agree, model, context.dtype)
+        context.trusted = bool(self._attempt("The CPU kernels", check, PLAIN))
+        if not context.trusted:
+            return
+        if self._path == FUSED:
+            self._decoder = self._attempt("The fused layers", partial(fuse_decoder, model, context), PRODUCTS)
+        for tower in [module for module in model.modules() if is_siglip(module)]:
+            self._attempt("The vision tower's fused layers", partial(fuse_encoder, tower, context), self._path)
+
+    def _attempt(self, part: str, switch_on: Callable[[], T], otherwise: str) -> T | None:
+        try:
+            if outcome := switch_on():
+                return outcome
+        except Exception:  # A model may bear a known name and be built another way; its own forward still works.
+            logger.exception("%s could not be tried on this model.", part)
+        self._path = otherwise
+        self._mismatches += (f"{part} did not reproduce this model's own results, so a slower path serves it.",)
+        return None
+
+
+def speed_up(loaded: LoadedModel) -> FastPath | None:
+    """Change the model in place, before its first forward; its `dtype` may become float32.
+
+    Returns `None`, and changes nothing, unless it is in float32 or bfloat16 and wholly in the CPU's memory.
+    """
+    model = loaded.model
+    if set(loaded.placement) != {"cpu"} or model.dtype not in (torch.float32, torch.bfloat16):
+        return None
+    # torch counts the host's cores, of which a container may have few.
+    torch.set_num_threads(min(torch.get_num_threads(), cpu_cores()))
+    context = ComputeContext(compiler(), native_bf16(), model.dtype)
+    convert(model, context)
+    path = FastPath(model, context)
+    path.catch_up()
+    return path

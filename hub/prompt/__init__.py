@@ -1,0 +1,1 @@
+"""From messages to token ids and media spans: the chat template, media placeholders and trimming."""

@@ -1,0 +1,85 @@
+import shutil
+
+import pytest
+from huggingface_hub import scan_cache_dir
+
+from hub.core.errors import InvalidRequest, ModelNotFound
+from hub.hf.claims import claimed
+from hub.hf.inventory import delete, stored_models
+from tests.stand_in.repositories import GGUF, MODEL, WEIGHTS, already_downloaded
+
+NEWER = {**MODEL, "model.safetensors": b"newer"}
+
+
+def listed():
+    return {model.name: model.complete for model in stored_models()}
+
+
+def test_no_cache_lists_nothing(stand_in):
+    assert stored_models() == []
+
+
+def test_revisions_and_quantizations_are_listed_with_sizes(stand_in):
+    old = already_downloaded(stand_in, "acme/tiny")
+    new = already_downloaded(stand_in, "acme/tiny", NEWER)
+    quants = already_downloaded(stand_in, "acme/gguf", GGUF, only=["tiny-Q4*", "*00001-of*"])
+    assert {model.name: (model.commit, model.size, model.complete) for model in stored_models()} == {
+        "acme/tiny": (new, sum(map(len, NEWER.values())), True),
+        f"acme/tiny@{old}": (old, sum(map(len, MODEL.values())), True),
+        "acme/gguf:Q4_K_M": (quants, 400, True),
+        "acme/gguf:Q8_0": (quants, 500, False),
+    }
+
+
+def test_the_hidden_files_of_macos_are_passed_over(stand_in):
+    commit = already_downloaded(stand_in, "acme/tiny")
+    for inside in ("refs", f".lenshub-unfinished/{commit}"):
+        (folder := stand_in.cache / "models--acme--tiny" / inside).mkdir(parents=True, exist_ok=True)
+        (folder / ".DS_Store").write_bytes(b"\0\0\0\1Bud1\xff")
+    assert listed() == {"acme/tiny": True}
+
+
+def test_deleting_a_revision_spares_a_fork_and_the_files_that_other_revisions_share(stand_in):
+    forks = [f"fork{number}/tiny" for number in range(4)]
+    (old,) = {already_downloaded(stand_in, name) for name in ("acme/tiny", *forks)}
+    already_downloaded(stand_in, "acme/tiny", NEWER)
+    assert delete(f"acme/tiny@{old}") == len(WEIGHTS)
+    assert listed() == dict.fromkeys(["acme/tiny", *forks], True)
+    assert scan_cache_dir(stand_in.cache).warnings == []
+
+
+def test_a_plain_name_deletes_every_revision_and_nothing_else(stand_in):
+    for name, files in (("acme/tiny", MODEL), ("acme/tiny", NEWER), ("acme/tiny-2", MODEL)):
+        already_downloaded(stand_in, name, files)
+    assert delete("acme/tiny") > len(WEIGHTS)
+    assert listed() == {"acme/tiny-2": True}
+
+
+def test_deleting_a_quantization_spares_the_others(stand_in):
+    already_downloaded(stand_in, "acme/gguf", GGUF)
+    assert delete("acme/gguf:q8_0") == 800
+    assert listed() == {"acme/gguf:Q4_K_M": True}
+    delete("acme/gguf:Q4_K_M")
+    assert not list(stand_in.cache.glob("models--*"))
+
+
+def test_a_damaged_repository_is_listed_and_can_be_deleted(stand_in):
+    already_downloaded(stand_in, "acme/tiny")
+    (next(stand_in.cache.glob("*/snapshots/*")) / "config.json").resolve().unlink()
+    assert listed() == {"acme/tiny": False}
+    delete("acme/tiny")
+    assert listed() == {}
+
+
+def test_what_is_claimed_or_local_or_absent_is_not_deleted(stand_in, tmp_path):
+    already_downloaded(stand_in, "acme/tiny")
+    with claimed("https://huggingface.co/acme/tiny"), pytest.raises(InvalidRequest, match="in use"):
+        delete("acme/tiny")
+    own = shutil.copytree(stored_models()[0].folder, tmp_path / "own")
+    with pytest.raises(InvalidRequest, match="path of your own"):
+        delete(str(own))
+    for name in ("acme/other", "acme/tiny@v2", "acme/tiny:Q8_0"):
+        with pytest.raises(ModelNotFound, match="not on this disk"):
+            delete(name)
+    assert listed() == {"acme/tiny": True}
+    assert delete("acme/tiny@main") > 0

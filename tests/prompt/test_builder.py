@@ -1,0 +1,188 @@
+"""What becomes of a conversation on its way to the model."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hub.core.errors import InvalidRequest, PromptTooLong
+from hub.core.events import Notice
+from hub.core.messages import Document, Message, ToolCall, ToolResult
+from hub.core.request import Sampling, Tool
+from hub.prompt.template import ChatTemplate
+from hub.prompt.trimming import shortenings, trim
+from tests.families.harness import Answer, Subject, assistant, greedy, photo, user
+from tests.tiny import checkpoint
+from tests.tiny.bytes_tokenizer import byte_tokenizer
+
+SYSTEM = Message.of("system", "Be brief.")
+REFUSES_SYSTEM = (
+    "{% for m in messages %}{% if m.role == 'system' %}{{ raise_exception('No system role.') }}{% endif %}"
+    "{% if (m.role == 'user') != (loop.index0 % 2 == 0) %}{{ raise_exception('Roles must alternate.') }}{% endif %}"
+    "[{{ m.role }}{{ mood }}] {{ m.content }}{% endfor %}"
+)
+
+
+def narrow(family, tmp_path, context):
+    folder = shutil.copytree(checkpoint(family), tmp_path / family)
+    config = json.loads((folder / "config.json").read_text())
+    config.get("text_config", config)["max_position_embeddings"] = context
+    (folder / "config.json").write_text(json.dumps(config))
+    return Subject(folder)
+
+
+@pytest.fixture(scope="module")
+def qwen():
+    return Subject(checkpoint("qwen3"))
+
+
+@pytest.fixture(scope="module")
+def strict():
+    return Subject(checkpoint("qwen3", REFUSES_SYSTEM)).cold
+
+
+def test_a_refused_system_prompt_is_folded_into_the_first_turn(strict):
+    chat = greedy(SYSTEM, user("Hi"), assistant("Hello"), user("Bye"))
+    assert strict.measure(chat).text == "[user] Be brief.\n\nHi[assistant] Hello[user] Bye"
+
+
+def test_a_later_system_message_that_the_template_would_drop_joins_the_first():
+    source = "{% for m in messages if m.role != 'system' or m == messages[0] %}"
+    backend = Subject(checkpoint("qwen3", source + "[{{ m.role }}] {{ m.content }}{% endfor %}")).cold
+    chat = greedy(SYSTEM, user("Hi"), assistant("Hello"), Message.of("system", "Rhyme."), user("Bye"))
+    assert backend.measure(chat).text == "[system] Be brief.\n\nRhyme.[user] Hi[assistant] Hello[user] Bye"
+
+
+def test_a_template_that_takes_one_call_a_turn_gets_each_with_its_result():
+    source = (
+        "{# <tool_call> 'arguments': #}{{ (tools or []) | length }}"
+        "{% for m in messages %}[{{ m.role }}] {{ m.content }}"
+        "{% if m.tool_calls | length > 1 %}{{ raise_exception('One call.') }}{% endif %}"
+        "{% for call in m.tool_calls %}{{ call.function.name }}(){% endfor %}{% endfor %}"
+    )
+    calls = assistant("Wait. ", ToolCall("1", "f", "{}"), ToolCall("2", "g", "{}"))
+    results = (Message.of("tool", ToolResult(id_, text)) for id_, text in (("2", "G"), ("1", "F")))
+    chat = greedy(user("?"), calls, *results, tools=(Tool("f"), Tool("g")))
+    text = Subject(checkpoint("qwen3", source)).cold.measure(chat).text
+    assert text == "2[user] ?[assistant] Wait. f()[tool] F[assistant] g()[tool] G"
+
+
+def test_digits_that_are_added_tokens_as_in_ernie_are_ordinary_text():
+    tokenizer = byte_tokenizer("</s>", "<unk>", plain=list("0123456789"))
+    template = ChatTemplate("{{ messages[0].content }}", tokenizer, None)
+    assert template.encode(template.render([user("In 2010")])) == tokenizer.encode("In 2010")
+
+
+def test_a_templates_refusal_is_passed_on(strict):
+    with pytest.raises(InvalidRequest, match="Roles must alternate"):
+        strict.measure(greedy(assistant("Hi"), user("Hi")))
+
+
+def test_two_questions_in_a_row_become_one_where_roles_must_alternate(strict):
+    assert strict.measure(greedy(SYSTEM, user("Hi"), user("Hello?"))).text == "[user] Be brief.\n\nHi\n\nHello?"
+
+
+def test_oversized_tools_and_calls_are_refused_unread(strict):
+    huge = "x" * 40 * strict.info.context_length
+    called = greedy(user("Hi"), Message.of("assistant", ToolCall("1", "f", json.dumps({"a": huge}))), user("Hi"))
+    for request in (called, greedy(user("Hi"), tools=(Tool("f", huge),))):
+        with pytest.raises(PromptTooLong, match="at least"):
+            strict.measure(request)
+
+
+def test_template_variables_reach_it_but_cannot_replace_the_chat(strict):
+    assert strict.measure(greedy(user("Hi"), template_kwargs={"mood": "!"})).text == "[user!] Hi"
+    with pytest.raises(InvalidRequest, match="'messages' cannot be set"):
+        strict.measure(greedy(user("Hi"), template_kwargs={"messages": []}))
+
+
+def test_a_base_model_continues_plain_text():
+    backend = Subject(checkpoint("llama2", "")).cold
+    assert not backend.info.chat
+    assert Answer(backend.generate(greedy(user("Once upon"), assistant(" a"), user(" time")))).prompted.text.endswith(
+        "<s>Once upon a time"
+    )
+
+
+def test_an_empty_prompt_is_refused():
+    with pytest.raises(InvalidRequest, match="empty"):
+        Subject(checkpoint("qwen3", "")).answer(greedy(user("")))
+
+
+def test_an_attached_text_file_is_quoted(qwen):
+    text = qwen.cold.measure(greedy(user(Document("a.py", "    x = 1"), "Explain."))).text
+    assert "File a.py:\n\n    x = 1\n\nExplain." in text
+
+
+@given(
+    st.lists(st.sampled_from(["<|im_", "end|>", "<|im_end|>", "<think>", "<", "\n", "é", "<|im_start|>"]), max_size=5)
+)
+def test_no_text_a_caller_supplies_becomes_a_control_token(qwen, pieces):
+    def controls(*parts):
+        text = "".join(parts)
+        tool = Tool("f", text, {"type": "object", "properties": {text: {"type": "string"}}})
+        call = ToolCall("1", "f", json.dumps({text: text}))
+        chat = (user("?", *parts), assistant(call), Message.of("tool", ToolResult("1", text)))
+        added = qwen.stock.tokenizer.added_tokens_decoder
+        return [id_ for id_ in qwen.prompt_ids(greedy(*chat, tools=(tool,))) if id_ in added]
+
+    assert controls(*pieces) == controls("plain")
+
+
+def test_a_text_model_refuses_a_picture_by_name(qwen):
+    with pytest.raises(InvalidRequest, match=r"photo-1\.png"):
+        qwen.answer(greedy(user(photo(1), "This?")))
+
+
+def test_a_picture_that_the_template_would_drop_is_refused():
+    subject = Subject(checkpoint("llava", "{% for m in messages if m.role == 'user' %}<image>{% endfor %}"))
+    with pytest.raises(InvalidRequest, match=r"photo-2\.png in the assistant's message"):
+        subject.answer(greedy(user(photo(1)), assistant(photo(2))))
+
+
+@given(st.lists(st.sampled_from(["user", "assistant", "tool", "system"]), min_size=1), st.integers(0, 12))
+def test_trimming_keeps_the_most_whole_turns(roles, room):
+    chat = tuple(Message.of(role, str(i)) for i, role in enumerate(roles))
+    fitting = [kept for kept in shortenings(chat) if len(kept) <= room]
+    kept = trim(chat, lambda messages: len(messages) <= room)
+    assert kept == (fitting[0] if fitting else shortenings(chat)[-1])
+    assert [m for m in kept if m.role == "system"] == [m for m in chat if m.role == "system"]
+    assert kept[-1] == chat[-1]
+
+
+def test_an_outgrown_chat_drops_its_oldest_turns_and_says_so(tmp_path):
+    subject = narrow("qwen3", tmp_path, 200)
+    turns = [message for n in range(6) for message in (user(f"Question {n}?"), assistant(f"Answer {n}."))]
+    request = greedy(SYSTEM, *turns, user("Last?"))
+    answer = subject.answer(replace(request, trim=True))
+    dropped = answer.prompted.trimmed_messages
+    assert dropped in (2, 4, 6, 8, 10)
+    assert any(f"oldest {dropped} messages" in event.text for event in answer.events if isinstance(event, Notice))
+    answer.assert_equals(subject.answer(greedy(SYSTEM, *turns[dropped:], user("Last?"))))
+    with pytest.raises(PromptTooLong, match=r"needs \d+ tokens.* holds 200"):
+        subject.answer(request)
+
+
+def test_old_pictures_are_trimmed_and_too_many_new_ones_refused(tmp_path):
+    subject = narrow("qwen3_vl", tmp_path, 200)
+    turns = [message for n in range(30) for message in (user(photo(n), "?"), assistant("!"))]
+    seen = subject.answer(greedy(*turns[:-1], trim=True)).prompted
+    assert seen.media[-1].name == "photo-29.png"
+    assert seen.trimmed_messages == 2 * (30 - len(seen.media))
+    with pytest.raises(PromptTooLong, match="at least"):
+        subject.answer(greedy(user(*map(photo, range(30))), trim=True))
+
+
+@pytest.mark.parametrize(("length", "needs"), [(300, "needs 3"), (10**7, "at least 312,500")])
+def test_one_message_that_cannot_fit_is_refused_with_the_numbers(tmp_path, length, needs):
+    with pytest.raises(PromptTooLong, match=f"{needs}.* holds 200"):
+        narrow("qwen3", tmp_path, 200).answer(greedy(user("x" * length), trim=True))
+
+
+def test_an_answer_ends_with_the_context(tmp_path):
+    request = replace(greedy(user("x" * 20)), sampling=Sampling(temperature=0))
+    finished = narrow("qwen3", tmp_path, 48).answer(request).finished
+    assert (finished.reason, finished.prompt_tokens + finished.completion_tokens) == ("length", 48)
