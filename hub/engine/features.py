@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from transformers.utils import ModelOutput
 
 from hub.engine.kv_cache import storage_bytes
+from hub.models.compat import ModelOutput
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 from transformers import Cache, DynamicCache, PreTrainedConfig
-from transformers.cache_utils import DynamicLayer
+
+from hub.models.compat import DynamicLayer
 
 BLOCK_TOKENS = 256
 

@@ -12,6 +12,7 @@ from transformers import Cache, PreTrainedModel
 
 from hub.core.errors import ModelError
 from hub.engine.features import Features
+from hub.models.compat import takes_dynamic_cache
 from hub.prompt.builder import Prompt
 
 POSITION_INPUTS = ("image_grid_thw", "video_grid_thw", "second_per_grid_ts")
@@ -50,7 +51,7 @@ class Forward:
         parameters = inspect.signature(model.forward).parameters
         # Remote code still has the argument's earlier name.
         self._cache_name = "cache" if "cache" in parameters else "past_key_values"
-        if self._cache_name not in parameters or not model._supports_default_dynamic_cache():
+        if self._cache_name not in parameters or not takes_dynamic_cache(model):
             raise ModelError(f"{type(model).__name__} keeps its state in a form of its own, which is not supported.")
         # No prompt chunk's logits are used, so the output head is skipped as far as the model allows.
         spares_head = "logits_to_keep" in parameters

@@ -13,6 +13,7 @@ from hub.kernels.jit.linear import Product, Unpacking
 from hub.kernels.jit.llvm import AVX512_BF16, FEATURES
 from hub.kernels.jit.records import Rows
 from hub.kernels.weights import Weights
+from hub.models.compat import expert_gate
 
 NATIVE_BF16_ROWS = 64
 """From this many rows, torch multiplies bfloat16 where the CPU does that natively, but not with `PAIRS`."""
@@ -108,7 +109,7 @@ class Experts(nn.Module):
             for name in ("gate_up_proj", "down_proj")
         )
         del stock.gate_up_proj, stock.down_proj
-        self._gate = stock._apply_gate
+        self._gate = expert_gate(stock)
 
     @staticmethod
     def can_replace(module: nn.Module) -> bool:

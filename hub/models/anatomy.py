@@ -4,7 +4,8 @@ from typing import Any
 
 from torch import nn
 from transformers import PreTrainedModel
-from transformers.pytorch_utils import Conv1D
+
+from hub.models.compat import Conv1D
 
 
 def towers(model: PreTrainedModel) -> dict[str, nn.Module]:

@@ -9,11 +9,11 @@ from typing import Any
 import torch
 import transformers as tf
 from huggingface_hub.errors import StrictDataclassError
-from transformers.dynamic_module_utils import get_class_from_dynamic_module
 
 from hub.core.errors import ModelError
 from hub.core.options import LoadOptions
 from hub.models.anatomy import without_towers
+from hub.models.compat import get_class_from_dynamic_module
 from hub.models.gguf import GgufModel
 from hub.models.libraries import configure_libraries
 from hub.models.support import (

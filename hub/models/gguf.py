@@ -10,9 +10,9 @@ from typing import Any
 
 import torch
 import transformers as tf
-from transformers.integrations.gguf import GGUF_CONFIG_ARCHS
 
 from hub.core.errors import ModelError
+from hub.models.compat import GGUF_CONFIG_ARCHS
 from hub.models.gguf_config import ARCHITECTURES, build_config, needs_llama_cpp
 from hub.models.gguf_weights import StoredTensor, read_shards, renamed, stored_tensors
 from hub.tokenizer.gguf_vocabulary import GgufVocabulary

@@ -16,6 +16,7 @@ from hub.core.errors import OutOfMemory
 from hub.core.options import LoadOptions
 from hub.core.units import format_bytes
 from hub.models.anatomy import towers
+from hub.models.compat import unsplittable_modules
 from hub.models.devices import chosen_gpus, limit_key
 from hub.models.fit import USABLE_SHARE
 from hub.models.machine import gpu_memory, host_memory
@@ -75,7 +76,7 @@ def _spread(model: PreTrainedModel, packed: Packed, dtype: torch.dtype, budgets:
     planned = infer_auto_device_map(
         model,
         max_memory={keys[name]: int(size * share) for name, size in budgets.items()},
-        no_split_module_classes=list(model._no_split_modules or ()),
+        no_split_module_classes=unsplittable_modules(model),
         dtype=dtype,
         special_dtypes={f"{name}.weight": narrow for name in packed.layers},
         offload_buffers=True,

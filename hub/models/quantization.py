@@ -3,10 +3,10 @@
 import torch
 from torch import nn
 from transformers import BitsAndBytesConfig, PreTrainedModel
-from transformers.quantizers.quantizers_utils import should_convert_module
 
 from hub.core.options import Quant
 from hub.models.anatomy import linear_layers, towers
+from hub.models.compat import float32_modules, should_convert_module
 
 NF4_BLOCK = 64
 # On a CPU, 4-bit weights are repacked in groups of this many rows.
@@ -16,7 +16,7 @@ _PACKED_ROWS = 32
 def skipped_modules(model: PreTrainedModel) -> list[str]:
     """What stays as it is: the towers, the output layer, and layers whose shape does not divide into blocks."""
     head = model.get_output_embeddings()
-    skipped = [*towers(model), *(model._keep_in_fp32_modules or ())]
+    skipped = [*towers(model), *float32_modules(model)]
     return skipped + [
         name
         for name, layer in layers_outside(model, skipped).items()

@@ -5,11 +5,11 @@ from typing import get_args
 
 from torch import nn
 from transformers import PreTrainedConfig, PreTrainedModel
-from transformers.models.auto.video_processing_auto import VIDEO_PROCESSOR_MAPPING_NAMES
 
 from hub.core.options import LoadOptions, Quant
 from hub.models.anatomy import linear_layers
 from hub.models.checkpoint import Checkpoint
+from hub.models.compat import VIDEO_PROCESSOR_MAPPING_NAMES
 from hub.models.devices import cache_dtype, weight_dtype
 from hub.models.needs import CACHE_TOKENS, Needs
 from hub.models.quantization import NF4_BLOCK, layers_outside, skipped_modules

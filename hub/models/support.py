@@ -81,10 +81,11 @@ def _check_quantization(config: Json) -> None:
 
 def _check_architecture(config: Json, trust_remote_code: bool) -> None:
     import transformers
-    from transformers.models.auto import modeling_auto as auto
+
+    from hub.models import compat
 
     family = config.get("model_type") or "unnamed"
-    classes = auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES | auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
+    classes = compat.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES | compat.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
     own_code = config.get("auto_map") or {}
     saved_as = (config.get("architectures") or [classes.get(family, "")])[0]
     if family in classes or is_dense_minicpm(config):

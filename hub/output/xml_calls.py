@@ -36,7 +36,7 @@ _RESPONSE_TEMPLATE = {
 
 
 def _read(text: str, tools: Sequence[Tool]) -> list[Call]:
-    from transformers.utils.chat_parsing import parse_response
+    from hub.models.compat import parse_response
 
     # transformers' parser skips what it does not recognize, which would lose a broken argument in silence.
     if not _WHOLE.fullmatch(text):

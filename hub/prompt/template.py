@@ -8,11 +8,11 @@ from itertools import groupby
 from typing import Any
 
 from transformers import PreTrainedTokenizerBase
-from transformers.utils.chat_template_utils import mark_control_tokens
 
 from hub.core.errors import InvalidRequest
 from hub.core.messages import Document, Image, Message, Part, Reasoning, Text, ToolCall, ToolResult, Video
 from hub.core.request import Request
+from hub.models.compat import mark_control_tokens
 from hub.models.inputs.base import InputProcessor, Kind
 from hub.output import Dialect, spell_out_tools
 from hub.prompt.rearranging import Rearrangement, fold_system, gather_system, join_questions, one_call_a_turn

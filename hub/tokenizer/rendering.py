@@ -25,7 +25,7 @@ class Renderer:
         self, turns: list[TemplateMessage], variables: Mapping[str, Any] | None = None, *, ask: bool = True
     ) -> str:
         """`ask` ends the text with the assistant's cue."""
-        from transformers.utils.chat_template_utils import render_jinja_template
+        from hub.models.compat import render_jinja_template
 
         named = {**self.tokens, **(variables or {})}
         texts, _ = render_jinja_template([turns], chat_template=self.source, add_generation_prompt=ask, **named)

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from itertools import count
 
 from PIL.Image import Image as Pixels
-from transformers.utils.chat_template_utils import mark_control_tokens
 
 from hub.backends.openvino.export import Export
 from hub.core.messages import Detail, Image, Message, Part, Video
 from hub.core.request import Request
 from hub.media import timed_pictures, without_repeats
 from hub.media.limits import within
+from hub.models.compat import mark_control_tokens
 from hub.output import Dialect
 from hub.prompt.template import ChatTemplate
 from hub.prompt.trimming import Messages

@@ -11,11 +11,11 @@ import torch
 from PIL import Image as Pillow
 from PIL import ImageOps
 from transformers import ProcessorMixin
-from transformers.video_utils import VideoMetadata
 
 from hub.core.errors import InvalidRequest
 from hub.core.info import Knob
 from hub.core.messages import Detail, Image, Media, Video
+from hub.models.compat import VideoMetadata
 
 Kind = Literal["image", "video"]
 Inputs = Mapping[str, Any]
