@@ -18,7 +18,7 @@ from hub.models.machine import cpu_cores, host_memory, native_bf16
 
 GROUPS = {
     rows.__name__: rows
-    for rows in (text.small, text.large, photo.photo, streaming.streaming, quality.kl, quality.memory)
+    for rows in (text.small, text.plain, text.large, photo.photo, streaming.streaming, quality.kl, quality.memory)
 }
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from hub.backends.transformers import TransformersBackend
 from hub.core.options import LoadOptions
+from hub.engine.fast_path import FUSED
 from hub.engine.protocol import Runner
 from hub.kernels.compiler import compiler
-from hub.kernels.fast_path import FUSED
 from hub.models.loaded import LoadedModel
 from hub.models.loading import load_model
 
@@ -34,6 +34,6 @@ def opened(runner: Runner, folder: Path, **options: object) -> Iterator[tuple[Tr
     compiler().done.wait()
     loaded = runner.call(lambda: load_model(folder, chosen))
     with closing(TransformersBackend(folder.name, lambda: loaded, chosen, runner)) as backend:
-        if backend.info.path != FUSED:
+        if chosen.fused and backend.info.path != FUSED:
             raise RuntimeError(f"The fused path is not in use: {backend.info.notices}")
         yield backend, loaded

@@ -41,6 +41,13 @@ def small(runner: Runner) -> Iterator[Row]:
             yield speed_row(f"four users, {precision}", speeds, "one user", 2.0)
 
 
+def plain(runner: Runner) -> Iterator[Row]:
+    """Through transformers' forward, as on every GPU."""
+    with opened(runner, downloaded(TEXT_MODEL), fused=False) as (backend, _):
+        speeds = best_of(partial(_together, backend, 4), partial(_together, backend, 1))
+        yield speed_row("four users, `--no-fused`", speeds, "one user", 2.0)
+
+
 def large(runner: Runner) -> Iterator[Row]:
     folder = runner.call(random_llama)
     for quant, precision in PRECISIONS.items():

@@ -53,16 +53,19 @@ def fused_logits(folder, quant, ids):
     """Token by token, with the low-bit head, as an answer is decoded."""
     # Imported here, so that a process that measures the stock path holds none of ours.
     from hub.core.options import LoadOptions
-    from hub.engine.kv_cache import new_cache
+    from hub.engine.batch import Chunk
+    from hub.engine.fast_path import speed_up
     from hub.kernels.compiler import compiler
-    from hub.kernels.fast_path import speed_up
+    from hub.models.cache_layers import new_cache
     from hub.models.loading import load_model
 
     compiler().done.wait()
     loaded = load_model(folder, LoadOptions(quant=quant, device="cpu"))
-    decoder, cache = speed_up(loaded).decoder(), new_cache(loaded.model.config)
+    runner, cache = speed_up(loaded.model).runner, new_cache(loaded.model.config)
     loaded.model(torch.tensor([ids[:PROMPT_TOKENS]]), cache=cache, logits_to_keep=1)
-    return torch.cat([decoder.decode([ids[at]], [at], [cache], [False]) for at in range(PROMPT_TOKENS, len(ids))])
+    return torch.cat(
+        [runner.forward([Chunk([ids[at]], at, cache, exact=False)])[0] for at in range(PROMPT_TOKENS, len(ids))]
+    )
 
 
 def mean_divergence(reference, logits):

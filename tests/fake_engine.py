@@ -1,7 +1,6 @@
 """An engine with no model, whose steps cost the seconds that a test says, on a clock of its own."""
 
 import threading
-from dataclasses import dataclass, field
 
 from hub.core.events import Finished, Progress, TextDelta, Token
 from hub.core.messages import Message
@@ -17,44 +16,6 @@ def asking(name, *, tiles=1, tokens=3, memory=0, error=None, media=()):
     return Request((Message.of("user", *media, name),), Sampling(max_tokens=tokens), template_kwargs=plan)
 
 
-@dataclass(eq=False)
-class FakeSequence:
-    name: str
-    tiles: int
-    tokens: int
-    memory: int
-    error: Exception | None
-    steps: int = 0
-    done: bool = False
-    produced: list = field(default_factory=list)
-
-    @property
-    def decoding(self):
-        return self.steps >= self.tiles
-
-    @property
-    def memory_bytes(self):
-        return self.memory if self.steps else 0
-
-    def drain(self):
-        produced, self.produced = self.produced, []
-        return produced
-
-    def advance(self):
-        assert not self.done, "a finished sequence was stepped"
-        decoding, self.steps = self.decoding, self.steps + 1
-        if decoding and self.error:
-            self.produced.append(self.error)
-            self.done = True
-            return
-        self.produced.append(
-            TextDelta(self.name, (Token(0),)) if decoding else Progress("media", self.steps, self.tiles)
-        )
-        if self.steps == self.tiles + self.tokens:
-            self.produced.append(Finished("length", 1, self.tokens))
-            self.done = True
-
-
 class FakeEngine:
     """Records the names in each of its `steps`, those `released`, and the `threads` that called it."""
 
@@ -68,17 +29,35 @@ class FakeEngine:
     def clock(self):
         return self.now
 
-    def start(self, request, *, media_only=False):
-        tokens = 0 if media_only else request.sampling.max_tokens
-        return FakeSequence(request.messages[0].text, tokens=tokens, **request.template_kwargs)
-
     def step(self, sequences):
         self.threads.add(threading.current_thread())
-        self.now += TOKEN_SECONDS if sequences[0].decoding else TILE_SECONDS
-        self.steps.append(tuple(sequence.name for sequence in sequences))
-        for sequence in sequences:
-            sequence.advance()
+        decoding = [advance(sequence, **sequence.request.template_kwargs) for sequence in sequences]
+        self.now += TOKEN_SECONDS if decoding[0] else TILE_SECONDS
+        self.steps.append(tuple(map(name_of, sequences)))
         self.after_step()
 
     def release(self, sequence):
-        self.released.append(sequence.name)
+        self.released.append(name_of(sequence))
+
+
+def name_of(sequence):
+    return sequence.request.messages[0].text
+
+
+def advance(sequence, tiles, memory, error):
+    """One tile or one token; returns whether it was a token."""
+    assert sequence.stage != "done", "a finished sequence was stepped"
+    tokens = 0 if sequence.media_only else sequence.request.sampling.max_tokens
+    decoding = sequence.computed >= tiles
+    sequence.computed, sequence.memory_bytes = sequence.computed + 1, memory
+    sequence.stage = "decode" if sequence.computed >= tiles else "prefill"
+    if decoding and error:
+        sequence.fail(error)
+        return decoding
+    sequence.emit(
+        TextDelta(name_of(sequence), (Token(0),)) if decoding else Progress("media", sequence.computed, tiles)
+    )
+    if sequence.computed == tiles + tokens:
+        sequence.emit(Finished("length", 1, tokens))
+        sequence.stage = "done"
+    return decoding

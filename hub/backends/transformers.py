@@ -63,5 +63,5 @@ def _describe(name: str, engine: Engine) -> ModelInfo:
         precision=loaded.precision,
         path=PLAIN_PATH,
         placement=loaded.placement,
-        notices=loaded.notices,
+        notices=engine.notices,
     )

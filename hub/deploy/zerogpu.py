@@ -15,7 +15,7 @@ from collections.abc import Callable, Generator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import gradio as gr
 
@@ -27,7 +27,8 @@ from hub.core.messages import Video
 from hub.core.request import Request
 from hub.core.settings import Settings
 from hub.engine.inline import InlineRunner
-from hub.engine.protocol import E, Stepper
+from hub.engine.protocol import E
+from hub.engine.sequence import Stepper
 from hub.service import OWNER, Service
 
 T = TypeVar("T")
@@ -77,7 +78,7 @@ class ZeroGpuRunner:
     threaded = False
 
     def __init__(self, on_gpu: OnGpu) -> None:
-        self._engines: list[Stepper[Any]] = []
+        self._engines: list[Stepper] = []
         self._sealed = False
         self._calls = threading.RLock()
 
@@ -101,7 +102,7 @@ class ZeroGpuRunner:
         with self._calls:
             return work()
 
-    def run(self, engine: Stepper[Any], request: Request) -> Events:
+    def run(self, engine: Stepper, request: Request) -> Events:
         """A thread waits for the GPU, because both that wait and giving the GPU back block."""
         outbox: SimpleQueue[Event | Exception | None] = SimpleQueue()
         left = threading.Event()
@@ -125,10 +126,10 @@ class ZeroGpuRunner:
         finally:
             left.set()
 
-    def read_ahead(self, engine: Stepper[Any], request: Request) -> None:
+    def read_ahead(self, engine: Stepper, request: Request) -> None:
         """It would spend the visitor's quota on work that no cache keeps."""
 
-    def unload(self, engine: Stepper[Any]) -> None:
+    def unload(self, engine: Stepper) -> None:
         """The weights belong to ZeroGPU until the Space restarts."""
 
     def close(self) -> None:

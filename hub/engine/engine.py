@@ -1,28 +1,33 @@
-"""One model's engine: it starts sequences, steps any number of them, and takes them back."""
+"""One model's engine: it steps any number of sequences, and takes them back."""
 
-from collections.abc import Generator
+import time
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import torch
+from torch import Tensor
 
 from hub.core.errors import OutOfMemory
 from hub.core.events import Progress, Prompted, SeenMedia
 from hub.core.generators import drain
 from hub.core.options import LoadOptions
 from hub.core.request import Request
-from hub.engine.kv_cache import rewind
-from hub.engine.model_runner import Decoder, Forward
-from hub.engine.prefill import Reader
+from hub.engine.batch import Chunk
+from hub.engine.model_runner import ModelRunner
+from hub.engine.output_processor import OutputProcessor
+from hub.engine.prefill import Prefill
 from hub.engine.sampling import Samplers
-from hub.engine.sequence import Sequence, Writer
-from hub.engine.vision import Vision
-from hub.kernels.fast_path import speed_up
+from hub.engine.sequence import Sequence
+from hub.engine.transformers_runner import TransformersRunner
 from hub.models import generation
 from hub.models.families import family_of
+from hub.models.jit_support import numba_failure
 from hub.models.loaded import LoadedModel
 from hub.models.sizing import context_length
 from hub.output import AnswerStream, choose_dialect
 from hub.prompt.builder import Placed, Prompt, PromptBuilder
+from hub.prompt.media import MediaProcessor
 from hub.prompt.template import ChatTemplate
 from hub.prompt.trimming import trimmed_notice
 
@@ -35,7 +40,16 @@ class Engine:
     def __init__(self, loaded: LoadedModel, options: LoadOptions) -> None:
         model, tokenizer = loaded.model, loaded.tokenizer
         self.loaded = loaded
-        self.fast_path = speed_up(loaded) if options.fused else None
+        self.notices = loaded.notices
+        self.fast_path = None
+        if options.fused and set(loaded.placement) == {"cpu"} and model.dtype in (torch.float32, torch.bfloat16):
+            if failure := numba_failure():
+                self.notices += (failure,)
+            else:
+                from hub.engine.fast_path import speed_up  # It imports numba.
+
+                self.fast_path = speed_up(model)
+        self._runner = TransformersRunner(model, loaded.device)
         self.family = family_of(loaded.family)
         self.dialect = choose_dialect(loaded.chat_template, options.reasoning_parser, options.tool_parser)
         self.defaults = generation.default_sampling(model.generation_config)
@@ -47,77 +61,78 @@ class Engine:
         self.vision = None
         if inputs and template.shows("image"):
             cache_bytes //= 2
-            self.vision = Vision(model, loaded.device, inputs, template, cache_bytes)
+            self.vision = MediaProcessor(model, loaded.device, inputs, template, cache_bytes // 2)
         self.prompts = PromptBuilder(template, self.vision, self.dialect, self.context_length, options.processor_kwargs)
-        self._forward = Forward(model, loaded.device)
-        self.reader = Reader(model.config, loaded.device, self._forward, self.vision, cache_bytes)
+        self.prefill = Prefill(loaded, self.prompts, prefix_bytes=cache_bytes, feature_bytes=cache_bytes // 2)
         self._end_ids = generation.end_ids(loaded)
         self._samplers = Samplers(tokenizer, model.config.get_text_config().vocab_size, self._end_ids, self.dialect)
 
-    def start(self, request: Request, *, media_only: bool = False) -> Sequence:
-        sequence = Sequence(request, self._decoder())
-        sequence.reading = self._look(sequence) if media_only else self._read(sequence)
-        return sequence
-
     @torch.inference_mode()
     def step(self, sequences: list[Sequence]) -> None:
-        """One piece of reading for each sequence that is reading, and one token for each of the others."""
+        """Take a chunk from each sequence, run them as one batch, and give each its logits."""
         if self.fast_path:
             self.fast_path.catch_up()
-        batches: dict[object, list[Sequence]] = {}
+        batches: dict[ModelRunner, dict[Sequence, Chunk]] = {}
         for sequence in sequences:
-            if sequence.decoding:
-                # The plain path gains nothing from a batch, and alone a failure is certain to stay alone.
-                batches.setdefault(sequence if isinstance(sequence.decoder, Forward) else None, []).append(sequence)
-            else:
-                self._advance(sequence)
-        for batch in batches.values():
-            self._decode(batch)
+            with _failing_alone(sequence):
+                if chunk := self._next_chunk(sequence):
+                    batches.setdefault(sequence.runner, {})[sequence] = chunk
+        # There are two runners only while answers that began before the kernels were ready go on.
+        for runner, batch in batches.items():
+            for (sequence, chunk), logits in zip(batch.items(), runner.forward(list(batch.values())), strict=True):
+                with _failing_alone(sequence):
+                    self._accept(sequence, chunk, logits)
 
     @torch.inference_mode()
     def release(self, sequence: Sequence) -> None:
-        context, sequence.context, sequence.reading, sequence.done = sequence.context, None, None, True
-        if context:
-            self.reader.keep(context)
+        if sequence.cache is not None:
+            self.prefill.keep(sequence)
+        # Its reader may hold on to it.
+        sequence.cache, sequence.checkpoints, sequence.prefill, sequence.stage = None, {}, iter(()), "done"
 
     @torch.inference_mode()
     def measure(self, request: Request) -> Prompted:
         prompt = drain(self.prompts.build(request))
-        return self._describe(request, prompt, cached=self.reader.find(prompt)[0])
+        return self._describe(request, prompt, cached=self.prefill.find(prompt)[0])
 
-    def _decoder(self) -> Decoder:
-        return (self.fast_path and self.fast_path.decoder()) or self._forward
+    def _next_chunk(self, sequence: Sequence) -> Chunk | None:
+        if sequence.stage == "new":
+            sequence.started = time.perf_counter()
+            sequence.runner = (self.fast_path and self.fast_path.runner) or self._runner
+            sequence.prefill, sequence.stage = self._prefill(sequence), "prefill"
+        if sequence.stage == "prefill":
+            return _advance_prefill(sequence)
+        position, exact = sequence.computed + sequence.position_offset, _needs_exact_logits(sequence.request)
+        return Chunk(sequence.tokens[-1:], position, sequence.cache, exact=exact, inputs=sequence.step_inputs)
 
-    def _look(self, sequence: Sequence) -> Generator[Progress, None, None]:
-        """Read a message that is still being written, for the sake of the caches."""
-        if self.vision and self.vision.separable and self.reader.prefixes.limit:
-            prompt = yield from self.prompts.build(sequence.request)
-            yield from self._prefill(sequence, prompt)
-        sequence.done = True
+    def _accept(self, sequence: Sequence, chunk: Chunk, logits: Tensor | Exception) -> None:
+        if isinstance(logits, Exception):
+            raise logits
+        sequence.computed += len(chunk.tokens)
+        if sequence.stage == "prefill":
+            _advance_prefill(sequence)
+        else:
+            sequence.output.process(sequence, logits[0])
 
-    def _read(self, sequence: Sequence) -> Generator[Progress, None, None]:
+    def _prefill(self, sequence: Sequence) -> Generator[Progress | Chunk, None, None]:
         request = sequence.request
-        prompt = yield from self.prompts.build(request)
-        sequence.writer = self._writer(request, prompt)
-        tokens = len(prompt.ids) + min(sequence.writer.max_tokens, ANSWER_TOKENS_COUNTED)
-        media_bytes = sum(placed.item.nbytes for placed in prompt.media)
-        sequence.memory_bytes = generation.cache_bytes(self.loaded, tokens) + media_bytes
-        if dropped := len(request.messages) - len(prompt.messages):
-            sequence.emit(trimmed_notice(dropped, self.context_length))
-        if prompt.raw_inputs:
-            sequence.decoder = self._forward.continuing(prompt)
-        yield Progress("prompt", 0, len(prompt.ids))  # Its memory is known now, and the runner may make it wait.
-        yield from self._prefill(sequence, prompt)
-
-    def _prefill(self, sequence: Sequence, prompt: Prompt) -> Generator[Progress, None, None]:
-        request, layout = sequence.request, self._forward.lay_out(prompt)
-        sequence.context = context = self.reader.resume(prompt, layout)
+        if sequence.media_only and not (self.vision and self.vision.separable and self.prefill.prefixes.limit):
+            return
+        sequence.prompt = prompt = yield from self.prompts.build(request)
+        if not sequence.media_only:
+            sequence.output = self._output_processor(request, prompt)
+            tokens = len(prompt.ids) + min(sequence.output.max_tokens, ANSWER_TOKENS_COUNTED)
+            media_bytes = sum(placed.item.nbytes for placed in prompt.media)
+            sequence.memory_bytes = generation.cache_bytes(self.loaded, tokens) + media_bytes
+            if dropped := len(request.messages) - len(prompt.messages):
+                sequence.emit(trimmed_notice(dropped, self.context_length))
+            yield Progress("prompt", 0, len(prompt.ids))  # Its memory is known now, and the runner may make it wait.
+        self.prefill.resume(sequence)
         if request.inspect:
-            sequence.emit(self._describe(request, prompt, context.reused))
-        landmarks = self.prompts.landmarks(prompt, request) if self.reader.needs_landmarks(context) else set()
-        yield from self.reader.read(context, layout, landmarks)
+            sequence.emit(self._describe(request, prompt, sequence.reused))
+        yield from self.prefill.pieces(sequence)
 
-    def _writer(self, request: Request, prompt: Prompt) -> Writer:
+    def _output_processor(self, request: Request, prompt: Prompt) -> OutputProcessor:
         sampling, room = request.sampling.over(self.defaults), self.context_length - len(prompt.ids)
         max_tokens = min(sampling.max_tokens or room, room)
         stream = AnswerStream(
@@ -129,50 +144,39 @@ class Engine:
             end_ids=self._end_ids,
         )
         sampler = self._samplers.start(request, replace(sampling, max_tokens=max_tokens), prompt.ids, stream.thinking)
-        return Writer(sampler, stream, self._end_ids, max_tokens)
+        return OutputProcessor(sampler, stream, self._end_ids, max_tokens)
 
     def _describe(self, request: Request, prompt: Prompt, cached: int) -> Prompted:
         def seen(placed: Placed) -> SeenMedia:
-            known = placed.span.stop <= cached or (self.vision is not None and self.vision.knows(placed.item))
+            known = placed.span.stop <= cached or self.prefill.encoder.knows(placed.item)
             return placed.item.seen(placed.name, cached=known, views=request.inspect)
 
         text, dropped = self.loaded.tokenizer.decode(prompt.ids), len(request.messages) - len(prompt.messages)
         return Prompted(text, len(prompt.ids), cached, dropped, tuple(map(seen, prompt.media)))
 
-    def _advance(self, sequence: Sequence) -> None:
-        assert sequence.reading is not None
-        try:
-            progress = next(sequence.reading, None)
-        except Exception as error:  # noqa: BLE001 - it goes to the sequence's reader
-            sequence.fail(_explained(error))
-            return
-        if progress:
-            sequence.emit(progress)
-        else:
-            sequence.reading = None
 
-    def _decode(self, batch: list[Sequence]) -> None:
-        contexts = [context for sequence in batch if (context := sequence.context)]
-        try:
-            rows = batch[0].decoder.decode(
-                [context.tokens[-1] for context in contexts],
-                [context.computed + context.position_offset for context in contexts],
-                [context.cache for context in contexts],
-                [sequence.needs_exact_logits for sequence in batch],
-            )
-        except Exception as error:  # noqa: BLE001 - it goes to the reader of the sequence that caused it
-            if len(batch) == 1:
-                batch[0].fail(_explained(error))
-                return
-            for sequence, context in zip(batch, contexts, strict=True):
-                rewind(context.cache, context.computed)
-                self._decode([sequence])
-            return
-        for sequence, logits in zip(batch, rows, strict=True):
-            try:
-                sequence.accept(logits)
-            except Exception as error:  # noqa: BLE001 - it goes to the sequence's reader
-                sequence.fail(error)
+def _advance_prefill(sequence: Sequence) -> Chunk | None:
+    piece = next(sequence.prefill, None)
+    if isinstance(piece, Progress):
+        sequence.emit(piece)
+        return None
+    if piece is None:
+        sequence.stage = "done" if sequence.media_only else "decode"
+    return piece
+
+
+def _needs_exact_logits(request: Request) -> bool:
+    """It may use logits far from the top. Log-probabilities that are only for the eye do not."""
+    constrained = request.schema is not None or request.tool_choice == "required"
+    return constrained or (request.logprobs is not None and not request.inspect)
+
+
+@contextmanager
+def _failing_alone(sequence: Sequence) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # noqa: BLE001 - it goes to the sequence's reader
+        sequence.fail(_explained(error))
 
 
 def _explained(error: Exception) -> Exception:

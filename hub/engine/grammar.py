@@ -6,13 +6,14 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 
 import numpy as np
+import torch
 from llguidance import LLMatcher, LLTokenizer
 from llguidance.hf import from_tokenizer
+from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
 from hub.core.errors import InvalidRequest
 from hub.core.request import Request, Tool
-from hub.engine.distribution import Scores
 from hub.output import ToolFormat
 from hub.output.schemas import json_rule
 
@@ -24,15 +25,15 @@ class Grammar:
         self._matcher = matcher
         self._end_ids = list(end_ids)
 
-    def restrict(self, scores: Scores, also: Sequence[int] = ()) -> None:
+    def restrict(self, scores: Tensor, also: Sequence[int] = ()) -> None:
         """Rules out every token that would break the form, except those in `also`."""
         bits = np.frombuffer(self._matcher.compute_bitmask(), np.uint8)
         self._check()
         allowed = np.unpackbits(bits, count=len(scores), bitorder="little").view(bool)
         allowed[list(also)] = True
-        np.putmask(scores, ~allowed, -np.inf)
+        scores.masked_fill_(torch.from_numpy(~allowed).to(scores.device), -np.inf)
 
-    def forbid_ending(self, scores: Scores) -> None:
+    def forbid_ending(self, scores: Tensor) -> None:
         """For the reasoning, which is free but must be followed by the answer."""
         scores[self._end_ids] = -np.inf
 

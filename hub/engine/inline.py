@@ -1,11 +1,12 @@
 """The runner that needs no thread: whoever reads the events does the work."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from hub.core.events import Events
 from hub.core.request import Request
-from hub.engine.protocol import E, Stepper
+from hub.engine.protocol import E
+from hub.engine.sequence import Sequence, Stepper
 
 T = TypeVar("T")
 
@@ -21,12 +22,12 @@ class InlineRunner:
     def call(self, work: Callable[[], T]) -> T:
         return work()
 
-    def run(self, engine: Stepper[Any], request: Request) -> Events:
+    def run(self, engine: Stepper, request: Request) -> Events:
         """Ctrl-C can land inside a step and leave the cache half written, so such a sequence is not released."""
-        sequence = engine.start(request)
+        sequence = Sequence(engine, request)
         stepping = False
         try:
-            while not sequence.done:
+            while sequence.stage != "done":
                 stepping = True
                 engine.step([sequence])
                 stepping = False
@@ -38,10 +39,10 @@ class InlineRunner:
             if not stepping:
                 engine.release(sequence)
 
-    def read_ahead(self, engine: Stepper[Any], request: Request) -> None:
+    def read_ahead(self, engine: Stepper, request: Request) -> None:
         """There are no idle moments to use."""
 
-    def unload(self, engine: Stepper[Any]) -> None:
+    def unload(self, engine: Stepper) -> None:
         """No reference outlives a run."""
 
     def close(self) -> None:

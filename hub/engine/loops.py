@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 import numpy as np
+from torch import Tensor
 
-from hub.engine.distribution import Scores
 from hub.output.pieces import Pieces
 
 CLOSERS = '"]},'
@@ -30,9 +30,9 @@ class LoopBreaker:
         self._recent = np.full(LONGEST_PERIOD, -1)
         self._runs = np.zeros(LONGEST_PERIOD, int)  # For each period, how many tokens have repeated at it.
 
-    def steer(self, token_id: int, scores: Scores) -> int:
+    def steer(self, token_id: int, scores: Tensor) -> int:
         """The model's choice, or a closer in its place. `scores` are infinite where the grammar forbids."""
-        allowed = {sign for sign, closer in self._closers.items() if np.isfinite(scores[closer])}
+        allowed = {sign for sign, closer in self._closers.items() if scores[closer].isfinite()}
         in_string = {"]", "}"} <= allowed
         piece = self._pieces[token_id]
         if self._looping() or (not in_string and self._digits >= MOST_DIGITS):

@@ -1,10 +1,9 @@
 """The prefix cache: which earlier work a prompt can start from. It knows nothing of tensors."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Generic, Protocol, TypeVar
 
-Key = tuple[Hashable, ...]
-"""A prompt's token ids, with the digest of its picture or clip in the place of each placeholder."""
+from hub.prompt.keys import Key, shared_length
 
 
 class Saved(Protocol):
@@ -17,11 +16,6 @@ class Saved(Protocol):
 
 
 S = TypeVar("S", bound=Saved)
-
-
-def shared_length(first: Sequence[Hashable], second: Sequence[Hashable]) -> int:
-    pairs = enumerate(zip(first, second, strict=False))
-    return next((i for i, (a, b) in pairs if a != b), min(len(first), len(second)))
 
 
 class PrefixCache(Generic[S]):

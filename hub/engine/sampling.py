@@ -1,16 +1,18 @@
 """Choosing the next token: penalties, the thinking budget, an enforced form, and the draw."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 
 import numpy as np
 import torch
+from torch import Tensor
 from transformers import PreTrainedTokenizerBase, RepetitionPenaltyLogitsProcessor
 
 from hub.core.errors import ModelError
 from hub.core.events import Token
 from hub.core.request import Request, Sampling
-from hub.engine.distribution import Scores, distribution, draw, with_logprobs
+from hub.engine.distribution import Scores, sample, with_logprobs
 from hub.engine.grammar import Grammar, Grammars
 from hub.engine.loops import CLOSERS, LoopBreaker
 from hub.engine.thinking import Thinking, thinking_budget
@@ -35,13 +37,17 @@ class Penalties:
             self._repetition = RepetitionPenaltyLogitsProcessor(float(sampling.repetition_penalty or 1))
             self._seen[[token_id for token_id in prompt_ids if token_id < vocab_size]] = True
 
-    def apply(self, scores: Scores) -> None:
+    @property
+    def idle(self) -> bool:
+        return not (self._repetition or self._presence or self._frequency)
+
+    def apply(self, scores: Tensor) -> None:
         if self._repetition:
-            ids = np.flatnonzero(self._seen)
-            scores[ids] = self._repetition(torch.arange(len(ids))[None], torch.from_numpy(scores[ids])[None])[0].numpy()
+            ids = torch.from_numpy(np.flatnonzero(self._seen)).to(scores.device)
+            scores[ids] = self._repetition(torch.arange(len(ids), device=scores.device)[None], scores[ids][None])[0]
         if self._counts and (self._presence or self._frequency):
-            counts = np.fromiter(self._counts.values(), np.float32)
-            scores[np.fromiter(self._counts, np.intp)] -= self._presence + self._frequency * counts
+            counts = torch.from_numpy(np.fromiter(self._counts.values(), np.float32)).to(scores.device)
+            scores[torch.from_numpy(np.fromiter(self._counts, np.int64))] -= self._presence + self._frequency * counts
 
     def count(self, token_id: int) -> None:
         self._seen[token_id] = True
@@ -72,13 +78,13 @@ class Sampler:
     def broke_loop(self) -> bool:
         return self._loops is not None and self._loops.broke
 
-    def choose(self, logits: torch.Tensor) -> Token:
+    def choose(self, logits: Tensor) -> Token:
         """The next token, from `logits` of shape [vocabulary] on any device. They are left unchanged."""
-        raw = logits.detach().to("cpu", torch.float32).numpy()
-        if not np.isfinite(raw.max()):
+        raw = Scores(logits.float())
+        if not math.isfinite(raw.peak):
             raise ModelError("The model's output overflowed. Load it with --dtype float32 or bfloat16.")
         forced = self._thinking.forced() if self._thinking else None
-        token_id = self._draw(raw.copy()) if forced is None else forced
+        token_id = self._draw(logits, raw) if forced is None else forced
         is_reasoning = self._thinking is not None and self._thinking.take(token_id)
         if self._grammar and not is_reasoning:
             self._grammar.take(token_id)
@@ -87,7 +93,10 @@ class Sampler:
         self._penalties.count(token_id)
         return Token(token_id) if self._logprobs is None else with_logprobs(token_id, raw, self._logprobs)
 
-    def _draw(self, scores: Scores) -> int:
+    def _draw(self, logits: Tensor, raw: Scores) -> int:
+        if self._penalties.idle and not self._grammar:
+            return sample(raw, self._sampling, self._random)
+        scores = logits.to(torch.float32, copy=True)
         self._penalties.apply(scores)
         if self._grammar and self._thinking and self._thinking.under_way:
             self._grammar.forbid_ending(scores)
@@ -98,8 +107,8 @@ class Sampler:
             self._grammar.restrict(scores, also=self._thinking.margins if self._thinking else ())
         return self._loops.steer(self._pick(scores), scores) if self._loops else self._pick(scores)
 
-    def _pick(self, scores: Scores) -> int:
-        return draw(*distribution(scores, self._sampling), self._random)
+    def _pick(self, scores: Tensor) -> int:
+        return sample(Scores(scores), self._sampling, self._random)
 
 
 class Samplers:

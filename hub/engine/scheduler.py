@@ -6,26 +6,34 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from dataclasses import dataclass
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from hub.core.errors import ShuttingDown
-from hub.core.events import Events, Finished, Progress, ReasoningDelta, TextDelta, ToolCalled
+from hub.core.events import Events, Progress, ReasoningDelta, TextDelta, ToolCalled
 from hub.core.request import Request
-from hub.engine.protocol import E, Stepper
-from hub.engine.turns import Chore, Job, count_active, next_batch
+from hub.engine.policy import count_active, next_turn
+from hub.engine.protocol import E
+from hub.engine.sequence import Sequence, Stepper
 
 T = TypeVar("T")
 
 THREAD_NAME = "lenshub-engine"
 HEARTBEAT_SECONDS = 0.1
-GATHER_SECONDS = 0.025
-"""A reader wakes at most this often. Each waking takes the interpreter, and a core, from the decoder."""
 READS_AHEAD = 4
 CLOSE_SECONDS = 3.0
 
 logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Chore:
+    """Torch work that is not a step. All chores share one `due` time, which those that are `charged` move back."""
+
+    work: Callable[[], None]
+    charged: bool
 
 
 class Scheduler:
@@ -45,8 +53,8 @@ class Scheduler:
         self._clock = clock
         self._inbox: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._closing = threading.Event()
-        self._jobs: list[Job] = []
-        self._ahead: deque[Job] = deque()
+        self._sequences: list[Sequence] = []
+        self._ahead: deque[Sequence] = deque()
         self._chores: deque[Chore] = deque()
         self._now = self._chores_due = 0.0
         self._thread = threading.Thread(target=self._serve, name=THREAD_NAME, daemon=True)
@@ -61,19 +69,36 @@ class Scheduler:
         """After `close`, the work runs on the caller's thread, so that backends can still clean up."""
         return self._call(work, charged=True)
 
-    def run(self, engine: Stepper[Any], request: Request) -> Events:
-        job = Job(engine, request)
-        self._inbox.put(partial(self._jobs.append, job))
+    def run(self, engine: Stepper, request: Request) -> Events:
+        """The sequence's events, and in any silence a repeat of how far it is."""
+        sequence, progress, tokens = Sequence(engine, request), Progress("prompt"), 0
+        self._inbox.put(partial(self._sequences.append, sequence))
         try:
-            yield from self._follow(job)
+            while True:
+                self._require_open()
+                try:
+                    item = sequence.outbox.get(timeout=HEARTBEAT_SECONDS)
+                except Empty:
+                    place = sequence.place
+                    yield Progress("queue", place) if place else Progress("answer", tokens) if tokens else progress
+                    continue
+                if item is None:
+                    return
+                if isinstance(item, Exception):
+                    raise item
+                if isinstance(item, Progress):
+                    progress = item
+                elif isinstance(item, TextDelta | ReasoningDelta | ToolCalled):
+                    tokens += len(item.tokens)
+                yield item
         finally:
-            job.over = True
+            sequence.cancelled = True
 
-    def read_ahead(self, engine: Stepper[Any], request: Request) -> None:
+    def read_ahead(self, engine: Stepper, request: Request) -> None:
         if request.media:
-            self._inbox.put(partial(self._add_ahead, Job(engine, request)))
+            self._inbox.put(partial(self._add_ahead, Sequence(engine, request, media_only=True)))
 
-    def unload(self, engine: Stepper[Any]) -> None:
+    def unload(self, engine: Stepper) -> None:
         if not self._closing.is_set():
             self.call(partial(self._forget, engine))
 
@@ -97,128 +122,97 @@ class Scheduler:
         if self._closing.is_set():
             raise ShuttingDown
 
-    def _follow(self, job: Job) -> Events:
-        """The reader's side: the job's events, and in any silence a repeat of how far it is."""
-        progress, tokens = Progress("prompt"), 0
-        while True:
-            self._require_open()
-            try:
-                item = job.outbox.get(timeout=HEARTBEAT_SECONDS)
-            except Empty:
-                yield Progress("queue", job.place) if job.place else Progress("answer", tokens) if tokens else progress
-                continue
-            if item is None:
-                return
-            if isinstance(item, Exception):
-                raise item
-            if isinstance(item, Progress):
-                progress = item
-            elif isinstance(item, TextDelta | ReasoningDelta | ToolCalled):
-                tokens += len(item.tokens)
-            yield item
-            if tokens and job.outbox.empty() and not isinstance(item, Finished):
-                time.sleep(GATHER_SECONDS)
-
     def _serve(self) -> None:
         while not self._closing.is_set():
-            if self._inbox.empty() and (self._jobs or self._chores or self._ahead):
+            if self._inbox.empty() and (self._sequences or self._chores or self._ahead):
                 self._take_turn()
             else:
                 self._inbox.get()()
-        for job in (*self._jobs, *self._ahead):
-            _release(job)
-        self._jobs.clear()
+        for sequence in (*self._sequences, *self._ahead):
+            _release(sequence)
+        self._sequences.clear()
         self._ahead.clear()
 
     def _take_turn(self) -> None:
         active = self._line_up()
-        batch = next_batch(active) if active else []
-        if self._chores and (not batch or self._chores_due <= batch[0].due):
+        turn = next_turn(active) if active else []
+        if self._chores and (not turn or self._chores_due <= turn[0].due):
             self._now = max(self._now, self._chores_due)
             chore = self._chores.popleft()
             seconds = self._timed(chore.work)
             self._chores_due = self._now + (seconds if chore.charged else 0)
-        elif batch:
+        elif turn:
             self._pause_ahead()
-            self._now = batch[0].due
-            due = self._now + self._timed(partial(_advance, batch))
-            for job in batch:
-                job.due = max(job.due, due)
+            self._now = turn[0].due
+            due = self._now + self._timed(partial(_step, turn))
+            for sequence in turn:
+                sequence.due = max(sequence.due, due)
+                if sequence.stage == "done":
+                    self._sequences.remove(sequence)
         elif self._ahead:
-            _advance([self._ahead[0]], media_only=True)
-            if self._ahead[0].sequence is None:
+            _step([self._ahead[0]])
+            if self._ahead[0].stage == "done":
                 self._ahead.popleft()
 
-    def _line_up(self) -> list[Job]:
-        """Drop the jobs that are over, number those that must wait, and return the others."""
-        for job in [job for job in self._jobs if job.over]:
-            self._jobs.remove(job)
-            _release(job)
-        count = count_active(self._jobs, self._most_active, self._memory_bytes)
-        for index, job in enumerate(self._jobs):
-            job.place = max(0, index - count + 1)
-            job.due = max(job.due, self._now)
-        return self._jobs[:count]
+    def _line_up(self) -> list[Sequence]:
+        """Drop the sequences that were cancelled, number those that must wait, and return the others."""
+        for sequence in [sequence for sequence in self._sequences if sequence.cancelled]:
+            self._sequences.remove(sequence)
+            _release(sequence)
+        count = count_active(self._sequences, self._most_active, self._memory_bytes)
+        for index, sequence in enumerate(self._sequences):
+            sequence.place = max(0, index - count + 1)
+            sequence.due = max(sequence.due, self._now)
+        return self._sequences[:count]
 
     def _timed(self, work: Callable[[], None]) -> float:
         started = self._clock()
         work()
         return self._clock() - started
 
-    def _add_ahead(self, job: Job) -> None:
-        if all(_reading(job) != _reading(other) for other in self._ahead):
-            self._ahead.append(job)
+    def _add_ahead(self, sequence: Sequence) -> None:
+        if all(_media_of(sequence) != _media_of(other) for other in self._ahead):
+            self._ahead.append(sequence)
         if len(self._ahead) > READS_AHEAD:
             _release(self._ahead.popleft())
 
     def _pause_ahead(self) -> None:
         """Hand what was read ahead to the caches, where the request that it was for will look."""
-        if self._ahead:
-            _release(self._ahead[0])
+        if self._ahead and (paused := self._ahead[0]).stage != "new":
+            _release(paused)
+            self._ahead[0] = Sequence(paused.engine, paused.request, media_only=True)
 
-    def _forget(self, engine: Stepper[Any]) -> None:
+    def _forget(self, engine: Stepper) -> None:
         self._pause_ahead()
-        self._ahead = deque(job for job in self._ahead if job.engine is not engine)
+        self._ahead = deque(sequence for sequence in self._ahead if sequence.engine is not engine)
         self._line_up()
 
 
-def _advance(batch: list[Job], *, media_only: bool = False) -> None:
-    """Step jobs of one engine together, and deliver what came of it."""
-    engine = batch[0].engine
+def _step(sequences: list[Sequence]) -> None:
+    """Step sequences of one engine together, and end those that are done."""
+    failure = None
     try:
-        sequences = []
-        for job in batch:
-            if job.sequence is None:
-                job.sequence = engine.start(job.request, media_only=media_only)
-            sequences.append(job.sequence)
-        engine.step(sequences)
-        for job, sequence in zip(batch, sequences, strict=True):
-            for item in sequence.drain():
-                job.outbox.put(item)
-            if sequence.done:
-                _end(job, None)
+        sequences[0].engine.step(sequences)
     except BaseException as error:  # noqa: BLE001 - it goes to the readers, and this thread must outlive it
-        for job in batch:
-            _end(job, _ordinary(error))
+        failure = _ordinary(error)
+    for sequence in sequences:
+        if failure:
+            sequence.cache, sequence.stage = None, "done"
+        if sequence.stage == "done":
+            _release(sequence)
+            sequence.outbox.put(failure)
 
 
-def _end(job: Job, error: Exception | None) -> None:
-    _release(job)
-    job.outbox.put(error)
-    job.over = True
+def _release(sequence: Sequence) -> None:
+    try:
+        if sequence.stage != "new":
+            sequence.engine.release(sequence)
+    except Exception:
+        logger.exception("A finished request could not be released")
 
 
-def _release(job: Job) -> None:
-    sequence, job.sequence = job.sequence, None
-    if sequence is not None:
-        try:
-            job.engine.release(sequence)
-        except Exception:
-            logger.exception("A finished request could not be released")
-
-
-def _reading(job: Job) -> object:
-    return job.engine, job.request.media, job.request.detail, job.request.processor_kwargs
+def _media_of(sequence: Sequence) -> object:
+    return sequence.engine, sequence.request.media, sequence.request.detail, sequence.request.processor_kwargs
 
 
 def _fulfil(future: Future[T], work: Callable[[], T]) -> None:

@@ -1,124 +1,86 @@
-"""All of one request's state. None of it lives on the model, so any number can be stepped in any order."""
+"""A request on its way through an engine. Importing it needs no torch."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Generator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
-from torch import Tensor
-from transformers import Cache
-
-from hub.core.events import Event, Finished, FinishReason, Notice, Progress
+from hub.core.events import Event, Progress
 from hub.core.request import Request
-from hub.engine.kv_cache import States, can_rewind, copy_states
-from hub.engine.model_runner import Decoder
-from hub.engine.prefix_cache import Key
-from hub.engine.sampling import Sampler
-from hub.output import AnswerStream
-from hub.prompt.builder import Prompt
+
+if TYPE_CHECKING:
+    from transformers import Cache
+
+    from hub.engine.batch import Chunk
+    from hub.engine.kv_cache import States
+    from hub.engine.model_runner import ModelRunner
+    from hub.engine.output_processor import OutputProcessor
+    from hub.prompt.builder import Prompt
 
 
-@dataclass
-class Context:
-    """The tokens so far, of which the first `computed` are in the cache; `reused` of those came from earlier work."""
+class Stepper(Protocol):
+    """A runner's view of an engine. Every call comes from the thread that does the torch work."""
 
-    prompt: Prompt
-    tokens: list[int]
-    cache: Cache
-    checkpoints: dict[int, States]
-    reused: int
-    computed: int
-    position_offset: int
+    def step(self, sequences: list[Sequence]) -> None:
+        """Advance each by one bounded piece of work. A failure goes to its own sequence and is never raised."""
 
-    @property
-    def key(self) -> Key:
-        """What the cache holds."""
-        return (*self.prompt.key, *self.tokens[len(self.prompt.ids) :])[: self.computed]
-
-    @property
-    def generated(self) -> int:
-        return len(self.tokens) - len(self.prompt.ids)
-
-    def checkpoint(self) -> None:
-        """Let a later prompt resume from here, in a model whose cache cannot be rewound."""
-        if not can_rewind(self.cache) and self.computed not in self.checkpoints:
-            self.checkpoints[self.computed] = copy_states(self.cache)
-
-
-@dataclass(frozen=True)
-class Writer:
-    """What turns logits into the answer."""
-
-    sampler: Sampler
-    stream: AnswerStream
-    end_ids: frozenset[int]
-    max_tokens: int
+    def release(self, sequence: Sequence) -> None:
+        """Take back a sequence that is done or cancelled, keeping what it computed for later ones."""
 
 
 @dataclass(eq=False)
 class Sequence:
-    """It reads while `reading` lasts, then decodes a token a step with the `decoder` that it started on."""
+    """All of one request's state. None of it lives on the model, so any number can be stepped in any order.
 
+    Attributes:
+        media_only: It ends once its pictures and clips are in the caches.
+        outbox: Its events for the reader; after them, perhaps an exception; at last, from a scheduler, `None`.
+        memory_bytes: What it will hold at most, known once its prompt is built.
+        due: When its next turn comes, on the scheduler's virtual clock.
+        place: Its place in line, from 1, or 0 while it advances.
+        cancelled: Its reader has left. This is the only field that the reader writes.
+        prefill: The work before its first token, a piece at a time.
+        tokens: The prompt and the answer so far. The first `computed` are in `cache`, `reused` of them from earlier.
+        checkpoints: By length, the states of the layers that cannot be rewound.
+        position_offset: From a later token's index to its position. Pictures take fewer positions than tokens.
+        step_inputs: What the model needs beside each token of the answer.
+    """
+
+    engine: Stepper
     request: Request
-    decoder: Decoder
-    reading: Generator[Progress, None, None] | None = None
-    context: Context | None = None
-    writer: Writer | None = None
+    media_only: bool = False
+    stage: Literal["new", "prefill", "decode", "done"] = "new"
+    outbox: SimpleQueue[Event | Exception | None] = field(default_factory=SimpleQueue)
     memory_bytes: int = 0
-    done: bool = False
-    _started: float = field(default_factory=time.perf_counter)
-    _first_token: float = 0.0
-    _outbox: list[Event | Exception] = field(default_factory=list)
 
-    @property
-    def decoding(self) -> bool:
-        return self.reading is None
+    due: float = 0.0
+    place: int = 0
+    cancelled: bool = False
 
-    @property
-    def needs_exact_logits(self) -> bool:
-        """It may use logits far from the top. Log-probabilities that are only for the eye do not."""
-        request = self.request
-        constrained = request.schema is not None or request.tool_choice == "required"
-        return constrained or (request.logprobs is not None and not request.inspect)
+    started: float = 0.0
+    runner: ModelRunner = field(init=False)
+    prefill: Iterator[Progress | Chunk] = field(default_factory=lambda: iter(()))
+    prompt: Prompt = field(init=False)
+    output: OutputProcessor = field(init=False)
+    tokens: list[int] = field(default_factory=list)
+    computed: int = 0
+    reused: int = 0
+    cache: Cache | None = None
+    checkpoints: dict[int, States] = field(default_factory=dict)
+    position_offset: int = 0
+    step_inputs: Mapping[str, Any] = field(default_factory=dict)
 
     def emit(self, *events: Event) -> None:
-        self._outbox += events
-
-    def drain(self) -> list[Event | Exception]:
-        drained, self._outbox = self._outbox, []
-        return drained
+        for event in events:
+            self.outbox.put(event)
 
     def fail(self, error: Exception) -> None:
         """End with an error. The cache may be half written, so nothing of it is kept."""
-        self._outbox.append(error)
-        self.context, self.done = None, True
+        self.outbox.put(error)
+        self.cache, self.stage = None, "done"
 
-    def accept(self, logits: Tensor) -> None:
-        """Take the logits that follow the last token, and choose the next."""
-        context, writer = self.context, self.writer
-        assert context is not None and writer is not None
-        context.computed += 1
-        token = writer.sampler.choose(logits)
-        context.tokens.append(token.id)
-        self._first_token = self._first_token or time.perf_counter()
-        self.emit(*writer.stream.push(token) or [Progress("answer", context.generated)])
-        if token.id in writer.end_ids or writer.stream.stopped:
-            self._finish(context, writer, "stop")
-        elif context.generated >= writer.max_tokens:
-            self._finish(context, writer, "length")
-
-    def _finish(self, context: Context, writer: Writer, reason: FinishReason) -> None:
-        self.emit(*writer.stream.finish())
-        if writer.sampler.broke_loop:
-            self.emit(Notice("The model was repeating itself, so its JSON was closed early."))
-        finished = Finished(
-            "tool_calls" if writer.stream.called and reason == "stop" else reason,
-            prompt_tokens=len(context.prompt.ids),
-            completion_tokens=context.generated,
-            cached_tokens=context.reused,
-            first_token_seconds=self._first_token - self._started,
-            decode_seconds=time.perf_counter() - self._first_token,
-        )
-        self.emit(finished)
-        self.done = True
+    def drain(self) -> list[Any]:
+        """What has come since the last call."""
+        return [self.outbox.get() for _ in range(self.outbox.qsize())]

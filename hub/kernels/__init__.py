@@ -1,1 +1,1 @@
-"""The fast path on a CPU; `fast_path.speed_up` is the way in."""
+"""The CPU kernels, and the modules that put them in a model. They know tensors and layers, not requests."""

@@ -7,12 +7,11 @@ from torch import Tensor, nn
 from transformers import Cache, PreTrainedModel
 
 from hub.core.lru import ByteCache
-from hub.engine.kv_cache import BlockLayer, can_rewind, new_cache
 from hub.kernels.head import Head
-from hub.kernels.jit.products import FEW_ROWS
 from hub.kernels.jit.transformer import ROTATE_HALVES, ROTATE_PAIRS, Attention, Layer
 from hub.kernels.modules import ComputeContext, Linear, rows_of
 from hub.kernels.stack import Stack
+from hub.models.cache_layers import BlockLayer, can_rewind, new_cache
 
 ROTARY_FORMS = {
     "ernie4_5": ROTATE_PAIRS,
@@ -40,7 +39,7 @@ def is_dense(model: PreTrainedModel) -> bool:
 
 
 class FusedDecoder(Stack):
-    """A `Decoder`. Each row's logits are the same, to the last bit, whatever other rows go with it."""
+    """Each row's logits are the same, to the last bit, whatever other rows go with it."""
 
     def __init__(self, model: PreTrainedModel, context: ComputeContext) -> None:
         super().__init__(context)
@@ -54,16 +53,21 @@ class FusedDecoder(Stack):
         self._angles = _Angles(text.rotary_emb)
         self._head = Head(model.get_output_embeddings(), first.up.bits, context)
 
-    def decode(self, tokens: list[int], positions: list[int], caches: list[Cache], exact: list[bool]) -> Tensor:
-        if len(tokens) > FEW_ROWS:
-            parts = (slice(FEW_ROWS), slice(FEW_ROWS, None))
-            return torch.cat([self.decode(tokens[part], positions[part], caches[part], exact[part]) for part in parts])
+    def decode(self, tokens: list[int], positions: list[int], caches: list[Cache], exact: list[bool | None]) -> Tensor:
+        """Append each of up to `FEW_ROWS` tokens to its cache, which may be that of the token before.
+
+        Returns the logits of the rows where `exact` is not `None`. If it raises, no cache has grown.
+        """
         hidden = self._embedding(torch.tensor(tokens)).float()
         cos, sin = torch.stack([self._angles.at(position) for position in positions], dim=1)
         span = range(len(self.layers))
         pasts = [cache.layers[i] for i in span for cache in caches]
+        wanted = {row: choice for row, choice in enumerate(exact) if choice is not None}
         self.run(span, hidden, (rows_of(cos), rows_of(sin)), pasts, self._final_norm)
-        return self._head.logits(hidden, exact)
+        logits = self._head.logits(hidden[list(wanted)], list(wanted.values())) if wanted else torch.empty(0, 0)
+        for past in pasts:
+            past.length += 1
+        return logits
 
     def _describe(self, layer: Any) -> Layer:
         attention, mlp = layer.self_attn, layer.mlp
@@ -105,6 +109,7 @@ class PromptLayer(nn.Module):
         hidden = hidden_states[0].to(torch.float32, copy=True, memory_format=torch.contiguous_format)
         cos, sin = (table[0].float().contiguous() for table in inputs["position_embeddings"])
         self._decoder.run(range(self._index, self._index + 1), hidden, (rows_of(cos), rows_of(sin)), [past])
+        past.length += length
         return hidden[None].to(hidden_states.dtype)
 
 

@@ -5,11 +5,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hub.engine.kv_cache import BlockLayer
 from hub.kernels.jit.records import Rows
 from hub.kernels.jit.transformer import NO_ROTARY, Attention, Layer
 from hub.kernels.modules import ComputeContext
 from hub.kernels.stack import NO_MATRIX, NO_NORM, Stack
+from hub.models.cache_layers import BlockLayer
 
 ENCODERS = ("Idefics3Encoder", "SiglipEncoder", "SmolVLMEncoder")
 _NO_ANGLES = (Rows(0, 0, 0), Rows(0, 0, 0))
@@ -35,7 +35,6 @@ class FusedEncoder(Stack):
         """One layer's output for `[tiles, patches, hidden]`."""
         hidden = tiles.to(torch.float32, copy=True, memory_format=torch.contiguous_format)
         for tile in hidden:
-            self._keys_and_values.length = 0
             self.run(range(index, index + 1), tile, _NO_ANGLES, [self._keys_and_values])
         return hidden.to(tiles.dtype)
 

@@ -6,16 +6,15 @@ import torch
 from torch import Tensor, nn
 from transformers import Cache, PreTrainedModel
 
-from hub.engine.kv_cache import new_cache
 from hub.kernels.decoder import FusedDecoder, PromptLayer
 from hub.kernels.encoder import FusedEncoder, TileLayer
 from hub.kernels.jit.products import FEW_ROWS
 from hub.kernels.modules import ComputeContext, Linear
+from hub.models.cache_layers import new_cache
+from hub.models.tensors import agrees
 
 ROWS = FEW_ROWS + 1
 """Enough to go the way of a prompt."""
-# The largest relative error. In bfloat16 the reference is the rougher side: it rounds after every operation.
-TOLERANCE = {torch.float32: 2e-3, torch.bfloat16: 0.2}
 
 
 def products_agree(model: PreTrainedModel, dtype: torch.dtype) -> bool:
@@ -23,7 +22,7 @@ def products_agree(model: PreTrainedModel, dtype: torch.dtype) -> bool:
     layers = [module for module in model.modules() if isinstance(module, Linear)]
     layers.sort(key=lambda layer: -layer.in_features * layer.out_features)
     return all(
-        _close(layer.by_kernel(x), layer.by_torch(x), dtype)
+        agrees(layer.by_kernel(x), layer.by_torch(x), dtype)
         for layer in {layer.weights.matrix.bits: layer for layer in layers}.values()
         for x in (_noise(1, layer.in_features), _noise(ROWS, layer.in_features))
     )
@@ -39,7 +38,7 @@ def fuse_decoder(model: PreTrainedModel, context: ComputeContext) -> FusedDecode
         _last_logits(model, tokens[:-1], cache)
     finally:
         text.layers = stock
-    if not _close(decoder.decode(tokens[-1:], [ROWS], [cache], [True])[0], expected, context.dtype):
+    if not agrees(decoder.decode(tokens[-1:], [ROWS], [cache], [True])[0], expected, context.dtype):
         return None
     text.layers = fused
     return decoder
@@ -49,7 +48,7 @@ def fuse_encoder(tower: Any, context: ComputeContext) -> bool:
     """Fuse a tower's layers if the first then gives its forward's output."""
     encoder = FusedEncoder(tower, context)
     patches = _noise(ROWS, encoder.layers[0].query.columns)[None].to(context.dtype)
-    if not _close(encoder.encode(0, patches), tower.layers[0](patches, None), context.dtype):
+    if not agrees(encoder.encode(0, patches), tower.layers[0](patches, None), context.dtype):
         return False
     tower.layers = nn.ModuleList(TileLayer(layer, encoder, i) for i, layer in enumerate(tower.layers))
     return True
@@ -62,7 +61,3 @@ def _last_logits(model: PreTrainedModel, tokens: list[int], cache: Cache) -> Ten
 
 def _noise(*shape: int) -> Tensor:
     return torch.randn(shape, generator=torch.Generator().manual_seed(0))
-
-
-def _close(ours: Tensor, expected: Tensor, dtype: torch.dtype) -> bool:
-    return bool((ours.float() - expected.float()).norm() <= TOLERANCE[dtype] * expected.float().norm())

@@ -1,18 +1,19 @@
 """A run of transformer layers, described for the kernel that computes them whole."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hub.engine.kv_cache import BlockLayer
 from hub.kernels.jit.records import Rows, pack
 from hub.kernels.jit.transformer import SPAN, Activations, Attention, Layer, Norm, Pass, Past
 from hub.kernels.jit.weights import Matrix
 from hub.kernels.modules import ComputeContext, rows_of
 from hub.kernels.weights import BITS, address
+from hub.models.cache_layers import BlockLayer
 
 NO_NORM = Norm(0, 0, 0.0)
 NO_MATRIX = Matrix(0, 0, 0, 0, 0, 0, 0)
@@ -43,15 +44,16 @@ class Stack:
     def run(
         self, span: range, hidden: Tensor, angles: tuple[Rows, Rows], pasts: Sequence[BlockLayer], last: Norm = NO_NORM
     ) -> None:
-        """Take float32 `hidden` through a span of the layers, in place, appending to `pasts`.
+        """Take float32 `hidden` through a span of the layers, in place, and write past the ends of `pasts`.
 
-        Those are one for each layer and sequence, layer by layer. Either there is one sequence, or each has one row
-        of `hidden`. `angles` are the rows' cosines and sines, and `last` is a norm to end with.
+        Those come layer by layer: one for all rows, or one for each row. Neighbouring rows with the same past are
+        consecutive tokens. The caller raises their lengths. `angles` are the rows' cosines and sines, and `last` is a
+        norm to end with.
         """
         sequences = len(pasts) // len(span)
-        added = len(hidden) // sequences
-        records = np.array([self._past(past, added) for past in pasts], np.int64)
-        spans = max(past.length for past in pasts[:sequences]) // SPAN + 1
+        ahead = [pasts[:row].count(past) for row, past in enumerate(pasts[:sequences])]
+        records = np.array([self._past(past, len(hidden), n) for past, n in zip(pasts, cycle(ahead))], np.int64)
+        spans = int(records[:, -1].max()) // SPAN + 1
         partials = torch.empty(sequences, spans, self.attention.heads, self.attention.head_dim + 1)
         if span not in self._tables:
             self._tables[span] = np.frombuffer(pack(tuple(self.layers[i] for i in span)), np.uint8)
@@ -71,15 +73,15 @@ class Stack:
             final_norm=last,
         )
         self.context.run(job)
-        for past in pasts:
-            past.length += added
 
-    def _past(self, past: BlockLayer, added: int) -> Past:
+    def _past(self, past: BlockLayer, room: int, ahead: int) -> Past:
         if not past.is_initialized:
             empty = torch.empty(1, self.attention.kv_heads, 0, self.attention.head_dim, dtype=self.context.dtype)
             past.lazy_initialization(empty, empty)
-        past.reserve(added)
-        return Past(past.key_buffer.data_ptr(), past.value_buffer.data_ptr(), past.key_buffer.shape[2], past.length)
+        past.reserve(room)
+        return Past(
+            past.key_buffer.data_ptr(), past.value_buffer.data_ptr(), past.key_buffer.shape[2], past.length + ahead
+        )
 
     def _activations(self, height: int) -> Activations:
         """The scratch is kept between calls, which spares each of them the faults of fresh pages."""

@@ -6,6 +6,7 @@ import torch
 
 from hub.core.errors import InvalidRequest
 from hub.core.options import LoadOptions
+from hub.models.jit_support import numba_failure
 from hub.models.machine import gpu_names, native_bf16, trim_heap
 
 
@@ -34,7 +35,7 @@ def weight_dtype(options: LoadOptions) -> torch.dtype:
     if gpus := chosen_gpus(options):
         return torch.bfloat16 if all(map(_gpu_has_bf16, gpus)) else torch.float16
     # The fused kernels read bfloat16 weights on any CPU, and compute in float32 where that is quicker.
-    return torch.bfloat16 if options.fused or native_bf16() else torch.float32
+    return torch.bfloat16 if native_bf16() or (options.fused and not numba_failure()) else torch.float32
 
 
 def cache_dtype(options: LoadOptions) -> torch.dtype:

@@ -12,10 +12,10 @@ from hub.core.errors import InvalidRequest
 from hub.core.events import Progress
 from hub.core.messages import Image, Media, Message, ToolCall
 from hub.core.request import Request
-from hub.engine.prefix_cache import Key, shared_length
-from hub.engine.vision import Processed, Vision
 from hub.models.inputs.base import InputProcessor, Inputs
 from hub.output import Dialect
+from hub.prompt.keys import Key, shared_length
+from hub.prompt.media import MediaProcessor, Processed
 from hub.prompt.template import ChatTemplate, kind_of
 from hub.prompt.trimming import Messages, prompt_limit, too_long, trim
 
@@ -58,7 +58,7 @@ class Prompt:
 @dataclass(frozen=True)
 class PromptBuilder:
     template: ChatTemplate
-    vision: Vision | None
+    vision: MediaProcessor | None
     dialect: Dialect
     context_length: int
     processor_kwargs: Mapping[str, Any]
@@ -91,7 +91,7 @@ class PromptBuilder:
             raise InvalidRequest("The prompt is empty, and this model needs some text to continue.")
         return prompt
 
-    def landmarks(self, prompt: Prompt, request: Request) -> set[int]:
+    def checkpoints(self, prompt: Prompt, request: Request) -> set[int]:
         """Where a later prompt may part from this one: after the system prompt or the media, and before the cue.
 
         Templates rewrite the cue once the answer is history, so the end of the prompt would not do.

@@ -13,9 +13,10 @@ from hub.core.messages import Message
 from hub.core.options import LoadOptions
 from hub.core.request import Sampling
 from hub.engine.engine import Engine
-from hub.engine.kv_cache import BLOCK_TOKENS, BlockLayer
+from hub.engine.sequence import Sequence
 from hub.models import generation
 from hub.models.anatomy import towers
+from hub.models.cache_layers import BLOCK_TOKENS, BlockLayer
 from tests.families.harness import PLAIN_FP32, Answer, Subject, film, greedy, open_model, photo, user
 from tests.tiny import checkpoint
 
@@ -30,7 +31,7 @@ def new_engine(subject, **options):
 
 
 def run_together(engine, sequences):
-    while running := [sequence for sequence in sequences if not sequence.done]:
+    while running := [sequence for sequence in sequences if sequence.stage != "done"]:
         engine.step(running)
     outputs = [sequence.drain() for sequence in sequences]
     for sequence in sequences:
@@ -38,32 +39,27 @@ def run_together(engine, sequences):
     return outputs
 
 
-class Starved:
-    """A batching decoder that appends to every cache, and then runs out of memory if one of them is long."""
-
-    def __init__(self, decoder):
-        self.decoder = decoder
-
-    def decode(self, tokens, positions, caches, exact):
-        logits = self.decoder.decode(tokens, positions, caches, exact)
-        if max(positions) > 100:
-            torch.empty(2**60, dtype=torch.uint8)
-        return logits
-
-
 def test_sequences_stepped_together_equal_each_alone(subject):
     requests = [greedy(user(*media, "Describe."), tokens=6) for media in ([], [photo(1)], [film(1), photo(2)])]
     engine = new_engine(subject)
-    for request, events in zip(requests, run_together(engine, list(map(engine.start, requests))), strict=True):
+    for request, events in zip(requests, run_together(engine, [Sequence(engine, r) for r in requests]), strict=True):
         Answer(events).assert_equals(subject.answer(request))
 
 
 def test_running_out_of_memory_in_a_batch_fails_only_the_cause(subject):
     engine, short = new_engine(subject), greedy(user("Hi"), tokens=8)
-    sequences = [engine.start(greedy(user("x" * 200))), engine.start(short)]
-    for sequence in sequences:
-        sequence.decoder = Starved(sequence.decoder)
-    failed, spared = run_together(engine, sequences)
+    sequences = [Sequence(engine, greedy(user("x" * 200))), Sequence(engine, short)]
+    batch_sizes = []
+
+    def starve(_model, _args, inputs, _output):
+        """After every layer has appended to its cache."""
+        if inputs["input_ids"].shape[1] == 1 and inputs["position_ids"].max() > 100:
+            batch_sizes.append(len(inputs["input_ids"]))
+            torch.empty(2**60, dtype=torch.uint8)
+
+    with subject.stock.model.register_forward_hook(starve, with_kwargs=True):
+        failed, spared = run_together(engine, sequences)
+    assert batch_sizes == [2, 1]
     assert isinstance(failed[-1], OutOfMemory)
     Answer(spared).assert_equals(subject.answer(short))
 
@@ -82,38 +78,38 @@ def test_an_exception_reaches_the_caller_and_the_next_request_works(subject):
 
 def test_a_question_takes_over_where_reading_ahead_got_to(subject):
     engine, clip = new_engine(subject), film(1, 8)
-    ahead = engine.start(greedy(user(clip)), media_only=True)
+    ahead = Sequence(engine, greedy(user(clip)), media_only=True)
     for _ in range(4):
         engine.step([ahead])
     read = ahead.drain()[-1]
     engine.release(ahead)
     request = greedy(user(clip, "What happens?"))
-    answer = Answer(*run_together(engine, [engine.start(request)]))
+    answer = Answer(*run_together(engine, [Sequence(engine, request)]))
     assert 0 < read.done < read.total == read.done + answer.tower_steps
     answer.assert_equals(subject.answer(request))
 
 
 def test_a_picture_read_ahead_leaves_only_the_question(subject):
     engine, request = new_engine(subject), greedy(user(photo(1), "What is this?"))
-    run_together(engine, [engine.start(greedy(user(photo(1))), media_only=True)])
-    answer = Answer(*run_together(engine, [engine.start(request)]))
+    run_together(engine, [Sequence(engine, greedy(user(photo(1))), media_only=True)])
+    answer = Answer(*run_together(engine, [Sequence(engine, request)]))
     assert answer.finished.cached_tokens > subject.spans(request)[0].stop
     answer.assert_equals(subject.answer(request))
 
 
 def test_a_follow_up_resumes_after_the_generated_tokens(subject):
     engine = new_engine(subject)
-    first = Answer(*run_together(engine, [engine.start(greedy(user("Hi"), tokens=5))]))
+    first = Answer(*run_together(engine, [Sequence(engine, greedy(user("Hi"), tokens=5))]))
     key = (*subject.prompt_ids(greedy(user("Hi"))), *first.ids)
-    assert engine.reader.prefixes.find(key)[0] == len(key) - 1
+    assert engine.prefill.prefixes.find(key)[0] == len(key) - 1
 
 
 def test_the_caches_keep_to_their_size_or_stay_off(subject):
     small, off = new_engine(subject, cache_bytes=1_000_000), new_engine(subject, cache_bytes=0)
     for engine in (small, off):
-        run_together(engine, [engine.start(greedy(user(photo(seed), "This?"))) for seed in range(8)])
-    assert 0 < small.reader.prefixes.nbytes <= 500_000
-    again = Answer(*run_together(off, [off.start(greedy(user(photo(7), "This?")))]))
+        run_together(engine, [Sequence(engine, greedy(user(photo(seed), "This?"))) for seed in range(8)])
+    assert 0 < small.prefill.prefixes.nbytes <= 500_000
+    again = Answer(*run_together(off, [Sequence(off, greedy(user(photo(7), "This?")))]))
     assert (again.finished.cached_tokens, again.tower_steps) == (0, 1)
 
 
@@ -147,8 +143,8 @@ def test_the_models_own_sampling_is_the_default(shipped, expected):
 def test_checkpoints_too_large_for_the_cache_are_shed_oldest_first():
     hybrid, request = Subject(checkpoint("qwen3_5")), greedy(Message.of("system", "Be brief."), user(photo(1), "This?"))
     roomy = new_engine(hybrid)
-    run_together(roomy, [roomy.start(request)])
-    backend = hybrid.open(cache_bytes=2 * (roomy.reader.prefixes.nbytes - 1))
+    run_together(roomy, [Sequence(roomy, request)])
+    backend = hybrid.open(cache_bytes=2 * (roomy.prefill.prefixes.nbytes - 1))
     first, again = (Answer(backend.generate(request)) for _ in range(2))
     assert again.finished.cached_tokens == hybrid.resumable(request, request)
     again.assert_equals(first)

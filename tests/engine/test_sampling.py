@@ -13,7 +13,7 @@ from hub.core.errors import InvalidRequest, ModelError
 from hub.core.events import ReasoningDelta, collect
 from hub.core.messages import Message, Reasoning, ToolCall
 from hub.core.request import Request, Sampling, Tool
-from hub.engine.distribution import distribution, draw
+from hub.engine.distribution import BLOCK, Scores, sample, shortlist
 from hub.engine.sampling import Samplers
 from hub.output import AnswerStream, Dialect, choose_dialect
 from hub.tokenizer import read_tokenizer
@@ -99,20 +99,36 @@ def test_the_shortlist_gives_the_distribution_of_the_whole_vocabulary(seed, spre
     warpers += [tf.TopPLogitsWarper(top_p), tf.MinPLogitsWarper(min_p)]
     expected = tf.LogitsProcessorList(warpers)(None, torch.from_numpy(scores)[None].double())[0].softmax(0).numpy()
 
-    ids, weights = distribution(scores, Sampling(temperature=heat, top_k=top_k, top_p=top_p, min_p=min_p))
+    row, sampling = Scores(torch.from_numpy(scores)), Sampling(temperature=heat, top_k=top_k, top_p=top_p, min_p=min_p)
+    ids, weights = shortlist(row, sampling) or (np.arange(len(scores)), row.weights(scores, heat))
     ours = np.zeros(len(scores))
     ours[ids] = weights / weights.sum()
     # Rounding may put the last of thousands of nearly equal tokens on the other side of top_p.
     assert np.abs(ours - expected).sum() < (5e-3 if spread < 1 else 5e-4)
 
 
-def test_draws_follow_the_weights():
-    weights, random = np.zeros(1000, np.float32), np.random.default_rng(0)
-    weights[[0, 255, 256, 999]] = [1, 2, 3, 4]
-    counts = Counter(draw(np.arange(1000), weights, random) for _ in range(5000))
+@pytest.mark.parametrize("sampling", [Sampling(), Sampling(top_k=9)])
+def test_draws_follow_the_weights(sampling):
+    weights, random = torch.zeros(1000), np.random.default_rng(0)
+    weights[[0, 255, 256, 999]] = torch.tensor([1.0, 2, 3, 4])
+    scores = Scores(weights.log())
+    counts = Counter(sample(scores, sampling, random) for _ in range(5000))
     assert {i: count / 5000 for i, count in counts.items()} == pytest.approx(
         {0: 0.1, 255: 0.2, 256: 0.3, 999: 0.4}, 0.1
     )
+
+
+@pytest.mark.parametrize("narrowing", [{}, {"temperature": 0}, {"top_k": 20}, {"top_p": 0.9}, {"min_p": 0.05}])
+def test_only_a_sliver_of_the_vocabulary_leaves_its_device(narrowing, monkeypatch):
+    logits, copied, to_host = (
+        torch.randn(1200 * BLOCK, generator=torch.Generator().manual_seed(0)),
+        [],
+        torch.Tensor.cpu,
+    )
+    logits[[5, 70_000, 150_000]] += 16
+    monkeypatch.setattr(torch.Tensor, "cpu", lambda tensor: copied.append(tensor.numel()) or to_host(tensor))
+    assert sample(Scores(logits), Sampling(**narrowing), np.random.default_rng(0)) in (5, 70_000, 150_000)
+    assert 0 < sum(copied) < len(logits) / 30
 
 
 def test_a_seed_repeats_whatever_else_is_drawn(start):

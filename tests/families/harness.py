@@ -18,10 +18,10 @@ from hub.core.options import LoadOptions
 from hub.core.request import Request, Sampling
 from hub.engine.engine import Engine
 from hub.engine.inline import InlineRunner
-from hub.engine.kv_cache import can_rewind, new_cache
-from hub.engine.prefix_cache import shared_length
 from hub.media import clip, picture
+from hub.models.cache_layers import can_rewind, new_cache
 from hub.models.loading import load_model
+from hub.prompt.keys import shared_length
 
 TOKENS = 4
 FRAME_RATE = 30

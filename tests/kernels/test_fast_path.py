@@ -1,16 +1,19 @@
 """The path that each family gets, through the adapter."""
 
+import subprocess
+import sys
+
 import pytest
 import torch
 from bitsandbytes.functional import dequantize_4bit
 
 from hub.backends.transformers import TransformersBackend
 from hub.core.options import LoadOptions
+from hub.engine import fast_path
+from hub.engine.fast_path import FUSED, PLAIN, PRODUCTS
 from hub.engine.inline import InlineRunner
-from hub.kernels import fast_path
 from hub.kernels.compiler import Compiler, compiler
 from hub.kernels.decoder import FusedDecoder
-from hub.kernels.fast_path import FUSED, PLAIN, PRODUCTS
 from hub.kernels.modules import Experts, Linear
 from hub.models.loading import load_model
 from tests.families.harness import Answer, greedy, open_model, photo, user
@@ -130,3 +133,19 @@ def test_before_the_kernels_are_ready_narrow_weights_answer_through_torch(monkey
 
 def test_a_vision_model_without_its_tower_is_fused():
     assert open_model(checkpoint("smolvlm"), text_only=True, device="cpu").info.path == FUSED
+
+
+WITHOUT_NUMBA = """
+import sys
+sys.modules["numba"] = None
+import hub
+with hub.load(sys.argv[1], device="cpu") as model:
+    request = hub.Request((hub.Message.of("user", "Hi"),), hub.Sampling(max_tokens=3))
+    print(model.info.path, list(model.generate(request))[-1].completion_tokens, *model.info.notices)
+"""
+
+
+@pytest.mark.slow
+def test_without_numba_the_plain_path_serves_and_says_so():
+    printed = subprocess.check_output([sys.executable, "-c", WITHOUT_NUMBA, checkpoint("llama3")], text=True)
+    assert printed.startswith(f"{PLAIN} 3 The fast CPU kernels are off, because numba cannot be imported")

@@ -7,13 +7,13 @@ import torch
 import transformers as tf
 from torch.testing import assert_close
 
-from hub.engine.kv_cache import new_cache
+from hub.engine.batch import Chunk
+from hub.engine.fast_path import FUSED, speed_up
 from hub.kernels.decoder import PromptLayer
 from hub.kernels.encoder import TileLayer
-from hub.kernels.fast_path import FUSED, speed_up
 from hub.kernels.jit.products import FEW_ROWS
 from hub.kernels.jit.transformer import SPAN
-from hub.models.loaded import LoadedModel
+from hub.models.cache_layers import new_cache
 
 RAGGED = {
     "vocab_size": 101,
@@ -46,9 +46,9 @@ def shaken(model):
 
 def stock_and_fast(model):
     fast = copy.deepcopy(shaken(model))
-    path = speed_up(LoadedModel(fast, None, None, None, "", {"cpu": 1}, torch.device("cpu")))
+    path = speed_up(fast)
     assert (path.description, path.notices) == (FUSED, ())
-    return model, fast, path.decoder()
+    return model, fast, path.runner
 
 
 def read(model, tokens, *cuts):
@@ -59,7 +59,7 @@ def read(model, tokens, *cuts):
 
 @pytest.mark.parametrize("name", CONFIGS)
 def test_prompts_and_steps_give_the_forwards_logits(name):
-    stock, fast, decoder = stock_and_fast(tf.AutoModelForCausalLM.from_config(CONFIGS[name]))
+    stock, fast, runner = stock_and_fast(tf.AutoModelForCausalLM.from_config(CONFIGS[name]))
     assert all(isinstance(layer, PromptLayer) for layer in fast.model.layers)
     for length, cuts in ((3, ()), (SPAN - 1, (5, 6, 40)), (2 * SPAN - 1, ()), (2 * SPAN + 90, (20,))):
         tokens = torch.randint(101, (length,))
@@ -67,30 +67,30 @@ def test_prompts_and_steps_give_the_forwards_logits(name):
         assert_close(logits, expected, atol=1e-4, rtol=1e-4)
         for position in range(length, length + 3):
             expected = stock(torch.tensor([[7]]), cache=stock_cache).logits[0]
-            assert_close(decoder.decode([7], [position], [cache], [False]), expected, atol=1e-4, rtol=1e-4)
+            assert_close(runner.forward([Chunk([7], position, cache, exact=False)])[0], expected, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
 def test_requests_stepped_together_get_the_bits_they_get_alone(threads, monkeypatch):
-    _, fast, decoder = stock_and_fast(tf.AutoModelForCausalLM.from_config(CONFIGS["biases"]))
+    _, fast, runner = stock_and_fast(tf.AutoModelForCausalLM.from_config(CONFIGS["biases"]))
     lengths = [SPAN + 9, *range(2, FEW_ROWS + 3)]
     caches = [read(fast, torch.randint(101, (length,)))[1] for length in lengths]
-    alone = [decoder.decode([n % 101], [n], [copy.deepcopy(c)], [False]) for n, c in zip(lengths, caches, strict=True)]
+    alone = [runner.forward([Chunk([n % 101], n, copy.deepcopy(c))])[0] for n, c in zip(lengths, caches, strict=True)]
     monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
-    together = decoder.decode([n % 101 for n in lengths], lengths, caches, [False] * len(lengths))
+    together = torch.cat(runner.forward([Chunk([n % 101], n, c) for n, c in zip(lengths, caches, strict=True)]))
     assert torch.equal(together, torch.cat(alone))
     assert [cache.get_seq_length() for cache in caches] == [length + 1 for length in lengths]
 
 
 @pytest.mark.parametrize("native", [False, True])
 def test_bfloat16_weights_with_and_without_native_arithmetic(native, monkeypatch):
-    monkeypatch.setattr("hub.kernels.fast_path.native_bf16", lambda: native)
+    monkeypatch.setattr("hub.engine.fast_path.native_bf16", lambda: native)
     model = tf.AutoModelForCausalLM.from_config(copy.deepcopy(CONFIGS["biases"]), dtype=torch.bfloat16)
-    stock, fast, decoder = stock_and_fast(model)
+    stock, fast, runner = stock_and_fast(model)
     tokens = torch.randint(101, (100,))
     expected, _ = read(stock.float(), tokens)
     logits, cache = read(fast, tokens[:-1], 70)
-    logits = torch.cat([logits, decoder.decode([int(tokens[-1])], [99], [cache], [True])])
+    logits = torch.cat([logits, *runner.forward([Chunk([int(tokens[-1])], 99, cache)])])
     assert fast.dtype == cache.layers[0].key_buffer.dtype == (torch.bfloat16 if native else torch.float32)
     assert fast.lm_head.weights.values.dtype == fast.get_input_embeddings().weight.dtype == torch.bfloat16
     assert_close(logits, expected, atol=0.08 if native else 1e-4, rtol=0)
@@ -98,7 +98,7 @@ def test_bfloat16_weights_with_and_without_native_arithmetic(native, monkeypatch
 
 @pytest.mark.parametrize("name", ["biases", "yarn"])
 def test_a_long_prompt_in_native_bfloat16_is_as_close_to_float32_as_stock(name, monkeypatch):
-    monkeypatch.setattr("hub.kernels.fast_path.native_bf16", lambda: True)
+    monkeypatch.setattr("hub.engine.fast_path.native_bf16", lambda: True)
     model = tf.AutoModelForCausalLM.from_config(copy.deepcopy(CONFIGS[name]), dtype=torch.bfloat16)
     stock, fast, _ = stock_and_fast(model)
     tokens = torch.randint(101, (2 * SPAN + 91,))

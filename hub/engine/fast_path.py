@@ -8,14 +8,13 @@ from typing import TypeVar
 import torch
 from transformers import PreTrainedModel
 
-from hub.engine.model_runner import Decoder
+from hub.engine.fused_runner import FusedRunner
 from hub.kernels.compiler import compiler
 from hub.kernels.conversion import convert
 from hub.kernels.decoder import is_dense
 from hub.kernels.encoder import is_siglip
 from hub.kernels.modules import ComputeContext
 from hub.kernels.self_check import fuse_decoder, fuse_encoder, products_agree
-from hub.models.loaded import LoadedModel
 from hub.models.machine import cpu_cores, native_bf16, trim_heap
 
 FUSED = "fused kernels"
@@ -27,13 +26,16 @@ logger = logging.getLogger(__name__)
 
 
 class FastPath:
-    """`catch_up` and `decoder` belong to the thread that does the torch work; the rest may be read from any."""
+    """`catch_up` belongs to the thread that does the torch work; the rest may be read from any.
+
+    There is no `runner` while the kernels compile, nor for a model that only transformers' forward can run.
+    """
 
     def __init__(self, model: PreTrainedModel, context: ComputeContext) -> None:
         self._model = model
         self._context = context
         self._path = FUSED if is_dense(model) else PRODUCTS
-        self._decoder: Decoder | None = None
+        self.runner: FusedRunner | None = None
         self._checked = False
         self._mismatches: tuple[str, ...] = ()
 
@@ -58,11 +60,6 @@ class FastPath:
             self._switch_on()
             trim_heap()
 
-    def decoder(self) -> Decoder | None:
-        """`None` while the kernels compile, and for a model that only transformers' forward can run."""
-        self.catch_up()
-        return self._decoder
-
     @torch.inference_mode()
     def _switch_on(self) -> None:
         model, context = self._model, self._context
@@ -71,7 +68,8 @@ class FastPath:
         if not context.trusted:
             return
         if self._path == FUSED:
-            self._decoder = self._attempt("The fused layers", partial(fuse_decoder, model, context), PRODUCTS)
+            decoder = self._attempt("The fused layers", partial(fuse_decoder, model, context), PRODUCTS)
+            self.runner = FusedRunner(model, decoder) if decoder else None
         for tower in [module for module in model.modules() if is_siglip(module)]:
             self._attempt("The vision tower's fused layers", partial(fuse_encoder, tower, context), self._path)
 
@@ -86,14 +84,8 @@ class FastPath:
         return None
 
 
-def speed_up(loaded: LoadedModel) -> FastPath | None:
-    """Change the model in place, before its first forward; its `dtype` may become float32.
-
-    Returns `None`, and changes nothing, unless it is in float32 or bfloat16 and wholly in the CPU's memory.
-    """
-    model = loaded.model
-    if set(loaded.placement) != {"cpu"} or model.dtype not in (torch.float32, torch.bfloat16):
-        return None
+def speed_up(model: PreTrainedModel) -> FastPath:
+    """Change a model that is wholly in the CPU's memory, before its first forward. Its `dtype` may become float32."""
     # torch counts the host's cores, of which a container may have few.
     torch.set_num_threads(min(torch.get_num_threads(), cpu_cores()))
     context = ComputeContext(compiler(), native_bf16(), model.dtype)
