@@ -64,13 +64,13 @@ TextContent = Annotated[list[TextPart], _TEXT_AS_PART]
 
 
 class Invocation(BaseModel):
-    """Like `Call`, it tolerates what clients add when they hand a call back, such as `index`."""
+    """Like `FunctionCall`, it tolerates what clients add when they hand a call back, such as `index`."""
 
     name: str
     arguments: str
 
 
-class Call(BaseModel):
+class FunctionCall(BaseModel):
     id: str
     type: Literal["function"] = "function"
     function: Invocation
@@ -98,7 +98,7 @@ class AssistantTurn(BodyMessage):
     role: Literal["assistant"]
     content: TextContent = []
     reasoning: str = Field("", validation_alias=AliasChoices("reasoning_content", "reasoning"))
-    tool_calls: list[Call] = []
+    tool_calls: list[FunctionCall] = []
 
 
 class ToolTurn(BodyMessage):
@@ -110,7 +110,7 @@ class ToolTurn(BodyMessage):
 AnyTurn = Annotated[SystemTurn | UserTurn | AssistantTurn | ToolTurn, Field(discriminator="role")]
 
 
-class Function(Strict):
+class FunctionDefinition(Strict):
     name: str = Field(pattern=r"^[A-Za-z0-9_.-]{1,128}$")
     description: str = ""
     parameters: Json = {"type": "object", "properties": {}}
@@ -119,7 +119,7 @@ class Function(Strict):
 
 class FunctionTool(Strict):
     type: Literal["function"]
-    function: Function
+    function: FunctionDefinition
 
 
 class Schema(Strict):

@@ -1,63 +1,80 @@
 """Carries a generation, which blocks, to the event loop."""
 
 import asyncio
-import math
 import threading
-import time
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import Generator
 from contextlib import closing
+from typing import Self
 
-from hub.core.events import Events, Finished, ReasoningDelta, TextDelta, ToolCalled
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive
+
+from hub.core.events import Events, Finished, Progress, ReasoningDelta, TextDelta, ToolCalled
+from hub.core.generators import drain
+from hub.core.pacing import Pace
 
 Output = TextDelta | ReasoningDelta | ToolCalled | Finished
-Delivery = list[Output] | Exception | None
-"""A batch, or the end: a failure or `None`."""
-Batches = AsyncGenerator[list[Output], None]
+Preparation = Generator[Progress, None, Events]
+"""Whatever must be done before a generation can start. It returns the generation."""
 
 BATCH_SECONDS = 0.03
-"""Tokens that come faster than this travel together: each wake of the loop, and of the client, takes a core from
-the model."""
 
 
-async def relay(events: Events) -> Batches:
-    """The events that a client sees, the first at once and the rest in batches. Closing cancels them.
+class Relay:
+    """The events that a client sees, in batches. The work ends with the `with` block, or when the client leaves.
 
     Each generation has a thread of its own. In a shared pool, requests that wait in the queue would hold the
     threads that the running ones and the page need.
     """
-    loop = asyncio.get_running_loop()
-    inbox: asyncio.Queue[Delivery] = asyncio.Queue()
-    abandoned = threading.Event()
 
-    def deliver(delivery: Delivery) -> None:
-        if not abandoned.is_set():
-            loop.call_soon_threadsafe(inbox.put_nowait, delivery)
+    def __init__(self, preparation: Preparation, receive: Receive) -> None:
+        self._preparation = preparation
+        self._receive = receive
+        self._loop = asyncio.get_running_loop()
+        self._inbox: asyncio.Queue[list[Output] | Exception] = asyncio.Queue()
+        self._abandoned = threading.Event()
 
-    threading.Thread(target=_pump, args=(events, deliver, abandoned), name="lenshub-api", daemon=True).start()
-    try:
-        while delivery := await inbox.get():
-            if isinstance(delivery, Exception):
-                raise delivery
-            yield delivery
-    finally:
-        abandoned.set()
+    def __enter__(self) -> Self:
+        # After the body, the only message that can come is that the client has left.
+        self._disconnect = asyncio.ensure_future(self._receive())
+        self._disconnect.add_done_callback(lambda _: self._inbox.put_nowait(ClientDisconnect()))
+        threading.Thread(target=self._pump, name="lenshub-api", daemon=True).start()
+        return self
 
+    def __exit__(self, *exception: object) -> None:
+        self._abandoned.set()
+        self._disconnect.cancel()
 
-def _pump(events: Events, deliver: Callable[[Delivery], None], abandoned: threading.Event) -> None:
-    batch: list[Output] = []
-    delivered_at, failure = -math.inf, None
-    try:
-        with closing(events):
-            for event in events:
-                if abandoned.is_set():
-                    return
-                if isinstance(event, Output):
-                    batch.append(event)
-                if batch and (now := time.monotonic()) - delivered_at >= BATCH_SECONDS:
-                    deliver(batch)
-                    batch, delivered_at = [], now
-    except Exception as error:  # noqa: BLE001 - raised again on the loop
-        failure = error
-    if batch:
-        deliver(batch)
-    deliver(failure)
+    async def batch(self) -> list[Output]:
+        """The next events, and none after the last. Raises the generation's failure, or `ClientDisconnect`."""
+        delivery = await self._inbox.get()
+        if isinstance(delivery, Exception):
+            raise delivery
+        return delivery
+
+    def _pump(self) -> None:
+        pace = Pace(BATCH_SECONDS)
+        batch: list[Output] = []
+        end: list[Output] | Exception = []
+        try:
+            with closing(drain(self._preparation, self._require_client)) as events:
+                for event in events:
+                    self._require_client(event)
+                    if isinstance(event, Output):
+                        batch.append(event)
+                    if pace.due(event) and batch:
+                        self._deliver(batch)
+                        batch = []
+        except Exception as error:  # noqa: BLE001 - raised again on the loop
+            end = error
+        if batch:
+            self._deliver(batch)
+        self._deliver(end)
+
+    def _require_client(self, _event: object) -> None:
+        if self._abandoned.is_set():
+            raise ClientDisconnect
+
+    def _deliver(self, delivery: list[Output] | Exception) -> None:
+        if not self._abandoned.is_set():
+            self._loop.call_soon_threadsafe(self._inbox.put_nowait, delivery)

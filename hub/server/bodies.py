@@ -1,7 +1,9 @@
-"""Holding what a visitor sends to the upload limit, before any of it is stored."""
+"""Showing the service's limits what a request carries, before any of it is stored."""
 
 import json
 from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from starlette.exceptions import HTTPException
@@ -9,68 +11,76 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from hub.core.units import format_bytes
-from hub.server.uploads import disk_has_room
+from hub.core.errors import Forbidden, StorageError, TooLarge
+from hub.service import Caller
+from hub.service.limits import Limits
+from hub.ui import compat
 
 FORM_OVERHEAD_BYTES = 10_000
 
+_STATUSES = {TooLarge: 413, Forbidden: 403, StorageError: 507}
 
-def check_body(app: ASGIApp, limit_bytes: int | None) -> ASGIApp:
-    """`app`, refusing a body past the limit, and a file that is named by a web address instead of being uploaded.
 
-    gradio would download such a file, whatever its size.
-    """
-    if limit_bytes is None:
-        return app
-    most = limit_bytes + FORM_OVERHEAD_BYTES
-    too_large = f"Visitors can upload {format_bytes(limit_bytes)} at a time. Try a smaller file."
+@dataclass(frozen=True)
+class BodyCheck:
+    """`app`, for a body that the caller's limits allow."""
 
-    async def checked(scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope, _counting(receive, most, too_large))
+    app: ASGIApp
+    limits: Limits
+    caller: Caller
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            if int(request.headers.get("content-length", 0)) > most:
-                raise HTTPException(413, too_large)
-            is_form = request.headers.get("content-type", "").startswith("multipart/form-data")
-            if is_form and request.url.path.endswith("/upload") and not disk_has_room():
-                raise HTTPException(507, "This app has no room for more uploads now. Try again later.")
-            receive = request.receive if is_form else await _without_remote_files(request)
+            with _refusing():
+                receive = await self._checked(Request(scope, self._counting(receive)))
         except ClientDisconnect:
             return  # Nobody is left to answer.
         except HTTPException as refusal:
             await PlainTextResponse(refusal.detail, refusal.status_code)(scope, receive, send)
         else:
-            await app(scope, receive, send)
+            await self.app(scope, receive, send)
 
-    return checked
+    async def _checked(self, request: Request) -> Receive:
+        """A channel that delivers the body. A form is checked as it passes, and anything else beforehand."""
+        self.limits.check_upload(self.caller, int(request.headers.get("content-length", 0)) - FORM_OVERHEAD_BYTES)
+        if request.headers.get("content-type", "").startswith("multipart/form-data"):
+            if request.url.path.endswith("/upload"):
+                self.limits.check_disk(self.caller, compat.upload_folder().parent)
+            return request.receive
+        body = await request.body()
+        # gradio would download a file that is named so.
+        if any(path.lower().startswith(("http://", "https://")) for path in _paths(body)):
+            self.limits.check_remote_file(self.caller)
+
+        async def messages() -> AsyncIterator[Message]:
+            yield {"type": "http.request", "body": body, "more_body": False}
+            while True:
+                yield await request.receive()
+
+        return messages().__anext__
+
+    def _counting(self, receive: Receive) -> Receive:
+        """A chunked body declares no length."""
+        received = 0
+
+        async def counted() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            with _refusing():
+                self.limits.check_upload(self.caller, received - FORM_OVERHEAD_BYTES)
+            return message
+
+        return counted
 
 
-def _counting(receive: Receive, most: int, too_large: str) -> Receive:
-    """A chunked body declares no length."""
-    received = 0
-
-    async def counted() -> Message:
-        nonlocal received
-        message = await receive()
-        received += len(message.get("body", b""))
-        if received > most:
-            raise HTTPException(413, too_large)
-        return message
-
-    return counted
-
-
-async def _without_remote_files(request: Request) -> Receive:
-    """Read and check the body, and return a channel that delivers it again."""
-    body = await request.body()
-    if any(path.lower().startswith(("http://", "https://")) for path in _paths(body)):
-        raise HTTPException(403, "Visitors cannot attach a file by its web address. Upload it instead.")
-
-    async def messages() -> AsyncIterator[Message]:
-        yield {"type": "http.request", "body": body, "more_body": False}
-        while True:
-            yield await request.receive()
-
-    return messages().__anext__
+@contextmanager
+def _refusing() -> Iterator[None]:
+    """Give a refusal the form that gradio passes on, should it come while gradio is reading."""
+    try:
+        yield
+    except (TooLarge, Forbidden, StorageError) as refusal:
+        raise HTTPException(_STATUSES[type(refusal)], str(refusal)) from refusal
 
 
 def _paths(body: bytes) -> Iterator[str]:

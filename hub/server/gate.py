@@ -2,17 +2,18 @@
 
 import re
 import secrets
+from collections.abc import Awaitable
 from functools import partial
 
-from gradio.route_utils import is_cross_origin_browser_request
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hub.core.settings import Settings, is_loopback
-from hub.server.bodies import check_body
+from hub.server.bodies import BodyCheck
 from hub.service import Service
+from hub.ui import compat
 from hub.ui.identity import BROWSER_COOKIE, OWNER_COOKIE, identify_by_cookies
 
 OWNER_PARAMETER = "owner"
@@ -33,15 +34,16 @@ class Gate:
         self._service = service
         self._policy = _content_security_policy(service.settings)
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or _API.fullmatch(_route(scope)):
-            await self._app(scope, receive, send)
-            return
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        for_page = scope["type"] == "http" and not _API.fullmatch(_route(scope))
+        return (self._serve_page if for_page else self._app)(scope, receive, send)
+
+    async def _serve_page(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         app: ASGIApp = self._refusal(request) or self._owner_welcome(request) or self._app
         if app is self._app and request.method == "POST":
-            caller = identify_by_cookies(self._service, request.cookies, await request.app.get_current_user(request))
-            app = check_body(app, None if caller.owner else self._service.settings.visitor.upload_bytes)
+            caller = identify_by_cookies(self._service, request.cookies, await compat.logged_in_user(request))
+            app = BodyCheck(app, self._service.limits, caller)
         await app(scope, receive, partial(self._send_with_headers, request, send))
 
     def _refusal(self, request: Request) -> Response | None:
@@ -50,7 +52,7 @@ class Gate:
         if not public and not is_loopback(request.url.hostname or ""):
             return PlainTextResponse("This app is private. To serve it through a proxy, start it with --public.", 403)
         navigating = request.method == "GET" and request.headers.get("sec-fetch-mode") == "navigate"
-        if is_cross_origin_browser_request(request) and not navigating and (request.cookies or not public):
+        if compat.is_cross_origin(request) and not navigating and (request.cookies or not public):
             return PlainTextResponse("Pages on other sites cannot use this app.", 403)
         if _UNUSED.match(_route(request.scope)):
             return PlainTextResponse("Not Found", 404)

@@ -1,9 +1,7 @@
 """Starting and stopping the web server."""
 
 import errno
-import os
 import socket
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,11 +14,13 @@ from hub.core.errors import InvalidRequest
 from hub.core.settings import Settings
 from hub.server.gate import Gate
 from hub.service import Service
-from hub.ui import build_page, launch_options
+from hub.ui import build_page, compat, launch_options
 
 DEFAULT_PORTS = range(7860, 7960)
 SPARE_THREADS = 40
 QUEUE_POLL_SECONDS = 0.02
+QUEUE_SIZE = 1000
+"""On ZeroGPU gradio would hold one event, and refuse the next."""
 
 
 @dataclass(frozen=True)
@@ -59,11 +59,9 @@ def running_server(service: Service) -> Iterator[Server]:
 
 def _configure_queue(page: gr.Blocks) -> None:
     """The service has the queue that counts. gradio's should only pass events on, and leave the cores to the model."""
-    # By default it recomputes its statistics with pandas after every event, and polls a thousand times a second.
-    os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(sys.maxsize))
     # A call around the queue would start a streaming handler and never finish it.
-    page.queue(default_concurrency_limit=None, api_open=False)
-    page._queue.sleep_when_free, page._queue.progress_update_sleep_when_free = QUEUE_POLL_SECONDS, 0.1
+    page.queue(default_concurrency_limit=None, api_open=False, max_size=QUEUE_SIZE)
+    compat.calm_queue(page, QUEUE_POLL_SECONDS)
 
 
 def _server_options(settings: Settings) -> dict[str, object]:
@@ -82,7 +80,7 @@ def _server_options(settings: Settings) -> dict[str, object]:
         "run_history": False,
         "enable_monitoring": False,
         "pwa": False,
-        "_frontend": False,  # Skips a self-check that gives up after three seconds on a busy machine.
+        **compat.WITHOUT_SELF_CHECK,
     }
 
 

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
-from gradio import networking, tunneling
-
 from hub.core.errors import LenshubError
 from hub.server.launch import Server
+from hub.ui import compat
 
 
 class ShareError(LenshubError):
@@ -16,23 +15,15 @@ class ShareError(LenshubError):
 
 @contextmanager
 def share_link(server: Server) -> Iterator[str]:
-    """Open the tunnel. `launch(share=True)` would make the same call, but keep the cause of a failure to itself."""
     try:
         yield _open_tunnel(server)
     finally:
-        for tunnel in tunneling.CURRENT_TUNNELS:
-            tunnel.kill()
+        compat.close_tunnels()
 
 
 def _open_tunnel(server: Server) -> str:
     try:
-        address = networking.setup_tunnel(
-            local_host=server.host,
-            local_port=server.port,
-            share_token=server.page.share_token,
-            share_server_address=None,
-            share_server_tls_certificate=None,
-        )
+        address = compat.open_tunnel(server.page, server.host, server.port)
     except Exception as error:
         causes = (" ".join(str(cause).split()) or type(cause).__name__ for cause in (error, error.__cause__) if cause)
         raise ShareError(

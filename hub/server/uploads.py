@@ -1,7 +1,6 @@
 """The folder that holds uploads, and their deletion."""
 
 import os
-import shutil
 import tempfile
 import threading
 import time
@@ -9,10 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from gradio.utils import get_upload_folder
-
 SWEEP_SECONDS = 30
-LEAST_FREE_BYTES = 1_000_000_000
+FOLDER_VARIABLE = "GRADIO_TEMP_DIR"
 
 
 @contextmanager
@@ -21,17 +18,18 @@ def private_upload_folder() -> Iterator[Path]:
 
     gradio serves any file in its folder, and by default all its apps share one.
     """
-    parent = Path(os.environ.get("GRADIO_TEMP_DIR") or tempfile.gettempdir()).resolve()
+    before = os.environ.get(FOLDER_VARIABLE)
+    parent = Path(before or tempfile.gettempdir()).resolve()
     parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="lenshub-", dir=parent, ignore_cleanup_errors=True) as folder:
-        os.environ["GRADIO_TEMP_DIR"] = folder
-        yield Path(folder)
-
-
-def disk_has_room() -> bool:
-    """Whether the disk of the uploads has a gigabyte free, or a tenth of a small one."""
-    disk = shutil.disk_usage(Path(get_upload_folder()).parent)
-    return disk.free >= min(LEAST_FREE_BYTES, disk.total // 10)
+        os.environ[FOLDER_VARIABLE] = folder
+        try:
+            yield Path(folder)
+        finally:
+            if before is None:
+                del os.environ[FOLDER_VARIABLE]
+            else:
+                os.environ[FOLDER_VARIABLE] = before
 
 
 @contextmanager

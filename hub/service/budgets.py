@@ -4,7 +4,7 @@ from hub.core.settings import Settings
 from hub.models.machine import host_memory
 
 
-def resident_budget(settings: Settings) -> int:
+def pool_budget(settings: Settings) -> int:
     return settings.resident_bytes if settings.resident_bytes is not None else host_memory().total * 3 // 5
 
 

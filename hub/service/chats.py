@@ -1,7 +1,6 @@
 """Each caller's own chats: on disk for the owner and for those who log in, and in memory for anyone else."""
 
 import logging
-import time
 from contextlib import closing
 from pathlib import Path
 
@@ -10,17 +9,14 @@ from hub.chats.archive import MAX_TITLE_LENGTH, from_json
 from hub.chats.memory_store import MemoryChatStore
 from hub.chats.sqlite_store import SqliteChatStore
 from hub.chats.store import ChatStore, ChatSummary
-from hub.core.errors import InvalidRequest, StorageError, TooLarge
+from hub.core.errors import InvalidRequest, StorageError
 from hub.core.events import Events, Notice
-from hub.core.settings import Settings
-from hub.core.units import format_bytes
+from hub.core.pacing import Pace
 from hub.service.access import Caller
-from hub.service.intake import Intake
+from hub.service.limits import Limits
 
 SAVE_SECONDS = 0.5
 """The most of a streaming answer that a killed process loses."""
-IMPORT_BYTES = 1_000_000_000
-IMPORT_PIXELS, VISITOR_IMPORT_PIXELS = 2_000_000_000, 100_000_000
 
 logger = logging.getLogger(__name__)
 
@@ -28,19 +24,14 @@ logger = logging.getLogger(__name__)
 class Chats:
     """Thread-safe. Not even the owner can reach another caller's chats."""
 
-    def __init__(self, settings: Settings, intake: Intake) -> None:
-        self._intake = intake
-        self._visitor_upload_bytes = settings.visitor.upload_bytes
-        self._saved = SqliteChatStore(settings.data_dir / "chats.sqlite")
+    def __init__(self, data_dir: Path, limits: Limits) -> None:
+        self._limits = limits
+        self._saved = SqliteChatStore(data_dir / "chats.sqlite")
         self._in_memory = MemoryChatStore()
 
     def is_saved(self, caller: Caller) -> bool:
         """Whether the caller's chats outlive their visit."""
         return caller.owner or caller.user is not None
-
-    def new(self, caller: Caller) -> Conversation:
-        """An empty chat. It is kept from its first `answer` or `save`."""
-        return Conversation()
 
     def open(self, caller: Caller, chat_id: str) -> Conversation:
         """The same object for all the caller's pages, so each sees an answer that another is streaming."""
@@ -68,7 +59,7 @@ class Chats:
                 f"This chat could not be saved. {error if caller.owner else 'Tell the owner.'}"
             ) from error
 
-    def answer(self, caller: Caller, chat: Conversation, setup: Setup, events: Events) -> Events:
+    def record(self, caller: Caller, chat: Conversation, setup: Setup, events: Events) -> Events:
         """`Conversation.answer`, saved as it streams and however it ends. A failure to save is only a notice."""
         try:
             yield from chat.answer(setup, self._saving(caller, chat, events))
@@ -90,11 +81,9 @@ class Chats:
 
     def import_json(self, caller: Caller, file: Path) -> Conversation:
         """Add an exported chat to the caller's own, beside any that it was exported from."""
-        limit = IMPORT_BYTES if caller.owner else self._visitor_upload_bytes
-        if file.stat().st_size > limit:
-            raise TooLarge(f"{file.name} is larger than {format_bytes(limit)}. Export a shorter chat.")
-        with self._intake.decoding(caller):
-            chat = from_json(file.read_bytes(), file.name, IMPORT_PIXELS if caller.owner else VISITOR_IMPORT_PIXELS)
+        self._limits.check_import(caller, file)
+        with self._limits.decoding(caller):
+            chat = from_json(file.read_bytes(), file.name, self._limits.import_pixels(caller))
         self.save(caller, chat)
         return chat
 
@@ -102,18 +91,13 @@ class Chats:
         return (self._saved, caller.user or "") if self.is_saved(caller) else (self._in_memory, caller.id)
 
     def _saving(self, caller: Caller, chat: Conversation, events: Events) -> Events:
-        """Save after the first event of each kind, which may be followed by a long wait, and then at intervals."""
-        due = 0.0
-        seen: set[type] = set()
+        pace = Pace(SAVE_SECONDS, flush_when_quiet=False)
         with closing(events):
             for event in events:
                 yield event
-                if type(event) not in seen or time.monotonic() >= due:
-                    if failure := self._try_saving(caller, chat):
-                        yield Notice(failure)
-                        yield from events
-                    seen.add(type(event))
-                    due = time.monotonic() + SAVE_SECONDS
+                if pace.due(event) and (failure := self._try_saving(caller, chat)):
+                    yield Notice(failure)
+                    yield from events
 
     def _try_saving(self, caller: Caller, chat: Conversation) -> str | None:
         """Why the chat could not be saved, if it could not."""

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from hub.backends.opening import OpenBackend, open_backend
 from hub.backends.protocol import Backend
+from hub.chats import Conversation, Setup
 from hub.core.errors import InvalidRequest, ModelNotFound, ShuttingDown
 from hub.core.events import Events, Finished, Notice, Progress, Prompted
 from hub.core.generators import drain
@@ -21,10 +22,10 @@ from hub.engine.protocol import Runner
 from hub.media import Page, ReadOptions, list_pages, read_file
 from hub.service.access import Access, Caller, require_owner
 from hub.service.admission import Admission
-from hub.service.budgets import request_budget, resident_budget
+from hub.service.budgets import pool_budget, request_budget
+from hub.service.capabilities import check_capabilities
 from hub.service.chats import Chats
-from hub.service.checks import check_capabilities, check_visitor_media, for_visitor
-from hub.service.intake import Intake
+from hub.service.limits import Limits
 from hub.service.metrics import Metrics
 from hub.service.model_hub import ModelHub
 from hub.service.model_pool import ModelPool
@@ -34,6 +35,8 @@ from hub.service.tokenizing import Tokenized, Tokenizing
 
 T = TypeVar("T")
 
+ALTERNATIVES = 5
+
 
 class Service:
     """Thread-safe. Every call names its caller; a visitor who asks for too much gets `Forbidden` or `Busy`."""
@@ -42,10 +45,10 @@ class Service:
         self.settings = settings
         self.runner = runner
         self.access = Access(settings)
-        self._pool = ModelPool(runner, open_backend, resident_budget(settings))
+        self._pool = ModelPool(runner, open_backend, pool_budget(settings))
         self.model_hub = ModelHub(settings.options, runner, self._pool)
-        self._intake = Intake()
-        self.chats = Chats(settings, self._intake)
+        self.limits = Limits(settings.visitor)
+        self.chats = Chats(settings.data_dir, self.limits)
         self._tokenizing = Tokenizing()
         self._admission = Admission(settings, request_budget(settings))
         self._redactor = Redactor(self.access.named)
@@ -125,13 +128,40 @@ class Service:
 
     def generate(self, caller: Caller, spec: ModelSpec, request: Request) -> Events:
         """Stream an answer, loading the model first if need be. A refusal comes before any event but `Progress`."""
-        with self._errors_for(caller):
-            yield from self._metrics.observed(self._answer(caller, spec, request))
+        with self._errors_for(caller), self._metrics.observing() as observe:
+            spec = self.access.resolve(caller, spec)
+            with self._admission.admit(caller, request) as ticket, self._pool.hold(spec) as waiting:
+                backend = yield from waiting
+                allowed = self._checked(caller, spec, backend, request)
+                with closing(backend.generate(allowed)) as events:
+                    for event in events:
+                        if self._closed:
+                            raise ShuttingDown
+                        ticket.waiting = isinstance(event, Progress) and event.stage == "queue"
+                        observe(event)
+                        if isinstance(event, Finished) and _cut_short(event, request, allowed):
+                            yield Notice(f"The answer ends here: visitors get {allowed.sampling.max_tokens} tokens.")
+                        yield event if caller.owner else self._redactor.event(event)
+
+    def chat(self, caller: Caller, chat: Conversation, setup: Setup, *, keep: bool = True) -> Events:
+        """Answer the branch on show. The chat holds each event before it is passed on, and any failure too.
+
+        With `keep` the chat is among the caller's own, saved as it grows, with all that the model saw.
+        """
+        messages = chat.messages
+
+        def events() -> Events:
+            # The question is shown and saved at once, however late the model's first event comes.
+            yield Progress("prompt")
+            request = setup.request(messages, trim=True, inspect=keep, logprobs=ALTERNATIVES if keep else None)
+            yield from self.generate(caller, self.spec(setup.model, setup.quant), request)
+
+        return self.chats.record(caller, chat, setup, events()) if keep else chat.answer(setup, events())
 
     def measure(self, caller: Caller, spec: ModelSpec, request: Request) -> Prompted | None:
         """What a prompt would cost; `None` if the model is not in memory or cannot tell."""
         spec = self.access.resolve(caller, spec)
-        with self._errors_for(caller), self._intake.place(caller), self._pool.hold_if_ready(spec) as backend:
+        with self._errors_for(caller), self.limits.preparing(caller), self._pool.hold_if_ready(spec) as backend:
             return backend.measure(self._checked(caller, spec, backend, request)) if backend else None
 
     def read_ahead(self, caller: Caller, spec: ModelSpec, request: Request) -> None:
@@ -154,14 +184,10 @@ class Service:
         vision: bool = True,
     ) -> tuple[Part, ...]:
         """`hub.media.read_file`, within the caller's limits."""
-        options, limits = options or ReadOptions(), self.settings.visitor
-        if caller.owner:
-            return read_file(source, name, options, vision=vision)
-        # One frame past the limit is enough to tell whether the clip has that many.
-        frames, max_bytes = min(options.frames, limits.frames + 1), min(options.max_bytes, limits.upload_bytes)
-        with self._errors_for(caller), self._intake.decoding(caller):
-            parts = read_file(source, name, replace(options, frames=frames, max_bytes=max_bytes), vision=vision)
-        check_visitor_media(parts, limits)
+        options = self.limits.allowed_reading(caller, options or ReadOptions())
+        with self._errors_for(caller), self.limits.decoding(caller):
+            parts = read_file(source, name, options, vision=vision)
+        self.limits.check_media(caller, parts)
         return parts
 
     def tokenize(
@@ -174,35 +200,18 @@ class Service:
 
     def list_pages(self, caller: Caller, source: Path, options: ReadOptions) -> list[Page]:
         """`hub.media.list_pages`, within the caller's limits."""
-        if caller.owner:
-            return list_pages(source, options=options)
 
         def limited(decode: Callable[[], T]) -> T:
-            with self._errors_for(caller), self._intake.decoding(caller):
+            with self._errors_for(caller), self.limits.decoding(caller):
                 return decode()
 
-        options = replace(options, max_bytes=min(options.max_bytes, self.settings.visitor.upload_bytes))
-        pages = limited(partial(list_pages, source, options=options))
+        pages = limited(partial(list_pages, source, options=self.limits.allowed_reading(caller, options)))
         return [replace(page, render=partial(limited, page.render)) for page in pages]
-
-    def _answer(self, caller: Caller, spec: ModelSpec, request: Request) -> Events:
-        spec = self.access.resolve(caller, spec)
-        with self._admission.admit(caller, request) as ticket, self._pool.hold(spec) as waiting:
-            backend = yield from waiting
-            allowed = self._checked(caller, spec, backend, request)
-            with closing(backend.generate(allowed)) as events:
-                for event in events:
-                    if self._closed:
-                        raise ShuttingDown
-                    ticket.waiting = isinstance(event, Progress) and event.stage == "queue"
-                    if isinstance(event, Finished) and _cut_short(event, request, allowed):
-                        yield Notice(f"The answer ends here: visitors get {allowed.sampling.max_tokens} tokens.")
-                    yield event if caller.owner else self._redactor.event(event)
 
     def _checked(self, caller: Caller, spec: ModelSpec, backend: Backend, request: Request) -> Request:
         info = backend.info
         check_capabilities(request, info, spec.options)
-        return request if caller.owner else for_visitor(request, info, self.settings.visitor)
+        return self.limits.allowed_request(caller, request, info)
 
     def _errors_for(self, caller: Caller) -> AbstractContextManager[None]:
         return nullcontext() if caller.owner else self._redactor.errors()

@@ -1,13 +1,13 @@
 """Prometheus metrics of every answer, from the page and the API alike. No label names a person or a model."""
 
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from hub.core.errors import Busy, Forbidden, InvalidRequest, ModelNotFound
-from hub.core.events import Events, Finished, ReasoningDelta, TextDelta, ToolCalled
+from hub.core.events import Event, Finished, ReasoningDelta, TextDelta, ToolCalled
 from hub.service.status import ModelStatus, Status
 
 OUTCOMES = ("finished", "cancelled", "refused", "busy", "failed")
@@ -35,19 +35,23 @@ class Metrics:
         self._gauge("requests_waiting", "Requests in the queue, or waiting for a load.", lambda: status().waiting)
         self._gauge("models_bytes", "Weights in memory.", lambda: sum(m.info.memory_bytes for m in models() if m.info))
 
-    def observed(self, events: Events) -> Events:
+    @contextmanager
+    def observing(self) -> Iterator[Callable[[Event], None]]:
+        """Count one request, by how the block ends. Give each of its events to the function."""
         arrived: float | None = time.monotonic()
         outcome = "cancelled"
+
+        def observe(event: Event) -> None:
+            nonlocal arrived, outcome
+            if arrived is not None and isinstance(event, TextDelta | ReasoningDelta | ToolCalled):
+                self._first_token.observe(time.monotonic() - arrived)
+                arrived = None
+            elif isinstance(event, Finished):
+                self._count(event)
+                outcome = "finished"
+
         try:
-            with closing(events):
-                for event in events:
-                    if arrived is not None and isinstance(event, TextDelta | ReasoningDelta | ToolCalled):
-                        self._first_token.observe(time.monotonic() - arrived)
-                        arrived = None
-                    elif isinstance(event, Finished):
-                        self._count(event)
-                        outcome = "finished"
-                    yield event
+            yield observe
         except Exception as error:
             refused = isinstance(error, InvalidRequest | Forbidden | ModelNotFound)
             outcome = "refused" if refused else "busy" if isinstance(error, Busy) else "failed"

@@ -10,11 +10,10 @@ import gradio as gr
 from markupsafe import Markup
 
 from hub.chats import Conversation, Setup
-from hub.core.errors import InvalidRequest, TooLarge
+from hub.core.errors import InvalidRequest
 from hub.core.messages import Detail, Message
 from hub.core.request import Sampling
 from hub.service import Caller, ModelSpec, Service
-from hub.ui.chat.session import MAX_FILES
 from hub.ui.comparison import Round, Side
 from hub.ui.controls import ModelPicker, html_view, showing_errors
 from hub.ui.identity import identify
@@ -127,9 +126,7 @@ class CompareTab:
     def _read_question(self, caller: Caller, box: Values | None, specs: list[ModelSpec]) -> Message:
         """Both get the same message, so a PDF becomes text if either is known not to take pictures."""
         text, files = (mended(box["text"] or ""), box["files"]) if box else ("", [])
-        limit = MAX_FILES if caller.owner else self._service.settings.visitor.media
-        if len(files) > limit:
-            raise TooLarge(f"A message takes up to {limit} files. Remove some.")
+        self._service.limits.check_files(caller, len(files))
         infos = [self._service.info(caller, spec) for spec in specs]
         vision = all(info is None or info.vision for info in infos)
         parts = [part for file in files for part in self._service.read_file(caller, Path(file), vision=vision)]

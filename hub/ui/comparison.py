@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass
 
-from hub.chats import Conversation, Node, Setup
+from hub.chats import Answer, Conversation, Node, Setup
 from hub.core.errors import LenshubError
-from hub.core.events import Events, Progress
+from hub.core.events import Progress
 from hub.core.info import ModelInfo
 from hub.core.messages import Message
 from hub.service import Caller, ModelSpec, Service
-from hub.ui.pacing import UPDATES_PER_SECOND, follow
+from hub.ui.following import REDRAW_SECONDS, follow
 
 
 @dataclass
@@ -64,7 +64,7 @@ class Round:
             for group in [[side] for side in sides] if in_turn else [sides]:
                 # ZeroGPU finds whose quota to charge in the handler's context.
                 answers = [workers.submit(contextvars.copy_context().run, self._answer, side) for side in group]
-                while wait(answers, 1 / UPDATES_PER_SECOND).not_done:
+                while wait(answers, REDRAW_SECONDS).not_done:
                     yield
                 for answer in answers:
                     answer.result()
@@ -91,18 +91,15 @@ class Round:
             side.progress, side.info = Progress("queue"), self._service.info(self._caller, side.spec)
 
     def _answer(self, side: Side) -> None:
+        if side.refusal or self._stopping.is_set():
+            unasked = Answer(side.setup, "failed" if side.refusal else "stopped", str(side.refusal or ""))
+            side.node, side.progress = Node("", None, Message("assistant", ()), unasked), None
+            return
         question = side.chat.add(self.question)
-        events = side.chat.answer(side.setup, self._events(side))
+        events = self._service.chat(self._caller, side.chat, side.setup, keep=False)
         for side.progress in follow(events, self._stopping.is_set):
             side.node = side.chat.path[-1]
+        side.info = self._service.info(self._caller, side.spec) or side.info
         if not side.spoke:
             # Left in, a message that this model refuses would have it refuse every later one.
             side.chat.discard(question.id)
-
-    def _events(self, side: Side) -> Events:
-        if side.refusal:
-            raise side.refusal
-        if self._stopping.is_set():
-            return
-        yield from self._service.generate(self._caller, side.spec, side.setup.request(side.chat.messages, trim=True))
-        side.info = self._service.info(self._caller, side.spec) or side.info

@@ -2,7 +2,6 @@
 
 import base64
 import logging
-import time
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ from pathlib import PurePath
 from markupsafe import Markup
 
 from hub.core.errors import LenshubError
+from hub.core.pacing import Pace
 from hub.media import Page
 from hub.ocr.reader import PageReader
 from hub.ocr.results import PageResult, csv_file, to_markdown
@@ -69,15 +69,14 @@ class OcrRun:
         yield Update()
 
     def _read(self, page: Page) -> Generator[Update, None, None]:
-        source, due, stage = "", 0.0, None
+        source, pace = "", Pace(_SECONDS_BETWEEN_UPDATES)
         with closing(self._reader.read(page)) as growing:
             for result in growing:
                 if result.progress is None or self._stopped():
                     break
-                if result.progress.stage != stage or time.monotonic() >= due:
+                if pace.due(result.progress):
                     source = source or _source_uri(result)
                     yield Update(self._page_html(result, source), place=self._place)
-                    due, stage = time.monotonic() + _SECONDS_BETWEEN_UPDATES, result.progress.stage
         if not result.done:
             result = replace(result, progress=None, notices=(*result.notices, STOPPED_NOTICE))
         self._shown.append(self._page_html(result, _source_uri(result)))

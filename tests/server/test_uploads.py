@@ -1,5 +1,8 @@
 """Uploads go after a stated time, and their folder with the process."""
 
+import os
+
+import pytest
 from gradio.utils import get_upload_folder
 
 from hub.server.uploads import expiring_uploads, private_upload_folder, sweep
@@ -18,6 +21,16 @@ def test_what_arrives_expires_and_the_pages_own_files_stay(tmp_path, monkeypatch
             wait_until(lambda: not (folder / "upload").exists())
         assert (folder / "example.png").exists()
     assert not folder.exists()
+
+
+@pytest.mark.parametrize("was_set", [True, False])
+def test_the_programs_own_folder_for_gradio_is_restored_even_after_a_failure(tmp_path, monkeypatch, was_set):
+    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path))
+    if not was_set:
+        monkeypatch.delenv("GRADIO_TEMP_DIR")
+    with pytest.raises(KeyboardInterrupt), private_upload_folder():
+        raise KeyboardInterrupt
+    assert os.environ.get("GRADIO_TEMP_DIR") == (str(tmp_path) if was_set else None)
 
 
 def test_a_sweep_takes_only_what_is_older_than_the_cutoff(tmp_path):

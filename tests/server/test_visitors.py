@@ -10,7 +10,7 @@ import pytest
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 
-from hub.chats import Setup
+from hub.chats import Conversation, Setup
 from hub.core.generators import drain
 from hub.core.messages import Message
 from hub.core.settings import VisitorLimits
@@ -101,11 +101,9 @@ def world(stand_in, tmp_path):
     backends = [ScriptedBackend(name) for name in (str(folder), "acme/stored", "acme/unfetched")]
     settings = {"models": (str(folder),), "share": True, "api_key": API_KEY, "visitor": VisitorLimits(per_minute=999)}
     with serve(scripted_service(*backends, data_dir=tmp_path / "data", **settings)) as app:
-        chat = app.service.chats.new(OWNER)
+        chat = Conversation()
         chat.add(Message.of("user", OWNERS_WORDS))
-        setup = Setup(model=str(folder))
-        events = app.service.generate(OWNER, app.service.spec(str(folder)), setup.request(chat.messages))
-        list(app.service.chats.answer(OWNER, chat, setup, events))
+        list(app.service.chat(OWNER, chat, Setup(model=str(folder))))
         yield app, backends, chat, note
 
 

@@ -7,10 +7,10 @@ import pytest
 from hub.chats.exports import to_json
 from hub.core.errors import InvalidRequest, ModelError, TooLarge
 from hub.core.events import Notice
-from hub.core.settings import Settings, VisitorLimits
+from hub.core.settings import VisitorLimits
 from hub.service import OWNER, Caller
 from hub.service.chats import Chats
-from hub.service.intake import Intake
+from hub.service.limits import Limits
 from tests.chats.examples import SETUP, asked, contents, full_chat, noise, stream
 
 ANN = Caller("user:ann", user="ann")
@@ -22,12 +22,12 @@ from pathlib import Path
 from hub.media import picture
 from hub.service import OWNER
 from hub.service.chats import Chats
-from hub.service.intake import Intake
-from hub.core.settings import Settings
+from hub.service.limits import Limits
+from hub.core.settings import VisitorLimits
 from tests.chats.examples import SETUP, TextDelta, asked, noise
 
 chat, events = asked(picture(noise(1), "cat.png"), "Count."), (TextDelta(f"{n} ") for n in itertools.count())
-for event in Chats(Settings(data_dir=Path(sys.argv[1])), Intake()).answer(OWNER, chat, SETUP, events):
+for event in Chats(Path(sys.argv[1]), Limits(VisitorLimits())).record(OWNER, chat, SETUP, events):
     print(event.text, flush=True)
     input()
 """
@@ -36,12 +36,12 @@ for event in Chats(Settings(data_dir=Path(sys.argv[1])), Intake()).answer(OWNER,
 @pytest.fixture
 def start(tmp_path):
     """Each call is a fresh start of the app on the same data."""
-    return lambda **settings: Chats(Settings(data_dir=tmp_path / "data", **settings), Intake())
+    return lambda **limits: Chats(tmp_path / "data", Limits(VisitorLimits(**limits)))
 
 
 def talk(chats, caller, question):
     chat = asked(question)
-    list(chats.answer(caller, chat, SETUP, stream("Hello.")))
+    list(chats.record(caller, chat, SETUP, stream("Hello.")))
     return chat
 
 
@@ -94,11 +94,11 @@ def test_a_closed_page_and_a_failure_both_keep_every_word(start):
         raise ModelError("The server left.")
 
     chats, closed, failed = start(), asked("closed"), asked("failed")
-    events = chats.answer(OWNER, closed, SETUP, stream("a ", "b", "c"))
+    events = chats.record(OWNER, closed, SETUP, stream("a ", "b", "c"))
     next(events), next(events)
     events.close()
     with pytest.raises(ModelError):
-        list(chats.answer(OWNER, failed, SETUP, failing()))
+        list(chats.record(OWNER, failed, SETUP, failing()))
     replies = [start().open(OWNER, chat.id).path[-1] for chat in (closed, failed)]
     assert [(reply.message.text, reply.answer.error) for reply in replies] == [("a b", ""), ("a b", "The server left.")]
 
@@ -109,7 +109,7 @@ def test_a_file_that_is_no_database_costs_a_notice_and_not_the_answer(start, tmp
     file.parent.mkdir()
     file.write_text("somebody's notes" * 100)
     chats, chat = start(), asked("hi")
-    events = list(chats.answer(caller, chat, SETUP, stream("a ", "b")))
+    events = list(chats.record(caller, chat, SETUP, stream("a ", "b")))
     (notice,) = (event.text for event in events if isinstance(event, Notice))
     assert "could not be saved" in notice
     assert (str(file) in notice) == caller.owner
@@ -127,7 +127,7 @@ def test_renaming(start):
 def test_an_import_is_saved_within_the_callers_limits(start, tmp_path):
     file, chat = tmp_path / "trip.json", full_chat()
     file.write_text(to_json(chat), encoding="utf-8")
-    chats = start(visitor=VisitorLimits(upload_bytes=100))
+    chats = start(upload_bytes=100)
     assert contents(start().open(OWNER, chats.import_json(OWNER, file).id)) == contents(chat)
     with pytest.raises(TooLarge, match=r"trip\.json is larger than 100 B"):
         chats.import_json(STRANGER, file)

@@ -7,15 +7,13 @@ from contextlib import closing
 
 from hub.chats import Node, Setup
 from hub.core.errors import InvalidRequest, LenshubError
-from hub.core.events import Events, Progress, Prompted
+from hub.core.events import Prompted
 from hub.core.messages import Message, Part, Text, ToolCall, ToolResult
 from hub.ui.chat.draft import Change, Draft
 from hub.ui.chat.form import read_options, read_setup
 from hub.ui.chat.session import Session
 from hub.ui.chat.tray import Attachment
-from hub.ui.pacing import follow
-
-ALTERNATIVES = 5
+from hub.ui.following import follow
 
 
 def prepare(session: Session, draft: Draft) -> Iterator[Change]:
@@ -153,10 +151,8 @@ def _look_ahead(session: Session, setup: Setup, message: Message) -> Prompted | 
 
 def _answer(session: Session, setup: Setup, signal: dict[str, object] | None = None) -> Iterator[Change]:
     """Stream an answer to the branch on show."""
-    service, caller, chat = session.service, session.caller, session.chat
     session.stop, session.cost = threading.Event(), None
-    request = setup.request(chat.messages, trim=True, inspect=True, logprobs=ALTERNATIVES)
-    events = service.chats.answer(caller, chat, setup, _announced(service.generate(caller, session.spec, request)))
+    events = session.service.chat(session.caller, session.chat, setup)
     change = Change(signal={**(signal or {}), "follow": True})
     with closing(follow(events, session.stop.is_set)) as updates:
         for progress in updates:
@@ -166,10 +162,3 @@ def _answer(session: Session, setup: Setup, signal: dict[str, object] | None = N
             yield change
             change = Change(("live", "status") if progress else ("live",))
     yield Change(signal={**change.signal, "recount": True})
-
-
-def _announced(events: Events) -> Events:
-    """The events after one of our own, so that the question shows at once however late the first comes."""
-    with closing(events):
-        yield Progress("prompt")
-        yield from events

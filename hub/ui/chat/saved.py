@@ -28,7 +28,7 @@ def arrive(session: Session, draft: Draft) -> Iterator[Change]:
 
 
 def start(session: Session, _draft: Draft) -> Iterator[Change]:
-    session.show(session.service.chats.new(session.caller))
+    session.show(Conversation())
     yield Change(signal={"recount": True})
 
 
@@ -49,7 +49,7 @@ def rename(session: Session, draft: Draft) -> Iterator[Change]:
 
 def delete(session: Session, draft: Draft) -> Iterator[Change]:
     if draft.target == session.chat.id:
-        session.show(session.service.chats.new(session.caller))
+        session.show(Conversation())
     session.service.chats.delete(session.caller, draft.target)
     yield Change()
 

@@ -10,17 +10,13 @@ from hub.chats import Conversation, Setup
 from hub.core.errors import InvalidRequest
 from hub.core.events import Progress, Prompted
 from hub.core.info import ModelInfo
-from hub.core.messages import Part
 from hub.core.options import Quant
-from hub.media import ReadOptions
 from hub.service import Caller, ModelSpec, ModelStatus, Service
 from hub.ui.chat.draft import Draft
 from hub.ui.chat.examples import Examples
 from hub.ui.chat.form import read_setup
 from hub.ui.chat.previews import Previews
 from hub.ui.chat.tray import Tray
-
-MAX_FILES = 50
 
 
 class Session:
@@ -41,9 +37,9 @@ class Session:
         self.service = service
         self.caller = caller
         self.examples = examples
-        self.chat: Conversation = service.chats.new(caller)
+        self.chat = Conversation()
         self.spec: ModelSpec = service.models(caller)[0].spec
-        self.tray = Tray(self._read, upload_folder, MAX_FILES if caller.owner else service.settings.visitor.media)
+        self.tray = Tray(service, caller, upload_folder)
         self.previews = Previews()
         self.query = ""
         self.problem = ""
@@ -95,6 +91,3 @@ class Session:
         if chat is not self.chat:
             self.stop.set()
             self.chat, self.previews, self.cost = chat, Previews(), None
-
-    def _read(self, file: Path, name: str, options: ReadOptions, vision: bool) -> tuple[Part, ...]:
-        return self.service.read_file(self.caller, file, name, options, vision=vision)

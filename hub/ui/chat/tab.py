@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
-from pathlib import Path
 from typing import Any
 
 import gradio as gr
-from gradio.utils import get_upload_folder
 
 from hub.core.errors import LenshubError
 from hub.service import Caller, Service
+from hub.ui import compat
 from hub.ui.chat import inspection, links, messaging, picking, saved
 from hub.ui.chat.draft import Change, Draft, Region
 from hub.ui.chat.examples import Examples
@@ -130,7 +129,7 @@ class _Tab:
     def _session(self, sessions: Sessions, caller: Caller, draft: Draft) -> Session:
         if caller in sessions:
             return sessions[caller]
-        session = Session(self._service, caller, self._examples, Path(get_upload_folder()))
+        session = Session(self._service, caller, self._examples, compat.upload_folder())
         if draft.chat:
             # The server was restarted under an open page. If its chat is gone too, a new one begins.
             with suppress(LenshubError):

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import secrets
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hub.core.errors import Busy, InvalidRequest, LenshubError
+from hub.core.errors import Busy, InvalidRequest, LenshubError, TooLarge
 from hub.core.messages import Document, Media, Message, Part
 from hub.media import ReadOptions
+from hub.service import Caller, Service
 from hub.ui.chat.draft import Upload
-
-Reader = Callable[[Path, str, ReadOptions, bool], tuple[Part, ...]]
-"""Takes a file, its name, the options, and whether the model has vision."""
 
 
 @dataclass(frozen=True)
@@ -32,11 +30,11 @@ class Attachment:
 class Tray:
     """Thread-safe. `attachments` is a snapshot, and can be drawn while a file is being read."""
 
-    def __init__(self, read: Reader, upload_folder: Path, capacity: int) -> None:
+    def __init__(self, service: Service, caller: Caller, upload_folder: Path) -> None:
         self.attachments: tuple[Attachment, ...] = ()
-        self._read = read
+        self._service = service
+        self._caller = caller
         self._upload_folder = upload_folder
-        self._capacity = capacity
         self._adopted: set[str] = set()
         self._lock = threading.RLock()
 
@@ -86,8 +84,10 @@ class Tray:
 
     def _admit(self, upload: Upload) -> Attachment:
         attachment = Attachment(upload.id, upload.name)
-        if sum(not other.error for other in self.attachments) >= self._capacity:
-            return replace(attachment, error=f"A message takes {self._capacity} files. Send {upload.name} in the next.")
+        try:
+            self._service.limits.check_files(self._caller, 1 + sum(not other.error for other in self.attachments))
+        except TooLarge as refusal:
+            return replace(attachment, error=f"{upload.name} is one too many. {refusal}")
         try:
             return replace(attachment, path=self.uploaded_file(upload.path, upload.name))
         except InvalidRequest as refusal:
@@ -97,7 +97,8 @@ class Tray:
         if attachment.path is None or attachment.read_with == (options, vision):
             return attachment
         try:
-            parts, error = self._read(attachment.path, attachment.name, options, vision), ""
+            parts = self._service.read_file(self._caller, attachment.path, attachment.name, options, vision=vision)
+            error = ""
         except Busy:
             raise  # The file is not at fault, so it is read again next time.
         except LenshubError as refusal:

@@ -1,7 +1,7 @@
 from hub.chats import Conversation, Setup
 from hub.core.errors import PromptTooLong
 from hub.core.events import Finished, Progress, TextDelta
-from hub.ui.pacing import follow
+from hub.ui.following import follow
 from hub.ui.views import _macro
 
 

@@ -12,7 +12,7 @@ from hub.core.errors import Busy
 from hub.media import ReadOptions
 from hub.models.machine import Memory
 from hub.service import OWNER, Caller
-from hub.service.intake import AT_ONCE, AT_ONCE_EACH, LEAST_FREE_BYTES
+from hub.service.limits import AT_ONCE, AT_ONCE_EACH, LEAST_FREE_BYTES
 from tests.chats.examples import full_chat
 from tests.loopback import wait_until
 from tests.scripted import ScriptedBackend
@@ -85,7 +85,7 @@ def test_visitors_files_are_not_decoded_into_the_last_of_the_memory(service, mon
     export = tmp_path / "chat.json"
     export.write_text(to_json(full_chat()), encoding="utf-8")
     (page,) = service.list_pages(VISITOR, PICTURE, ReadOptions())
-    monkeypatch.setattr("hub.service.intake.host_memory", lambda: Memory(10**10, LEAST_FREE_BYTES - 1))
+    monkeypatch.setattr("hub.service.limits.host_memory", lambda: Memory(10**10, LEAST_FREE_BYTES - 1))
     for decode in (
         lambda caller: service.read_file(caller, PICTURE),
         lambda caller: service.list_pages(caller, PICTURE, ReadOptions()),

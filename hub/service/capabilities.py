@@ -1,0 +1,24 @@
+"""What a request may ask of a model, whatever its backend."""
+
+from hub.core.errors import InvalidRequest
+from hub.core.info import ModelInfo
+from hub.core.messages import Image, Video
+from hub.core.options import LoadOptions
+from hub.core.request import Request
+
+
+def check_capabilities(request: Request, info: ModelInfo, options: LoadOptions) -> None:
+    """Refuse by name whatever the model would otherwise drop."""
+    media = request.media
+    if media and not info.vision:
+        why = "was loaded with --text-only" if options.text_only else "reads only text"
+        raise InvalidRequest(f"{info.name} {why}, so it cannot see {media[0].name}. Remove it, or use a vision model.")
+    for kind, part_type, noun in (("image", Image, "picture"), ("video", Video, "clip")):
+        count = sum(isinstance(part, part_type) for part in media)
+        if count > options.limit_media.get(kind, count):
+            raise InvalidRequest(
+                f"The conversation holds {count} {noun}{'s' * (count != 1)}, past the limit of "
+                f"{options.limit_media[kind]} (--limit-media). Remove some, or start a new chat."
+            )
+    if request.tools and request.tool_choice != "none" and not info.tools:
+        raise InvalidRequest(f"{info.name} cannot be given tools. Remove them, or use another model.")

@@ -1,0 +1,139 @@
+"""How much a caller may ask for. Front ends only measure what they are sent; `admission` counts the answers."""
+
+import shutil
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from hub.core.errors import Busy, Forbidden, StorageError, TooLarge
+from hub.core.info import ModelInfo
+from hub.core.messages import Media, Part, ToolCall, Video
+from hub.core.request import Request
+from hub.core.settings import VisitorLimits
+from hub.core.units import format_bytes
+from hub.media import ReadOptions
+from hub.models.machine import host_memory
+from hub.service.access import Caller
+
+OWNERS_FILES = 50
+IMPORT_BYTES = 1_000_000_000
+IMPORT_PIXELS, VISITOR_IMPORT_PIXELS = 2_000_000_000, 100_000_000
+SETTINGS_CHARACTERS = 50_000
+"""Tools, a schema and stop strings are compiled or tokenized in one step, for which every other request waits."""
+AT_ONCE, AT_ONCE_EACH = 16, 4
+"""Each call holds one of the page's threads while it waits, and the rest of them must stay free for Stop."""
+DECODING_AT_ONCE = 2
+"""A small file can hold a gigabyte of pixels."""
+LEAST_FREE_BYTES = 500_000_000
+"""An open page keeps the pixels of its files, and nothing bounds the number of pages."""
+LEAST_FREE_DISK_BYTES = 1_000_000_000
+
+
+class Limits:
+    """Thread-safe. Only the files of a message and the size of an import are limited for the owner too."""
+
+    def __init__(self, visitor: VisitorLimits) -> None:
+        self._visitor = visitor
+        self._preparing: list[str] = []
+        self._lock = threading.Lock()
+        self._decoding = threading.Semaphore(DECODING_AT_ONCE)
+
+    def check_upload(self, caller: Caller, size: int) -> None:
+        if not caller.owner and size > (limit := self._visitor.upload_bytes):
+            raise TooLarge(f"Visitors can upload {format_bytes(limit)} at a time. Try a smaller file.")
+
+    def check_disk(self, caller: Caller, folder: Path) -> None:
+        """Visitors' uploads leave a gigabyte of the disk free, or a tenth of a small one."""
+        if not caller.owner:
+            disk = shutil.disk_usage(folder)
+            if disk.free < min(LEAST_FREE_DISK_BYTES, disk.total // 10):
+                raise StorageError("This app has no room for more uploads now. Try again later.")
+
+    def check_remote_file(self, caller: Caller) -> None:
+        """A file that the server fetches for itself has no size to check beforehand."""
+        if not caller.owner:
+            raise Forbidden("Visitors cannot attach a file by its web address. Upload it instead.")
+
+    def check_files(self, caller: Caller, count: int) -> None:
+        """The files of one message, before any is read."""
+        limit = OWNERS_FILES if caller.owner else self._visitor.media
+        if count > limit:
+            raise TooLarge(f"A message takes up to {limit} files. Send the others in the next.")
+
+    def check_media(self, caller: Caller, parts: Iterable[Part]) -> None:
+        if caller.owner:
+            return
+        limits, media = self._visitor, [part for part in parts if isinstance(part, Media)]
+        if len(media) > limits.media:
+            raise TooLarge(
+                f"That makes {len(media)} pictures, pages and clips, and visitors can have {limits.media} in a chat. "
+                "Send fewer, or start a new chat."
+            )
+        for part in media:
+            if isinstance(part, Video) and len(part.frames) > limits.frames:
+                raise TooLarge(f"Visitors can take {limits.frames} frames from a clip. Ask for fewer of {part.name}.")
+
+    def check_import(self, caller: Caller, file: Path) -> None:
+        limit = IMPORT_BYTES if caller.owner else self._visitor.upload_bytes
+        if file.stat().st_size > limit:
+            raise TooLarge(f"{file.name} is larger than {format_bytes(limit)}. Export a shorter chat.")
+
+    def import_pixels(self, caller: Caller) -> int:
+        return IMPORT_PIXELS if caller.owner else VISITOR_IMPORT_PIXELS
+
+    def allowed_reading(self, caller: Caller, options: ReadOptions) -> ReadOptions:
+        if caller.owner:
+            return options
+        # One frame past the limit is enough for `check_media` to tell whether the clip has that many.
+        frames = min(options.frames, self._visitor.frames + 1)
+        return replace(options, frames=frames, max_bytes=min(options.max_bytes, self._visitor.upload_bytes))
+
+    def allowed_request(self, caller: Caller, request: Request, info: ModelInfo) -> Request:
+        """The request with its answer held to the limit.
+
+        Only the options that the model offers as knobs get through: the others can ask for any amount of memory.
+        """
+        if caller.owner:
+            return request
+        self.check_media(caller, request.media)
+        calls = [part for message in request.messages for part in message.parts if isinstance(part, ToolCall)]
+        if len(repr((request.tools, calls, request.schema, request.sampling.stop))) > SETTINGS_CHARACTERS:
+            raise TooLarge(
+                f"Visitors can have {SETTINGS_CHARACTERS:,} characters of tools, tool calls, schema and stop "
+                "strings in a chat. Shorten them in Settings, or start a new chat."
+            )
+        knobs = {knob.name for knob in info.knobs}
+        if unknown := [*request.template_kwargs, *(name for name in request.processor_kwargs if name not in knobs)]:
+            raise Forbidden(f"Only the owner of this app can set {unknown[0]}.")
+        most = self._visitor.answer_tokens
+        tokens = min(request.sampling.max_tokens or most, most)
+        return replace(request, sampling=replace(request.sampling, max_tokens=tokens))
+
+    @contextmanager
+    def preparing(self, caller: Caller) -> Iterator[None]:
+        """Hold a place for work on a message that is not sent yet, or raise `Busy`."""
+        if caller.owner:
+            yield
+            return
+        with self._lock:
+            if len(self._preparing) >= AT_ONCE or self._preparing.count(caller.id) >= AT_ONCE_EACH:
+                raise Busy("Too many files and messages are being read at once. Try again in a moment.")
+            self._preparing.append(caller.id)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._preparing.remove(caller.id)
+
+    @contextmanager
+    def decoding(self, caller: Caller) -> Iterator[None]:
+        """Hold such a place, and wait for a turn to decode a file."""
+        if caller.owner:
+            yield
+            return
+        with self.preparing(caller), self._decoding:
+            if host_memory().free < LEAST_FREE_BYTES:
+                raise Busy("This app is short of memory, so it takes no files now. Try again later.", retry_after=60)
+            yield

@@ -1,0 +1,66 @@
+"""Every reach into a private or undocumented name of gradio. `tests/ui/test_compat.py` tries each one alone."""
+
+import sys
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+import anyio.from_thread
+import gradio as gr
+from gradio import networking, route_utils, tunneling, utils
+from starlette.requests import Request
+
+WITHOUT_SELF_CHECK = MappingProxyType({"_frontend": False})
+"""For `launch`, whose request to its own server gives up after three seconds on a busy machine."""
+
+
+def upload_folder() -> Path:
+    return Path(utils.get_upload_folder())
+
+
+def is_cross_origin(request: Request) -> bool:
+    """Whether a browser sent this for a page of another origin."""
+    return bool(route_utils.is_cross_origin_browser_request(request))
+
+
+async def logged_in_user(request: Request) -> str | None:
+    user: str | None = await request.app.get_current_user(request)
+    return user
+
+
+def listener_request(request: Request) -> gr.Request:
+    """What a listener would get. A server function is handed the bare request, with no login or session on it."""
+    user = anyio.from_thread.run(logged_in_user, request)
+    return gr.Request(request, user, anyio.from_thread.run(request.json)["session_hash"])
+
+
+def state_value(request: gr.Request, state: gr.State) -> Any:
+    """The calling page's own copy of a state, which gradio gives only to listeners that name it as an input."""
+    values = request.request.app.state_holder[request.session_hash]
+    # gradio frees a closed page's state only if it has been assigned.
+    value = values[state._id] = values[state._id]
+    return value
+
+
+def calm_queue(page: gr.Blocks, poll_seconds: float) -> None:
+    """By default the queue polls a thousand times a second, and recomputes statistics with pandas after each event."""
+    queue = page._queue
+    queue.sleep_when_free, queue.progress_update_sleep_when_free = poll_seconds, 0.1
+    queue.ANAYLTICS_CACHE_FREQUENCY = sys.maxsize
+
+
+def open_tunnel(page: gr.Blocks, host: str, port: int) -> str:
+    """The call that `launch(share=True)` makes. That would keep the cause of a failure to itself."""
+    address: str = networking.setup_tunnel(
+        local_host=host,
+        local_port=port,
+        share_token=page.share_token,
+        share_server_address=None,
+        share_server_tls_certificate=None,
+    )
+    return address
+
+
+def close_tunnels() -> None:
+    for tunnel in tunneling.CURRENT_TUNNELS:
+        tunnel.kill()
