@@ -27,7 +27,7 @@ def cached_repos() -> list[CachedRepo]:
 
 @dataclass(frozen=True)
 class CachedRepo:
-    """The folder need not exist. We add one thing to its layout: a note of each download that has not finished."""
+    """The folder need not exist, and only the Hub's client writes in it. Our notes and claims are in `assets`."""
 
     repo: str
 
@@ -36,8 +36,9 @@ class CachedRepo:
         return cache_root() / f"models--{self.repo.replace('/', '--')}"
 
     @property
-    def locks(self) -> Path:
-        return cache_root() / ".locks" / self.folder.name
+    def assets(self) -> Path:
+        """Where we keep what we know of it, in the place that the client sets aside for other libraries."""
+        return Path(constants.HF_ASSETS_CACHE).expanduser() / "lenshub" / self.folder.name
 
     def snapshot(self, commit: str) -> Path:
         return self.folder / "snapshots" / commit
@@ -58,14 +59,6 @@ class CachedRepo:
         standing = [name for name in names if self.commit(name) == commit]
         return sorted(standing, key=lambda name: (name != constants.DEFAULT_REVISION, name))
 
-    def point(self, revision: str, commit: str) -> None:
-        """Makes a branch or tag stand for `commit`. The client takes a pointer without a snapshot for damage."""
-        self.snapshot(commit).mkdir(parents=True, exist_ok=True)
-        if self.commit(revision) != commit:
-            pointer = self.folder / "refs" / revision
-            pointer.parent.mkdir(parents=True, exist_ok=True)
-            pointer.write_text(commit)
-
     def sizes(self, commit: str) -> dict[str, int]:
         """The files of a commit that are on disk."""
         folder = self.snapshot(commit)
@@ -82,8 +75,8 @@ class CachedRepo:
         note.touch()
 
     def drop_note(self, ref: ModelRef) -> None:
-        for commit in self.commits():
-            self._note(ref, commit).unlink(missing_ok=True)
+        for notes in self.assets.glob("unfinished/*/"):
+            self._note(ref, notes.name).unlink(missing_ok=True)
 
     def unfinished(self, commit: str) -> list[ModelRef]:
         """The models whose download was begun at this commit and not finished."""
@@ -94,17 +87,17 @@ class CachedRepo:
 
     def sweep(self) -> bool:
         """Deletes the pieces that dead downloads left, which the client never resumes. False if one is alive."""
-        idle = True
+        idle, locks = True, cache_root() / ".locks" / self.folder.name
         for piece in self.folder.glob("blobs/*.incomplete"):
             try:
-                with FileLock(self.locks / f"{piece.name.partition('.')[0]}.lock", blocking=False):
+                with FileLock(locks / f"{piece.name.partition('.')[0]}.lock", blocking=False):
                     piece.unlink(missing_ok=True)
             except Timeout:
                 idle = False
         return idle
 
     def _notes(self, commit: str) -> Path:
-        return self.folder / ".lenshub-unfinished" / commit
+        return self.assets / "unfinished" / commit
 
     def _note(self, ref: ModelRef, commit: str) -> Path:
         return self._notes(commit) / quote(str(ref), safe="")

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import logging
 import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 
 from filelock import FileLock, Timeout
 
-from hub.core.errors import ModelNotFound
+from hub.core.errors import ModelError, ModelNotFound
 from hub.hf.cache import CachedRepo, cached_repos
 from hub.hf.refs import parse_model
+
+logger = logging.getLogger(__name__)
 
 
 def repository_of(name: str) -> str | None:
@@ -29,25 +32,35 @@ def repository_of(name: str) -> str | None:
 def claimed(name: str) -> Iterator[None]:
     """Keeps a model in the cache from deletion. The claim is a file lock, so it ends with its process too.
 
-    Any name will do, and any thread may end the claim. What is not in a writable cache cannot be deleted anyway.
+    Any name will do, and any thread may end the claim. A model that cannot be claimed is still of use, with a warning.
     """
     with ExitStack() as claim:
-        if (repo := repository_of(name)) and CachedRepo(repo).folder.is_dir():
-            with suppress(OSError):
-                path = CachedRepo(repo).locks / f"{uuid.uuid4().hex}.claim"
-                lock = FileLock(path, thread_local=False)
+        if repo := repository_of(name):
+            path = CachedRepo(repo).assets / f"{uuid.uuid4().hex}.claim"
+            lock = FileLock(path, thread_local=False)
+            try:
                 lock.acquire()
+            except (OSError, NotImplementedError) as error:
+                logger.warning(
+                    "%s cannot be locked (%s), so another lenshub could delete it while it is in use. "
+                    "Set HF_ASSETS_CACHE to a folder that can be written.",
+                    repo,
+                    error,
+                )
+            else:
                 claim.callback(path.unlink, missing_ok=True)
                 claim.callback(lock.release)
         yield
 
 
 def is_claimed(repo: str) -> bool:
-    for path in CachedRepo(repo).locks.glob("*.claim"):
+    for path in CachedRepo(repo).assets.glob("*.claim"):
         try:
             with FileLock(path, blocking=False):
                 pass  # Its process has died.
         except Timeout:
             return True
+        except OSError as error:
+            raise ModelError(f"Whether {repo} is in use cannot be told ({error}). Delete that file first.") from error
         path.unlink(missing_ok=True)
     return False

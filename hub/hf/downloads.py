@@ -38,32 +38,32 @@ class Downloads:
     """One thread for each download. Thread-safe. An ended download is listed until it is dismissed or begun again."""
 
     def __init__(self) -> None:
-        self._jobs: dict[str, _Job] = {}
+        self._threads: dict[str, _DownloadThread] = {}
         self._lock = threading.Lock()
 
     def start(self, name: str, fetching: Fetching[object]) -> None:
         """Does nothing if that name is downloading already."""
         with self._lock:
-            if name not in self._jobs or self._jobs[name].status.state != "running":
-                self._jobs[name] = _Job(name, fetching)
+            if name not in self._threads or self._threads[name].status.state != "running":
+                self._threads[name] = _DownloadThread(name, fetching)
 
     def statuses(self) -> list[Download]:
         with self._lock:
-            return [job.status for job in self._jobs.values()]
+            return [thread.status for thread in self._threads.values()]
 
     def dismiss(self, name: str) -> None:
         """Forgets a download, cancelling it if it runs. No more bytes arrive once this returns."""
         with self._lock:
-            job = self._jobs.pop(name, None)
-        if job is not None:
-            job.cancel()
+            thread = self._threads.pop(name, None)
+        if thread is not None:
+            thread.cancel()
 
     def close(self) -> None:
         for status in self.statuses():
             self.dismiss(status.name)
 
 
-class _Job:
+class _DownloadThread:
     def __init__(self, name: str, fetching: Fetching[object]) -> None:
         self.status = Download(name)
         self._cancelled = threading.Event()

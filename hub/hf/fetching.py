@@ -93,9 +93,9 @@ def _fetch_small(ref: ModelRef, select: Select) -> Snapshot:
         if fallback := kept or runnable:
             return fallback
         raise
-    with explained(str(ref)):
-        Transfer.of(snapshot, select(snapshot)).run()
-        CachedRepo(ref.repo).point(ref.revision, snapshot.commit)
+    if files := select(snapshot):  # The client takes a repository without any file for damage.
+        Transfer.of(snapshot, files).run()
+        snapshots.adopt(snapshot)
     return snapshot
 
 
@@ -128,13 +128,10 @@ def _download_model(snapshot: Snapshot, files: list[str]) -> Fetching[None]:
         cached.sweep()
         _check_space(snapshot, files)
         _check_access(snapshot, files)
-        # While an update downloads, the branch goes on naming the commit that works.
-        previous = cached.commit(ref.revision)
-        cached.point(snapshot.commit if previous and cached.has_weights(previous) else ref.revision, snapshot.commit)
         cached.note_unfinished(ref, snapshot.commit)
         with claimed(str(ref)):
             yield from _download(snapshot, files)
-        cached.point(ref.revision, snapshot.commit)
+        snapshots.adopt(snapshot)  # Only now: while an update downloads, the branch names the commit that works.
         cached.drop_note(ref)
 
 

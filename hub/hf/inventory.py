@@ -53,7 +53,7 @@ def named_by(name: str) -> list[StoredModel]:
     named = [
         model
         for model in _stored_in(cached)
-        if (not one_revision or model.commit == cached.commit(ref.revision))
+        if (not one_revision or model.commit == cached.commit(ref.revision) or model.ref.revision == ref.revision)
         and (ref.gguf is None or ref.gguf.lower() in (str(model.ref.gguf).lower(), *map(str.lower, model.files)))
     ]
     if not cached.folder.is_dir() or (not named and (one_revision or ref.gguf)):
@@ -71,6 +71,8 @@ def delete(name: str) -> int:
     before = _bytes_held(cached)
     if is_claimed(cached.repo) or not cached.sweep():
         raise InvalidRequest(f"{cached.repo} is in use. Unload it, or stop its download, and then delete it.")
+    for model in doomed:
+        cached.drop_note(model.ref)
     if kept:
         _delete_part(cached, doomed, kept)
     else:
@@ -121,8 +123,6 @@ def _delete_part(cached: CachedRepo, doomed: list[StoredModel], kept: list[Store
     paths = {model.folder / file for model in doomed for file in model.files}
     scan = _scan(cached)
     files = [file for repo in scan.repos for commit in repo.revisions for file in commit.files]
-    for model in doomed:
-        cached.drop_note(model.ref)
     scan.delete_files(*(file for file in files if file.file_path in paths)).execute()
     if emptied := {model.commit for model in doomed} - {model.commit for model in kept}:
         _scan(cached).delete_revisions(*emptied).execute()

@@ -33,12 +33,24 @@ def on_disk(ref: ModelRef) -> Snapshot | None:
 
 def on_hub(ref: ModelRef, update: bool = False) -> Snapshot:
     """Asks the Hub. A branch with weights on disk stays at their commit, unless it is to be updated."""
-    api, cached = HfApi(), CachedRepo(ref.repo)
+    cached = CachedRepo(ref.repo)
     commit = cached.commit(ref.revision)
     revision = commit if commit and cached.has_weights(commit) and not update else ref.revision
     with explained(str(ref)):
         # This call fails at once when there is no network; the next one would retry for half a minute.
-        commit = str(api.model_info(ref.repo, revision=revision, timeout=constants.DEFAULT_REQUEST_TIMEOUT).sha)
-        tree = api.list_repo_tree(ref.repo, revision=commit, recursive=True)
+        commit = _head(ref.repo, revision)
+        tree = HfApi().list_repo_tree(ref.repo, revision=commit, recursive=True)
         sizes = {entry.path: entry.size for entry in tree if isinstance(entry, RepoFile)}
     return Snapshot(ref, cached.snapshot(commit), sizes)
+
+
+def adopt(snapshot: Snapshot) -> None:
+    """Has the client make the branch or tag stand for this snapshot on disk, unless it has moved on meanwhile."""
+    repo, revision = snapshot.ref.repo, snapshot.ref.revision
+    with explained(str(snapshot.ref)):
+        if CachedRepo(repo).commit(revision) != snapshot.commit and _head(repo, revision) == snapshot.commit:
+            HfApi().resolve_revision(repo, revision=revision, cache_dir=cache_root())
+
+
+def _head(repo: str, revision: str) -> str:
+    return str(HfApi().model_info(repo, revision=revision, timeout=constants.DEFAULT_REQUEST_TIMEOUT).sha)

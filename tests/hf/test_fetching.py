@@ -4,17 +4,18 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 from types import SimpleNamespace
 
 import psutil
 import pytest
-from huggingface_hub import constants, try_to_load_from_cache
+from huggingface_hub import constants, scan_cache_dir, try_to_load_from_cache
 
 from hub.core.errors import Busy, ModelError, ModelNotFound
 from hub.core.generators import drain
 from hub.hf import fetch, fetch_config, fetch_projector, fetch_tokenizer, parse_model
 from hub.hf.failures import Unreachable, explained
-from hub.hf.inventory import stored_models
+from hub.hf.inventory import delete, stored_models
 from tests.real_models import TEXT_MODEL
 from tests.stand_in.repositories import DESCRIPTION, GGUF, MODEL, WEIGHTS, already_downloaded
 from tests.stand_in.wire import Refusal
@@ -112,10 +113,34 @@ def test_a_cancelled_update_stops_and_leaves_the_old_commit_in_place(stand_in):
     assert drain(fetch(REF)).name == old
 
 
+def test_nothing_of_ours_is_in_the_cache_during_a_download_that_can_be_deleted_by_its_name(stand_in):
+    stand_in.models.publish(REF.repo, MODEL)
+    stand_in.models.stall("model.safetensors")
+    with closing(fetch(REF)) as fetching:
+        until_bytes_arrive(fetching)
+        assert {path.name for path in stand_in.cache.glob("models--*/*")} <= {"blobs", "refs", "snapshots", "trees"}
+        assert {path.suffix for path in stand_in.cache.glob(".locks/*/*")} <= {".lock"}
+    assert scan_cache_dir(stand_in.cache).warnings == []
+    delete("acme/tiny@main")
+    fetch_config(REF)
+    assert stored_models() == []
+
+
+def test_a_branch_that_moves_during_an_update_stays_on_a_commit_that_works(stand_in):
+    old = already_downloaded(stand_in, REF.repo)
+    fetched = stand_in.models.publish(REF.repo, {**MODEL, "model.safetensors": WEIGHTS[::-1]})
+    updating = fetch(REF, update=True)
+    until_bytes_arrive(updating)
+    stand_in.models.publish(REF.repo, {**MODEL, "model.safetensors": b"newest"})
+    assert drain(updating).name == fetched
+    stand_in.go_down()
+    assert drain(fetch(REF)).name == old
+
+
 def test_a_killed_download_is_incomplete_and_can_be_finished(stand_in):
     stand_in.models.publish(REF.repo, MODEL)
     stall = stand_in.models.stall("model.safetensors")
-    script = "from hub.hf import *; drain(fetch(parse_model('acme/tiny')))"
+    script = "from hub.core.generators import drain; from hub.hf import *; drain(fetch(parse_model('acme/tiny')))"
     with subprocess.Popen([sys.executable, "-c", script]) as pull:
         assert stall.reached.wait(120)
         (child,) = psutil.Process(pull.pid).children()

@@ -1,9 +1,10 @@
 import shutil
 
 import pytest
-from huggingface_hub import scan_cache_dir
+from huggingface_hub import constants, scan_cache_dir
 
 from hub.core.errors import InvalidRequest, ModelNotFound
+from hub.hf.cache import CachedRepo
 from hub.hf.claims import claimed
 from hub.hf.inventory import delete, stored_models
 from tests.stand_in.repositories import GGUF, MODEL, WEIGHTS, already_downloaded
@@ -33,8 +34,9 @@ def test_revisions_and_quantizations_are_listed_with_sizes(stand_in):
 
 def test_the_hidden_files_of_macos_are_passed_over(stand_in):
     commit = already_downloaded(stand_in, "acme/tiny")
-    for inside in ("refs", f".lenshub-unfinished/{commit}"):
-        (folder := stand_in.cache / "models--acme--tiny" / inside).mkdir(parents=True, exist_ok=True)
+    cached = CachedRepo("acme/tiny")
+    for folder in (cached.folder / "refs", cached.assets / "unfinished" / commit):
+        folder.mkdir(parents=True, exist_ok=True)
         (folder / ".DS_Store").write_bytes(b"\0\0\0\1Bud1\xff")
     assert listed() == {"acme/tiny": True}
 
@@ -83,3 +85,12 @@ def test_what_is_claimed_or_local_or_absent_is_not_deleted(stand_in, tmp_path):
             delete(name)
     assert listed() == {"acme/tiny": True}
     assert delete("acme/tiny@main") > 0
+
+
+def test_a_claim_that_cannot_be_made_is_reported(stand_in, tmp_path, monkeypatch, caplog):
+    already_downloaded(stand_in, "acme/tiny")
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "file"))
+    with claimed("acme/tiny"):
+        assert "acme/tiny cannot be locked" in caplog.text
+        assert "HF_ASSETS_CACHE" in caplog.text

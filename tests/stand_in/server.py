@@ -84,10 +84,11 @@ def standing_in(home):
     """A stand-in that this process and its children take for the Hub, with an empty cache and no login in `home`."""
     hub = StandInHub(home / "hub")
     threading.Thread(target=hub.serve_forever, args=(0.01,), daemon=True).start()
+    places = {"HF_HUB_CACHE": hub.cache, "HF_ASSETS_CACHE": home / "assets", "HF_TOKEN_PATH": home / "token"}
     with pytest.MonkeyPatch.context() as patch:
         for name in ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"):
             patch.delenv(name, raising=False)
-        for name, value in {"HF_HUB_CACHE": hub.cache, "HF_TOKEN_PATH": home / "token"}.items():
+        for name, value in places.items():
             patch.setenv(name, str(value))
             patch.setattr(constants, name, str(value))
         patch.setenv("HF_ENDPOINT", hub.url)
