@@ -4,12 +4,15 @@ import logging
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import BinaryIO
 
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageOps
 from PIL.Image import Image as Pixels
-from PIL.Image import Resampling, Transpose
+from PIL.Image import Resampling
 from PIL.ImageFile import ImageFile
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PngImagePlugin import PngImageFile
 from pillow_heif import HeifImageFile, is_supported
 
 from hub.core.errors import TooLarge
@@ -20,17 +23,8 @@ from hub.media.source import Source
 logger = logging.getLogger(__name__)
 
 # Pillow knows more formats, but some of those start other programs (EPS) or accept nearly any bytes (TGA).
-_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "TIFF", "BMP", "JPEG2000", "ICO", "PSD", "QOI", "PPM")
+_OTHER_FORMATS = ("WEBP", "AVIF", "GIF", "TIFF", "BMP", "JPEG2000", "ICO", "PSD", "QOI", "PPM")
 _DECODER_ERRORS = (OSError, SyntaxError, ValueError, EOFError, RuntimeError, LookupError, TypeError, struct.error)
-_UPRIGHT = {
-    2: Transpose.FLIP_LEFT_RIGHT,
-    3: Transpose.ROTATE_180,
-    4: Transpose.FLIP_TOP_BOTTOM,
-    5: Transpose.TRANSPOSE,
-    6: Transpose.ROTATE_270,
-    7: Transpose.TRANSVERSE,
-    8: Transpose.ROTATE_90,
-}
 
 
 def picture_format(source: Source) -> str | None:
@@ -60,23 +54,21 @@ def decode(image: ImageFile, name: str, area: int = KEPT_PICTURE_PIXELS) -> Pixe
     if (size := within(pixels.size, area)) != pixels.size:
         pixels = pixels.resize(size, Resampling.BICUBIC, reducing_gap=2)
     pixels = to_rgb(pixels)
-    turn = _UPRIGHT.get(_orientation(image))
-    return pixels if turn is None else pixels.transpose(turn)
+    # By now the pixels carry no metadata, and are quicker to turn than the file's own.
+    pixels.getexif()[ExifTags.Base.Orientation] = _orientation(image)
+    ImageOps.exif_transpose(pixels, in_place=True)
+    return pixels
 
 
 def _identify(file: BinaryIO) -> ImageFile | None:
-    """`Image.open`, less its limit on pixels: that is one setting for the whole process, and below a phone's photo."""
-    Image.init()
-    prefix = file.read(16)
-    readers = [Image.OPEN[name] for name in _FORMATS if name in Image.OPEN] + [(HeifImageFile, is_supported)]
-    for reader, accepts in readers:
-        if accepts and accepts(prefix):
-            file.seek(0)
-            try:
-                return reader(file, "")
-            except _DECODER_ERRORS as error:
-                # Signatures are short: a text can begin with "BM", and HEIC shares a brand with AVIF.
-                logger.debug("Not a file for %s: %s", reader.__name__, error)
+    """Photos go around `Image.open`, whose limit on pixels is set for the whole process, and below a phone's."""
+    heif = [HeifImageFile] if is_supported(file) else []
+    for read in (JpegImageFile, PngImageFile, partial(Image.open, formats=_OTHER_FORMATS), *heif):
+        file.seek(0)
+        try:
+            return read(file)
+        except _DECODER_ERRORS as error:
+            logger.debug("Not a file for %s: %s", read, error)
     return None
 
 
@@ -92,7 +84,7 @@ def _orientation(image: ImageFile) -> int:
 def _decoding(source: Source) -> Iterator[None]:
     try:
         yield
-    except Image.DecompressionBombError as error:  # The GIF, TIFF and WebP readers apply Pillow's limit themselves.
+    except Image.DecompressionBombError as error:
         raise TooLarge(f"{source.name} has too many pixels for its format. Scale it down first.") from error
     except _DECODER_ERRORS as error:
         raise source.damaged() from error
