@@ -1,9 +1,7 @@
 """Tells a model's parts apart by its structure, so that no family needs a table."""
 
-from typing import Any
-
 from torch import nn
-from transformers import PreTrainedModel
+from transformers import PreTrainedConfig, PreTrainedModel
 
 from hub.models.compat import Conv1D
 
@@ -34,17 +32,21 @@ def linear_layers(model: PreTrainedModel) -> dict[str, nn.Linear]:
 
 
 def without_towers(model_class: type[PreTrainedModel]) -> type[PreTrainedModel]:
-    """The class, but its towers are dropped while they are still empty, so that their weights are never read."""
+    """A class to load with, so that the towers' weights are never read: they are dropped while they are still empty.
 
-    def __init__(self: Any, config: Any) -> None:
-        model_class.__init__(self, config)
-        for name, tower in towers(self).items():
-            if isinstance(tower, PreTrainedModel) or not _embeds_tokens(tower):
-                parent, _, attribute = name.rpartition(".")
-                setattr(self.get_submodule(parent), attribute, None)
+    Its models are of `model_class` itself, since transformers finds a model's renamed weights by its class's name.
+    """
 
-    # transformers finds a class's renamed weights and its abilities by its name and module.
-    return type(model_class.__name__, (model_class,), {"__init__": __init__, "__module__": model_class.__module__})
+    class TextOnly(model_class):  # type: ignore[valid-type, misc]
+        def __new__(cls, config: PreTrainedConfig) -> PreTrainedModel:
+            model = model_class(config)
+            for name, tower in towers(model).items():
+                if isinstance(tower, PreTrainedModel) or not _embeds_tokens(tower):
+                    parent, _, attribute = name.rpartition(".")
+                    setattr(model.get_submodule(parent), attribute, None)
+            return model
+
+    return TextOnly
 
 
 def _embeds_tokens(projector: nn.Module) -> bool:
