@@ -15,6 +15,7 @@ from hub.core.options import LoadOptions
 from hub.core.request import Request, Sampling, Tool
 
 if TYPE_CHECKING:
+    from hub.backends.protocol import Backend, BackendLoader
     from hub.media import ReadOptions, read_file
     from hub.model import Model, load
     from hub.models.families import Family
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from hub.tokenizer import SplitRule, Tokenizer
 
 _LAZY = {
+    "Backend": "hub.backends.protocol",
+    "BackendLoader": "hub.backends.protocol",
     "Family": "hub.models.families",
     "InputProcessor": "hub.models.inputs.base",
     "Model": "hub.model",
@@ -38,6 +41,8 @@ _LAZY = {
 }
 
 __all__ = [
+    "Backend",
+    "BackendLoader",
     "Document",
     "Family",
     "Finished",

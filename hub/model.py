@@ -14,6 +14,7 @@ from hub.core.options import LoadOptions
 from hub.core.request import Request, Sampling
 from hub.core.settings import Settings
 from hub.engine.inline import InlineRunner
+from hub.models.libraries import configuration_undone
 from hub.service import OWNER, ModelSpec, Service
 
 
@@ -57,5 +58,6 @@ def load(model: str | Path, **options: Any) -> Model:
     """Download a model if need be, and load it. Keywords are those of `LoadOptions`."""
     spec = ModelSpec(str(model), LoadOptions(**options))
     service = Service(Settings(models=(spec.name,), options=spec.options), InlineRunner())
-    drain(service.load(OWNER, spec))
+    with configuration_undone():
+        drain(service.load(OWNER, spec))
     return Model(service, spec)

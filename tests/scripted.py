@@ -113,12 +113,12 @@ def scripted_opener(*backends):
     """An `open_backend` that knows these backends by name. Each records the options of its `loads`."""
     by_name = {backend.info.name: backend for backend in backends}
 
-    def open_backend(name, options, runner, room):
+    def open_backend(name, options, host):
         if name not in by_name:
             raise ModelNotFound(f"There is no model named {name}.")
         backend = by_name[name]
         backend.loads.append(options)
-        room.make(backend.info.memory_bytes)
+        host.make_room(backend.info.memory_bytes)
         if backend.load_gate:
             yield from backend.load_gate.hold()
         if backend.load_error:

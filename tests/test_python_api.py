@@ -1,9 +1,12 @@
 """The names in `hub.__all__`, and the examples on their page."""
 
+import logging
+import os
 import re
 from pathlib import Path
 
 import pytest
+import transformers
 
 import hub
 from tests.tiny import checkpoint
@@ -39,3 +42,18 @@ def test_a_model_that_is_not_there_is_a_model_error(tmp_path):
 def test_one_stop_string_is_not_taken_for_its_letters():
     with pytest.raises(hub.InvalidRequest, match=r"stop=\('END',\)"):
         hub.Sampling(stop="END")
+
+
+def test_loading_leaves_the_programs_logging_and_environment_as_they_were(monkeypatch):
+    for name in ("TRANSFORMERS_VERBOSITY", "USE_HUB_KERNELS", "LOCAL_KERNELS"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HF_DEACTIVATE_ASYNC_LOAD", "true")
+    loggers = [logging.getLogger(name) for name in ("accelerate", "bitsandbytes", "transformers")]
+    for logger in loggers:
+        monkeypatch.setattr(logger, "level", logging.WARNING)
+    folder = checkpoint("llama3")
+    before = dict(os.environ), transformers.logging.is_progress_bar_enabled()
+    with hub.load(folder, fused=False) as model:
+        model.ask("Hello", max_tokens=2)
+    assert (dict(os.environ), transformers.logging.is_progress_bar_enabled()) == before
+    assert {logger.level for logger in loggers} == {logging.WARNING}

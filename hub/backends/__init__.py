@@ -1,1 +1,1 @@
-"""Implementations of the shared generation adapter."""
+"""The ways to run a model, behind one protocol, and the registry that chooses among them."""

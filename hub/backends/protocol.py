@@ -1,13 +1,19 @@
-"""The shared generation adapter: all that the service knows of a loaded model."""
+"""What a backend is: all that the service knows of a loaded model, and of how it comes to be loaded."""
 
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
-from hub.core.events import Events, Prompted
+from hub.core.events import Events, Progress, Prompted
 from hub.core.info import ModelInfo
+from hub.core.options import LoadOptions
 from hub.core.request import Request
+from hub.engine.protocol import Runner
 
 
 class Backend(Protocol):
+    """A loaded model, which several threads may call at once. A subclass needs only `info` and `generate`."""
+
     @property
     def info(self) -> ModelInfo: ...
 
@@ -16,9 +22,48 @@ class Backend(Protocol):
 
     def measure(self, request: Request) -> Prompted | None:
         """What the request's prompt would cost, without running the model; `None` if that cannot be known."""
+        return None
 
     def read_ahead(self, request: Request) -> None:
         """Start on the request's pictures and clips when nothing else needs doing. Returns at once."""
+        return
 
     def close(self) -> None:
         """Give the model's memory back."""
+        return
+
+
+@dataclass(frozen=True)
+class BackendHost:
+    """What the app lends a backend while it opens. Only `make_room` is public.
+
+    Attributes:
+        make_room: Unloads idle models until that many more bytes fit the budget.
+        idle_bytes: What unloading every idle model would give back.
+        unload_idlest: Unloads the least recently used idle model, and says whether there was one.
+        runner: The one thread for torch's work.
+    """
+
+    make_room: Callable[[int], None]
+    idle_bytes: Callable[[], int]
+    unload_idlest: Callable[[], bool]
+    runner: Runner
+
+
+Opening = Generator[Progress, None, Backend]
+"""A model on its way into memory. Closing it cancels the download."""
+
+OpenBackend = Callable[[str, LoadOptions, BackendHost], Opening]
+
+
+@dataclass(frozen=True)
+class BackendLoader:
+    """What `--engine` names.
+
+    Attributes:
+        open: Checks, fetches and loads the model of a name.
+        default_models: What to offer when no model is named. Without it, a Hub model that suits the machine.
+    """
+
+    open: OpenBackend
+    default_models: Callable[[LoadOptions], Sequence[str]] | None = None

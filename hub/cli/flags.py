@@ -101,7 +101,7 @@ def add_load_flags(parser: argparse.ArgumentParser) -> None:
     )
     add("--text-only", "leave a vision model's tower out", action="store_true")
     add("--trust-remote-code", "run the Python code in the model's repository", action="store_true")
-    add("--engine", "auto, transformers, openvino, llama.cpp, or the URL of an OpenAI-compatible server")
+    add("--engine", "auto, transformers, openvino, llama.cpp, a plugin's name, or an OpenAI-compatible server's URL")
     add("--no-fused", "do not use the fused CPU kernels", dest="fused", action="store_false")
     add(
         "--cache-size",

@@ -10,6 +10,7 @@ from importlib.metadata import version
 
 from hub.cli.terminal import remark
 from hub.core.errors import LenshubError
+from hub.models.libraries import silence_libraries
 
 # Each is a module of this package with `add_commands(commands)`, whose parsers set `run(args) -> int | None`.
 # All are imported for every command, so they import anything heavy inside `run`.
@@ -54,6 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream, encoding in ((sys.stdin, "utf-8-sig"), (sys.stdout, "utf-8")):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else encoding, errors="replace")
+    silence_libraries()
     try:
         args = build_parser().parse_args(_with_command(sys.argv[1:] if argv is None else argv))
         status = args.run(args) or 0

@@ -8,14 +8,14 @@ import time
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 
-from hub.backends.opening import MemoryBudget, Opening, default_models, open_backend
+from hub.backends.protocol import BackendHost, Opening
+from hub.backends.registry import default_models, open_backend
 from hub.cli.terminal import ProgressLine, describe_model, printable, remark
 from hub.core.events import Progress
 from hub.core.options import LoadOptions
 from hub.core.settings import Settings
 from hub.core.units import format_bytes
 from hub.deploy import zerogpu
-from hub.engine.protocol import Runner
 from hub.engine.scheduler import THREAD_NAME, Scheduler
 from hub.server.gate import owner_link
 from hub.server.launch import Server, running_server
@@ -51,11 +51,11 @@ def _start_service(settings: Settings, page_up: threading.Event) -> Service:
         return zerogpu.start_service(settings)
     settings = replace(settings, models=settings.models or default_models(settings.options))
 
-    def open_after_page(name: str, options: LoadOptions, runner: Runner, room: MemoryBudget) -> Opening:
+    def open_after_page(name: str, options: LoadOptions, host: BackendHost) -> Opening:
         """Importing torch meanwhile would double the wait for the page."""
         while not page_up.wait(POLL_SECONDS):
             yield Progress("load")
-        return (yield from open_backend(name, options, runner, room))
+        return (yield from open_backend(name, options, host))
 
     service = Service(settings, Scheduler(settings.queue.active, request_budget(settings)), open_after_page)
     service.start()

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @contextmanager
 def loaded_model(args: argparse.Namespace) -> Iterator[tuple[Service, ModelSpec]]:
     """A service with the model of `-m` and the load flags in memory. Call it as `hub.service.OWNER`."""
-    from hub.backends.opening import default_models, open_backend
+    from hub.backends.registry import default_models, open_backend
     from hub.engine.inline import InlineRunner
     from hub.service import OWNER, Service
 

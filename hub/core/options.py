@@ -19,7 +19,7 @@ class LoadOptions:
     Attributes:
         device: `auto`, or `cpu`, `cuda`, `cuda:1`, `mps`, `xpu`, `npu`.
         max_memory: Bytes that weights may take, by device: `cpu`, or a GPU's index as text.
-        engine: `auto`, `transformers`, `openvino`, `llama.cpp`, or the URL of an OpenAI-compatible server.
+        engine: `auto`, `transformers`, `openvino`, `llama.cpp`, a plugin's name, or an OpenAI-compatible server's URL.
         fused: Use the fused CPU kernels where they apply.
         cache_bytes: The size of the prefix and media caches together; 0 disables them, `None` suits the machine.
         limit_media: The most parts of a kind (`image`, `video`) that a prompt may hold.

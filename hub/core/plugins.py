@@ -5,7 +5,7 @@ from typing import Literal, TypeVar
 
 from hub.core.errors import PluginError
 
-Group = Literal["families", "reasoning_parsers", "tool_parsers", "pre_tokenizers"]
+Group = Literal["backends", "families", "reasoning_parsers", "tool_parsers", "pre_tokenizers"]
 T = TypeVar("T")
 
 

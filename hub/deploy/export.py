@@ -19,6 +19,7 @@ from hub.core.options import Quant
 from hub.deploy.lineup import SpaceModel, line_up
 from hub.deploy.presets import PACKAGE, Demo, Hardware, data_folder
 from hub.media import ReadOptions, read_file
+from hub.models.libraries import tested_versions
 
 OUR_FOLDERS = ("hub", "examples")
 """An export owns these whole: the next one deletes what it no longer has."""
@@ -55,7 +56,7 @@ def assemble(demo: Demo, hardware: Hardware, quant: Quant = "none") -> Space:
     texts = {
         "README.md": _card(demo, hardware, models),
         "app.py": _filled("app.py.in", settings=_literal(settings), examples=_literal(examples)),
-        "requirements.txt": _requirements(),
+        "requirements.txt": _requirements(hardware),
     }
     files = {name: text.encode(errors="replace") for name, text in texts.items()} | example_files | _package()
     return Space(files, hardware, tuple(str(model.ref) for model in models if model.restricted))
@@ -112,7 +113,7 @@ def _card(demo: Demo, hardware: Hardware, models: list[SpaceModel]) -> str:
     data = SpaceCardData(
         title=demo.title,
         sdk="gradio",
-        sdk_version=metadata.version("gradio"),
+        sdk_version=tested_versions()["gradio"],
         python_version=_PYTHON_VERSION,
         app_file="app.py",
         suggested_hardware=hardware.flavor,
@@ -134,16 +135,16 @@ def _preload(model: SpaceModel) -> str | None:
     return f"{model.ref.repo} {','.join(model.files)}{pin}"
 
 
-def _requirements() -> str:
-    """Our own requirements, with those in `spaces/requirements.txt` in place of their namesakes."""
-    fixed = (data_folder() / "requirements.txt").read_text(encoding="utf-8").splitlines()
-    settled = {"gradio", *map(_distribution, fixed)}
+def _requirements(hardware: Hardware) -> str:
+    """Our own requirements, at the tested versions but for those that the hardware chooses. A Space brings gradio."""
     try:
         required = metadata.requires("lenshub") or []
     except metadata.PackageNotFoundError as error:
         raise InvalidRequest("Exporting reads lenshub's metadata. Install it first, with `pip install .`.") from error
-    ours = [line for line in required if "extra ==" not in line and _distribution(line) not in settled]
-    return "\n".join([*ours, *fixed, ""])
+    lines = {_distribution(line): line for line in required if "extra ==" not in line}
+    lines |= {name: f"{name}=={version}" for name, version in tested_versions().items()}
+    lines |= {name: name for name in hardware.unpinned}
+    return "".join(f"{line}\n" for name, line in lines.items() if name != "gradio")
 
 
 def _distribution(requirement: str) -> str:

@@ -25,6 +25,7 @@ class Hardware:
         memory_bytes: What `device` has.
         all_loaded: Every model is in memory from the start, instead of taking turns.
         settings: The `LENSHUB_` variables that suit it.
+        unpinned: The packages whose versions the platform chooses.
     """
 
     flavor: str
@@ -32,6 +33,7 @@ class Hardware:
     memory_bytes: int
     all_loaded: bool
     settings: Mapping[str, str]
+    unpinned: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,12 @@ def hardware_named(name: str) -> Hardware:
         preset = tomllib.loads(file.read_text(encoding="utf-8"))
         for flavor, gigabytes in preset["memory"].items():
             machine = Hardware(
-                flavor, preset["device"], gigabytes * 10**9, preset.get("all_loaded", False), preset["settings"]
+                flavor=flavor,
+                device=preset["device"],
+                memory_bytes=gigabytes * 10**9,
+                all_loaded=preset.get("all_loaded", False),
+                settings=preset["settings"],
+                unpinned=tuple(preset.get("unpinned", ())),
             )
             known.setdefault(file.stem, machine)
             known[flavor] = machine

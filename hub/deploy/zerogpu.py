@@ -19,7 +19,7 @@ from typing import TypeVar
 
 import gradio as gr
 
-from hub.backends.opening import default_models
+from hub.backends.registry import default_models
 from hub.core.errors import Busy, LenshubError, ModelError
 from hub.core.events import Event, Events, Progress
 from hub.core.generators import drain

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from hub.backends.opening import OpenBackend, open_backend
-from hub.backends.protocol import Backend
+from hub.backends.protocol import Backend, OpenBackend
+from hub.backends.registry import open_backend
 from hub.chats import Conversation, Setup
 from hub.core.errors import InvalidRequest, ModelNotFound, ShuttingDown
 from hub.core.events import Events, Finished, Notice, Progress, Prompted

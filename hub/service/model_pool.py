@@ -7,9 +7,9 @@ import time
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
-from hub.backends.opening import OpenBackend
-from hub.backends.protocol import Backend
+from hub.backends.protocol import Backend, BackendHost, OpenBackend
 from hub.core.errors import Busy, LenshubError, ModelError, OutOfMemory
 from hub.core.events import Progress
 from hub.core.generators import drain
@@ -174,18 +174,18 @@ class ModelPool:
                 model.last_used = time.monotonic()
 
     def _load(self, model: PooledModel) -> Generator[Progress, None, None]:
-        """Settle the resident, however its load ends."""
+        """Settle the model, however its load ends."""
         spec = model.spec
         error: LenshubError = ModelError(f"Loading {spec.name} was cancelled.")
+        host = BackendHost(partial(self.make_room, model), self.idle_bytes, self.unload_idlest, self._runner)
         try:
-            with closing(
-                self._open_backend(spec.name, spec.options, self._runner, _PoolBudget(self, model))
-            ) as opening:
+            with closing(self._open_backend(spec.name, spec.options, host)) as opening:
                 while not model.dismissed:
                     model.progress = next(opening)
                     yield model.progress
         except StopIteration as opened:
-            model.holdings.enter_context(claimed(spec.name))
+            if not spec.options.is_remote:
+                model.holdings.enter_context(claimed(spec.name))
             model.holdings.callback(opened.value.close)
             model.backend = opened.value
         except LenshubError as expected:
@@ -202,22 +202,6 @@ class ModelPool:
             elif model.dismissed:
                 _close(model)
             model.settled.set()
-
-
-@dataclass(frozen=True)
-class _PoolBudget:
-    pool: ModelPool
-    newcomer: PooledModel
-
-    @property
-    def reclaimable_bytes(self) -> int:
-        return self.pool.idle_bytes()
-
-    def make(self, needed_bytes: int) -> None:
-        self.pool.make_room(self.newcomer, needed_bytes)
-
-    def unload_idlest(self) -> bool:
-        return self.pool.unload_idlest()
 
 
 def _await_backend(model: PooledModel, loading: Iterator[Progress] | None) -> Generator[Progress, None, Backend]:

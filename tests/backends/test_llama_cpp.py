@@ -9,11 +9,10 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from hub.backends.llama_cpp import open_llama_cpp
+from hub.backends.llama_cpp.backend import open_llama_cpp
 from hub.backends.llama_cpp.server import KEEPER
 from hub.core.errors import InvalidRequest, ModelError, PromptTooLong
 from hub.core.events import Notice, TextDelta, collect
-from hub.core.generators import drain
 from hub.core.messages import Message
 from hub.core.options import LoadOptions
 from hub.core.request import Request, Sampling
@@ -21,6 +20,7 @@ from hub.core.settings import Settings
 from hub.engine.inline import InlineRunner
 from hub.service import Service
 from tests.api.calls import WEATHER, serve_api
+from tests.backends.hosts import open_with
 from tests.gguf_files import llama_cpp_program, text_gguf, vision_gguf
 from tests.loopback import wait_until
 
@@ -40,7 +40,7 @@ Tools: {{ tools | tojson }}<|im_end|>
 
 
 def opened(path, options=OPTIONS):
-    return closing(drain(open_llama_cpp(str(path), options, lambda needed_bytes: None)))
+    return closing(open_with(open_llama_cpp, path, options))
 
 
 def servers():

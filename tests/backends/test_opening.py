@@ -2,6 +2,7 @@
 
 import json
 from contextlib import closing
+from importlib.metadata import version
 
 import pytest
 
@@ -11,6 +12,7 @@ from hub.core.options import LoadOptions
 from hub.core.settings import Settings
 from hub.engine.scheduler import Scheduler
 from hub.hf.claims import is_claimed
+from hub.models import libraries
 from hub.service import OWNER, ModelSpec, Service
 from tests.service.asking import ask, question
 from tests.tiny import checkpoint
@@ -58,3 +60,13 @@ def test_a_model_is_fetched_loaded_and_claimed_and_gives_way_to_the_next(service
 def test_an_unknown_engine_is_refused_with_the_choices(service):
     with pytest.raises(InvalidRequest, match=r"llama\.cpp or a URL; not 'vllm'"):
         list(service.load(OWNER, ModelSpec("acme/model", LoadOptions(engine="vllm"))))
+
+
+def test_a_release_of_transformers_that_was_not_tested_is_named(service, monkeypatch):
+    installed = version("transformers")
+    for tested, told in ((installed, []), ("5.0.0", [f"transformers {installed} has not been tested"])):
+        monkeypatch.setattr(libraries, "tested_versions", lambda tested=tested: {"transformers": tested})
+        spec = service.spec(str(checkpoint("llama3")))
+        list(service.load(OWNER, spec))
+        assert [notice.partition(" with ")[0] for notice in service.info(OWNER, spec).notices] == told
+        service.unload(OWNER, spec)

@@ -10,8 +10,8 @@ import PIL.Image
 import pytest
 from starlette.responses import JSONResponse, Response
 
-from hub.backends.opening import default_models
-from hub.backends.remote import open_remote
+from hub.backends.registry import default_models
+from hub.backends.remote.backend import open_remote
 from hub.core.errors import Busy, InvalidRequest, ModelError, ModelNotFound, PromptTooLong, TooLarge
 from hub.core.events import Notice, Progress, TextDelta, Token, collect
 from hub.core.messages import Message, Reasoning, ToolCall
@@ -19,6 +19,7 @@ from hub.core.options import LoadOptions
 from hub.core.request import Request, Sampling, Tool
 from hub.media import ReadOptions, picture, read_file
 from tests.backends.engine_server import CRASH, MODEL, STALL, EngineServer, delta, error
+from tests.backends.hosts import open_with
 from tests.loopback import PATIENCE_SECONDS, listening
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -48,18 +49,18 @@ def server(_port):
 
 
 def answer(server, request=HELLO):
-    events = open_remote(MODEL, server.options).generate(request)
+    events = open_with(open_remote, MODEL, server.options).generate(request)
     return [event for event in events if not isinstance(event, Progress)]
 
 
 def test_models_come_from_the_server(server):
     server.cards.append({"id": "llava:latest"})
     assert default_models(LoadOptions(engine=server.url)) == (MODEL, "llava:latest")
-    assert open_remote(MODEL, server.options).info.context_length == 100
-    list(open_remote("llava", server.options).generate(HELLO))
+    assert open_with(open_remote, MODEL, server.options).info.context_length == 100
+    list(open_with(open_remote, "llava", server.options).generate(HELLO))
     assert server.bodies[0]["model"] == "llava:latest"
     with pytest.raises(ModelNotFound, match=MODEL):
-        open_remote("other", server.options)
+        open_with(open_remote, "other", server.options)
 
 
 @pytest.mark.parametrize("field", ["reasoning", "reasoning_content"])
@@ -136,7 +137,7 @@ def test_llama_cpp_is_asked_what_it_can_do_and_gets_its_own_names(server):
         "chat_template": "{{ messages }}",
         "chat_template_caps": {"supports_tools": False},
     }
-    info = open_remote(MODEL, server.options).info
+    info = open_with(open_remote, MODEL, server.options).info
     assert (info.context_length, info.vision, info.tools, info.thinking_switch) == (512, False, False, False)
     answer(server, replace(HELLO, sampling=Sampling(repetition_penalty=1.2)))
     assert server.bodies[0]["repeat_penalty"] == 1.2
@@ -172,7 +173,7 @@ def test_a_token_limit_past_the_context_costs_no_turn(server):
 @pytest.mark.parametrize("before", [(), (delta(content="Hi"),)])
 def test_closing_hangs_up_on_a_silent_server(server, before):
     server.say(*before, STALL)
-    events = open_remote(MODEL, server.options).generate(HELLO)
+    events = open_with(open_remote, MODEL, server.options).generate(HELLO)
     while not server.stalled.is_set():
         next(events)
     events.close()
@@ -212,7 +213,7 @@ def test_a_dead_server_is_named_without_its_password():
         silent.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{silent.getsockname()[1]}/v1"
         with pytest.raises(ModelError, match=f"at http://{address} cannot be reached"):
-            open_remote(MODEL, LoadOptions(engine=f"http://ann:password@{address}"))
+            open_with(open_remote, MODEL, LoadOptions(engine=f"http://ann:password@{address}"))
 
 
 def test_a_wrong_address_says_so(server):

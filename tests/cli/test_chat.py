@@ -26,7 +26,7 @@ class Terminal(io.StringIO):
 @pytest.fixture
 def backend(monkeypatch):
     backend = ScriptedBackend()
-    monkeypatch.setattr("hub.backends.opening.open_backend", scripted_opener(backend))
+    monkeypatch.setattr("hub.backends.registry.open_backend", scripted_opener(backend))
     return backend
 
 
@@ -150,8 +150,8 @@ def test_a_mistake_is_one_line_before_any_load(backend, capsys, flags, told):
 
 def test_a_closed_pipe_ends_quietly_and_unread_input_is_mentioned():
     program = """
-import sys, hub.backends.opening, hub.cli, tests.scripted as scripted
-hub.backends.opening.open_backend = scripted.scripted_opener(scripted.ScriptedBackend())
+import sys, hub.backends.registry, hub.cli, tests.scripted as scripted
+hub.backends.registry.open_backend = scripted.scripted_opener(scripted.ScriptedBackend())
 sys.exit(hub.cli.main(["chat", "-m", "test/scripted", "Hi"]))
 """
     reader, writer = os.pipe()

@@ -104,6 +104,14 @@ def test_an_export_stands_alone_and_holds_no_secret(export, stand_in, tmp_path, 
     assert not [line for line in requirements if line.startswith(("gradio", "spaces", "pytest", "torch>"))]
 
 
+@pytest.mark.parametrize(("hardware", "left_open"), [("zerogpu", {"torch", "torchvision"}), ("gpu", set())])
+def test_a_space_installs_the_tested_versions(export, tmp_path, hardware, left_open):
+    export("-m", "acme/8b", "--hardware", hardware, "--quant", "8bit")
+    requirements = (tmp_path / "space" / "requirements.txt").read_text().splitlines()
+    pins = (tmp_path / "space" / "hub" / "constraints.txt").read_text().splitlines()[1:]
+    assert {pin.partition("==")[0] for pin in pins if pin not in requirements} == {"gradio", *left_open}
+
+
 @pytest.mark.parametrize(
     ("flags", "sentence"),
     [

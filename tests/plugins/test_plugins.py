@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from hub import load_tokenizer
+from hub import InvalidRequest, ModelError, load, load_tokenizer
+from hub.cli import main
 from hub.core.errors import PluginError
 from hub.core.events import collect
 from hub.core.messages import Reasoning, Text
@@ -28,6 +29,17 @@ def site(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def installed(site, monkeypatch):
     monkeypatch.syspath_prepend(site)
+
+
+def test_a_backend_answers_by_its_name_or_as_a_scheme_and_offers_its_own_default(capsys):
+    with load("polly", engine="parrot://perch") as model:
+        assert model.ask("Pieces of eight") == "Pieces of eight "
+    assert main(["chat", "--engine", "parrot", "Land ho"]) == 0
+    assert capsys.readouterr().out.strip() == "Land ho"
+    with pytest.raises(ModelError, match="no parrot named flint"):
+        load("flint", engine="parrot")
+    with pytest.raises(InvalidRequest, match="takes auto, parrot, transformers"):
+        load("polly", engine="macaw")
 
 
 def test_a_family_brings_its_input_processor_and_prompts():

@@ -1,13 +1,13 @@
 """The remote backend, in front of a server that it starts, restarts and stops."""
 
-from collections.abc import Callable, Generator
 from dataclasses import replace
 from pathlib import Path
 
 from hub.backends.llama_cpp.server import LlamaServer, find_program
-from hub.backends.remote import RemoteBackend
+from hub.backends.protocol import BackendHost, BackendLoader, Opening
+from hub.backends.remote.backend import RemoteBackend
 from hub.core.errors import InvalidRequest, ModelError
-from hub.core.events import Events, Progress
+from hub.core.events import Events
 from hub.core.options import LoadOptions
 from hub.core.request import Request
 from hub.hf import fetch, fetch_projector, parse_model
@@ -20,9 +20,7 @@ CONTEXT_TOKENS = 16384
 CACHE_BYTES = 2**30
 
 
-def open_llama_cpp(
-    name: str, options: LoadOptions, make_room: Callable[[int], None]
-) -> Generator[Progress, None, "LlamaCppBackend"]:
+def open_llama_cpp(name: str, options: LoadOptions, host: BackendHost) -> Opening:
     """Fetch a GGUF model and its projector, and start a server for them. Refusals come before the download."""
     program, ref = find_program(), parse_model(name)
     if not (ref.is_gguf or (not ref.is_local and described(ref).is_gguf)):
@@ -34,7 +32,7 @@ def open_llama_cpp(
     model = yield from fetch(ref)
     projector = None if options.text_only else (yield from fetch_projector(ref))
     weights_bytes = _size_with_shards(model) + (projector.stat().st_size if projector else 0)
-    make_room(weights_bytes)
+    host.make_room(weights_bytes)
 
     server = LlamaServer(_command(program, model, projector, options), _defaults())
     try:
@@ -45,13 +43,16 @@ def open_llama_cpp(
         raise
 
 
+LOADER = BackendLoader(open_llama_cpp)
+
+
 class LlamaCppBackend(RemoteBackend):
     """A server that dies fails the answers under way, and is started again for the next."""
 
     def __init__(self, name: str, server: LlamaServer, options: LoadOptions, weights_bytes: int) -> None:
         super().__init__(name, server.connection, options)
         self._server = server
-        self.info = replace(self.info, device="local", precision="GGUF", placement={"cpu": weights_bytes})
+        self._info = replace(self._info, device="local", precision="GGUF", placement={"cpu": weights_bytes})
 
     def generate(self, request: Request) -> Events:
         self._server.revive()

@@ -46,35 +46,35 @@ class LlamaServer:
         self._environment = {**defaults, **os.environ, "LLAMA_API_KEY": key}
         self._lock = threading.Lock()
         self._stopped = False
-        self._run = _Run(self._command, self._environment)
+        self._process = _ServerProcess(self._command, self._environment)
 
     def until_ready(self) -> Generator[Progress, None, None]:
         """Wait until it has loaded the model."""
-        run = self._run
-        while not run.ready:
+        process = self._process
+        while not process.ready:
             yield Progress("load")
-            run.ready = self._is_healthy()
-            if not run.ready and run.has_ended(POLL_SECONDS):
-                raise run.failure("could not load the model", "Check the file, or update llama.cpp.")
+            process.ready = self._is_healthy()
+            if not process.ready and process.has_ended(POLL_SECONDS):
+                raise process.failure("could not load the model", "Check the file, or update llama.cpp.")
 
     def revive(self) -> None:
         """Start it again if it has died."""
         with self._lock:
-            if not self._stopped and self._run.has_ended():
-                self._run.stop()
-                self._run = _Run(self._command, self._environment)
+            if not self._stopped and self._process.has_ended():
+                self._process.stop()
+                self._process = _ServerProcess(self._command, self._environment)
 
     def death(self) -> ModelError | None:
         """After a failed call: the better explanation, if it has just died."""
-        run = self._run
-        if self._stopped or not run.has_ended(within_seconds=1):
+        process = self._process
+        if self._stopped or not process.has_ended(within_seconds=1):
             return None
-        return run.failure("stopped", "Send the message again to restart it.")
+        return process.failure("stopped", "Send the message again to restart it.")
 
     def stop(self) -> None:
         with self._lock:
             self._stopped = True
-        self._run.stop()
+        self._process.stop()
 
     def _is_healthy(self) -> bool:
         try:
@@ -84,7 +84,7 @@ class LlamaServer:
         return True
 
 
-class _Run:
+class _ServerProcess:
     """One life of the process, under its keeper."""
 
     def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:

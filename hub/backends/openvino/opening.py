@@ -1,9 +1,7 @@
 """From a name to an OpenVINO backend. Whatever can be refused is refused before the weights are fetched."""
 
-from collections.abc import Callable, Generator
-
 from hub.backends.openvino.devices import choose_device
-from hub.backends.protocol import Backend
+from hub.backends.protocol import BackendHost, BackendLoader, Opening
 from hub.core.errors import InvalidRequest, ModelError
 from hub.core.events import Progress
 from hub.core.options import LoadOptions
@@ -23,10 +21,8 @@ def needs_openvino(name: str, options: LoadOptions) -> bool:
     return options.device.lower().startswith("npu") or _is_converted(parse_model(name), options)
 
 
-def open_openvino(
-    name: str, options: LoadOptions, make_room: Callable[[int], None]
-) -> Generator[Progress, None, Backend]:
-    """Fetch and compile a model. `make_room` is told how many bytes are about to be loaded."""
+def open_openvino(name: str, options: LoadOptions, host: BackendHost) -> Opening:
+    """Fetch and compile a model."""
     _check_options(options)
     device, ref = choose_device(options), parse_model(name)
     if not _is_converted(ref, options):
@@ -40,8 +36,11 @@ def open_openvino(
     from hub.backends.openvino.export import Export
 
     export = Export.read(folder, options)
-    make_room(export.weights_bytes)
+    host.make_room(export.weights_bytes)
     return OpenVinoBackend(name, export, device, options)
+
+
+LOADER = BackendLoader(open_openvino)
 
 
 def _is_converted(ref: ModelRef, options: LoadOptions) -> bool:

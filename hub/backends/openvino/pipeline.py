@@ -59,7 +59,7 @@ class _Streamer(genai.StreamerBase):
         """The end is told by the call's return, which also comes after a failure."""
 
 
-class Run:
+class PipelineRun:
     """One answer, waiting or under way."""
 
     def __init__(self, job: Future[int], streamer: _Streamer) -> None:
@@ -107,9 +107,11 @@ class Pipeline:
             ) from error
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="openvino")
 
-    def start(self, prompt: PipelinePrompt, sampling: Sampling, schema: Mapping[str, Any] | None) -> Run:
+    def start(self, prompt: PipelinePrompt, sampling: Sampling, schema: Mapping[str, Any] | None) -> PipelineRun:
         streamer = _Streamer()
-        return Run(self._worker.submit(self._generate, prompt, self._config(sampling, schema), streamer), streamer)
+        return PipelineRun(
+            self._worker.submit(self._generate, prompt, self._config(sampling, schema), streamer), streamer
+        )
 
     def close(self) -> None:
         self._worker.shutdown(cancel_futures=True)

@@ -40,7 +40,7 @@ class _Logprobs(BaseModel):
     content: list[_Row] | None = None
 
 
-class _Function(BaseModel):
+class _FunctionPiece(BaseModel):
     name: str | None = None
     arguments: str | None = None
 
@@ -48,7 +48,7 @@ class _Function(BaseModel):
 class _CallPiece(BaseModel):
     index: int = 0
     id: str | None = None
-    function: _Function | None = None
+    function: _FunctionPiece | None = None
 
 
 class _Delta(BaseModel):
@@ -82,7 +82,7 @@ class Chunk(BaseModel):
 
 
 @dataclass
-class _Call:
+class _PendingCall:
     id: str
     name: str = ""
     arguments: str = ""
@@ -93,8 +93,8 @@ class StreamedAnswer:
     """One answer as it arrives. Tool calls come in pieces, and are held until it ends."""
 
     finish_reason: str | None = None
-    _calls: list[_Call] = field(default_factory=list)
-    _open_calls: dict[int, _Call] = field(default_factory=dict)
+    _calls: list[_PendingCall] = field(default_factory=list)
+    _open_calls: dict[int, _PendingCall] = field(default_factory=dict)
     _tokens: list[Token] = field(default_factory=list)
     _usage: _Usage | None = None
     _asked_at: float = field(default_factory=time.monotonic)
@@ -158,7 +158,7 @@ class StreamedAnswer:
     def _extend_call(self, piece: _CallPiece) -> None:
         call = self._open_calls.get(piece.index)
         if call is None or (piece.id and piece.id != call.id):  # Some servers give every call the index 0.
-            call = self._open_calls[piece.index] = _Call(piece.id or f"call_{secrets.token_hex(12)}")
+            call = self._open_calls[piece.index] = _PendingCall(piece.id or f"call_{secrets.token_hex(12)}")
             self._calls.append(call)
         if piece.function:
             call.name = piece.function.name or call.name

@@ -7,13 +7,15 @@ from dataclasses import replace
 
 from pydantic import ValidationError
 
+from hub.backends.protocol import Backend, BackendHost, BackendLoader, Opening
 from hub.backends.remote.answer import Chunk, StreamedAnswer
 from hub.backends.remote.connection import Connection
-from hub.backends.remote.listing import LLAMA_CPP, describe, find_card, list_cards
+from hub.backends.remote.listing import LLAMA_CPP, describe, find_model, list_models
 from hub.backends.remote.pictures import media_parts
 from hub.backends.remote.refusals import KEY_VARIABLE
 from hub.core.errors import InvalidRequest, ModelError, PromptTooLong
 from hub.core.events import Event, Events, Progress
+from hub.core.info import ModelInfo
 from hub.core.messages import Media
 from hub.core.openai_json import Json, chat_body
 from hub.core.options import LoadOptions
@@ -24,31 +26,39 @@ _LLAMA_CPP_NAMES = {"repetition_penalty": "repeat_penalty", "thinking_token_budg
 _GAVE_UP = ("abort", "error")
 
 
-def remote_models(url: str) -> list[str]:
-    """The names of the models that a server offers."""
-    return [card.id for card in list_cards(_connect(url))]
+def remote_models(options: LoadOptions) -> list[str]:
+    """The names of the models that the server at `options.engine` offers."""
+    return [served.id for served in list_models(_connect(options.engine))]
 
 
-def open_remote(name: str, options: LoadOptions) -> "RemoteBackend":
-    """The model of that name on the server at `options.engine`."""
+def open_remote(name: str, options: LoadOptions, host: BackendHost) -> Opening:
+    """The model of that name on the server. It takes none of this machine's memory."""
     if options.quant != "none":
         raise InvalidRequest("A remote engine chooses its own precision. Leave the quantization at none.")
+    yield Progress("load")
     return RemoteBackend(name, _connect(options.engine), options)
+
+
+LOADER = BackendLoader(open_remote, remote_models)
 
 
 def _connect(url: str) -> Connection:
     return Connection(url, os.environ.get(KEY_VARIABLE, ""))
 
 
-class RemoteBackend:
+class RemoteBackend(Backend):
     """The server renders the template, samples, and parses reasoning and calls. Media are decoded on our side."""
 
     def __init__(self, name: str, connection: Connection, options: LoadOptions) -> None:
         self._connection = connection
         self._options = options
-        self._card = find_card(connection, name)
-        info = describe(connection, name, self._card)
-        self.info = replace(info, vision=info.vision and not options.text_only)
+        self._served = find_model(connection, name)
+        info = describe(connection, name, self._served)
+        self._info = replace(info, vision=info.vision and not options.text_only)
+
+    @property
+    def info(self) -> ModelInfo:
+        return self._info
 
     def generate(self, request: Request) -> Events:
         """Only the server can count a prompt, so shorter ones are offered until it takes one."""
@@ -70,15 +80,6 @@ class RemoteBackend:
                 yield first
                 yield from events
                 return
-
-    def measure(self, request: Request) -> None:
-        """OpenAI's API has no way to ask."""
-
-    def read_ahead(self, request: Request) -> None:
-        """The server reads a picture only when it is asked about it."""
-
-    def close(self) -> None:
-        """The memory is the server's."""
 
     def _exchange(self, request: Request, parts: dict[Media, list[Json]]) -> Events:
         answer = StreamedAnswer()
@@ -102,9 +103,9 @@ class RemoteBackend:
         logprobs = None if request.inspect else request.logprobs
         processor_kwargs = {**self._options.processor_kwargs, **request.processor_kwargs}
         sent = replace(request, logprobs=logprobs, processor_kwargs=processor_kwargs)
-        body = chat_body(self._card.id, sent, parts.__getitem__)
+        body = chat_body(self._served.id, sent, parts.__getitem__)
         body |= {"stream": True, "stream_options": {"include_usage": True}}
-        if self._card.owned_by != LLAMA_CPP:
+        if self._served.owned_by != LLAMA_CPP:
             return body
         if processor_kwargs:
             raise InvalidRequest("llama.cpp takes no processor options. Leave them out, and choose a detail instead.")

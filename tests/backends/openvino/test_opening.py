@@ -3,21 +3,21 @@ import sys
 
 import pytest
 
-from hub.backends.opening import open_backend
-from hub.backends.openvino import devices, needs_openvino
+from hub.backends.openvino import devices
+from hub.backends.openvino.opening import needs_openvino
+from hub.backends.registry import open_backend
 from hub.core.errors import InvalidRequest, ModelError
 from hub.core.options import LoadOptions
-from hub.engine.inline import InlineRunner
+from tests.backends.hosts import open_with
 
 
-class NoRoom:
-    def make(self, needed_bytes):
-        pytest.fail("a refused model must not push others out of memory")
+def no_room(needed_bytes):
+    pytest.fail("a refused model must not push others out of memory")
 
 
 def refusal(folder, **options):
     with pytest.raises((InvalidRequest, ModelError)) as refused:
-        list(open_backend(str(folder), LoadOptions(**options), InlineRunner(), NoRoom()))
+        open_with(open_backend, folder, LoadOptions(**options), no_room)
     return str(refused.value)
 
 

@@ -8,15 +8,16 @@ from dataclasses import replace
 
 import pytest
 
-from hub.backends.openvino import devices, open_openvino
+from hub.backends.openvino import devices
+from hub.backends.openvino.opening import open_openvino
 from hub.cli import main
 from hub.core.errors import InvalidRequest, ModelError, PromptTooLong
 from hub.core.events import Notice, Prompted, TextDelta, collect
-from hub.core.generators import drain
 from hub.core.messages import Message
 from hub.core.options import LoadOptions
 from hub.core.request import Request, Sampling
 from hub.media import read_file
+from tests.backends.hosts import open_with
 from tests.backends.openvino import conversions
 from tests.media.files import SAMPLES
 
@@ -48,7 +49,7 @@ def compiled_cache(tmp_path_factory):
 
 
 def opened(folder, options):
-    return closing(drain(open_openvino(str(folder), options, lambda needed: None)))
+    return closing(open_with(open_openvino, folder, options))
 
 
 @pytest.fixture(scope="module", params=[CPU, NPU], ids=["cpu", "npu"])

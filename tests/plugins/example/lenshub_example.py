@@ -19,6 +19,27 @@ def read_call(text, tools):
     return [(name, json.loads(arguments))]
 
 
+class Parrot(hub.Backend):
+    """Says the last message again, a word at a time."""
+
+    info = hub.ModelInfo(name="polly", context_length=4096, path="parrot", placement={"cpu": 1000})
+
+    def generate(self, request):
+        words = request.messages[-1].text.split()
+        for word in words:
+            yield hub.TextDelta(f"{word} ")
+        yield hub.Finished("stop", len(words), len(words))
+
+
+def open_parrot(name, options, host):
+    if name != Parrot.info.name:
+        raise hub.ModelError(f"There is no parrot named {name}. Choose polly.")
+    yield hub.Progress("load")
+    host.make_room(Parrot.info.memory_bytes)
+    return Parrot()
+
+
+parrot = hub.BackendLoader(open_parrot, default_models=lambda options: ["polly"])
 family = hub.Family(inputs=CaptionedInputs, ocr_prompts={"text": "<read>"})
 scratchpad = hub.ReasoningFormat("[notes]", "[/notes]")
 bang = hub.ToolFormat("!call", "!end", read_call)
