@@ -2,7 +2,7 @@
 
 import logging
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import BinaryIO
@@ -62,8 +62,11 @@ def decode(image: ImageFile, name: str, area: int = KEPT_PICTURE_PIXELS) -> Pixe
 
 def _identify(file: BinaryIO) -> ImageFile | None:
     """Photos go around `Image.open`, whose limit on pixels is set for the whole process, and below a phone's."""
-    heif = [HeifImageFile] if is_supported(file) else []
-    for read in (JpegImageFile, PngImageFile, partial(Image.open, formats=_OTHER_FORMATS), *heif):
+    readers: list[Callable[[BinaryIO], ImageFile]] = [JpegImageFile, PngImageFile]
+    readers.append(partial(Image.open, formats=_OTHER_FORMATS))
+    if is_supported(file):  # Its reader takes in the whole file before it looks.
+        readers.append(HeifImageFile)
+    for read in readers:
         file.seek(0)
         try:
             return read(file)

@@ -37,7 +37,7 @@ def without_towers(model_class: type[PreTrainedModel]) -> type[PreTrainedModel]:
     Its models are of `model_class` itself, since transformers finds a model's renamed weights by its class's name.
     """
 
-    class TextOnly(model_class):  # type: ignore[valid-type, misc]
+    class TextOnly(model_class):
         def __new__(cls, config: PreTrainedConfig) -> PreTrainedModel:
             model = model_class(config)
             for name, tower in towers(model).items():
