@@ -26,6 +26,7 @@ from hub.models.needs import Needs
 from hub.models.placement import DeviceMap, bytes_by_device, main_device, plan_devices, weight_budgets
 from hub.models.quantization import bitsandbytes_config, skipped_modules
 from hub.models.sizing import Packed, measure, packed_layers
+from hub.models.tokenizers import restore_published
 
 __all__ = ["load_model", "release_memory"]
 
@@ -80,6 +81,7 @@ def _load_readers(
     # Without its files, transformers builds a tokenizer that knows only the special tokens.
     if len(tokenizer) <= len(tokenizer.added_tokens_decoder):
         raise ModelError("This model comes without its tokenizer's files. Choose another copy of it.")
+    restore_published(tokenizer, checkpoint.folder)
     return tokenizer, processor
 
 

@@ -1,11 +1,17 @@
 """A model's tokenizer, without the model. Neither torch nor transformers is imported."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hub.core.events import Progress
 from hub.tokenizer import Tokenizer, read_tokenizer
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
 
 
 def load_tokenizer(
@@ -30,3 +36,16 @@ def locate_tokenizer(model: str, report: Callable[[Progress], object] = lambda p
     from hub.hf import fetch_tokenizer, parse_model  # The Hub's client is slow to import.
 
     return drain(fetch_tokenizer(parse_model(model)), report)
+
+
+def restore_published(tokenizer: PreTrainedTokenizerBase, folder: Path) -> None:
+    """Makes transformers' tokenizer cut text as the folder's `tokenizer.json` does, and so as `load_tokenizer` does.
+
+    A tokenizer class takes only the vocabulary from that file, and puts its own steps around it. The model was
+    trained with the file's: SmolLM2's splits digits, and `GPT2Tokenizer` does not.
+    """
+    file, rebuilt = folder / "tokenizer.json", getattr(tokenizer, "backend_tokenizer", None)
+    if rebuilt is not None and file.is_file():
+        published = read_tokenizer(file).backend
+        for step in ("normalizer", "pre_tokenizer", "model", "decoder"):
+            setattr(rebuilt, step, getattr(published, step))

@@ -53,6 +53,8 @@ class Tokenizing:
         templated = templated and bool(tokenizer.chat_template)
         prompt = _as_prompt(tokenizer, text) if templated else text
         ids = tokenizer.encode(prompt, parse_special=parse_special)
+        if templated:
+            ids = _with_bos(tokenizer, ids)
         pieces = tuple(Piece(i, tokenizer.piece(i), tokenizer.is_special(i)) for i in ids)
         return Tokenized(pieces, len(prompt), len(tokenizer), templated)
 
@@ -65,3 +67,9 @@ def _as_prompt(tokenizer: Tokenizer, text: str) -> str:
         return renderer.render([{"role": "user", "content": content}])
     except REFUSALS as error:
         raise InvalidRequest(f"The model's chat template fails on this message: {error}. Turn it off.") from error
+
+
+def _with_bos(tokenizer: Tokenizer, ids: list[int]) -> list[int]:
+    """As in a prompt, the BOS that the tokenizer calls for is added unless the template has written it."""
+    bos = tokenizer.bos_id
+    return [bos, *ids] if bos is not None and tokenizer.backend.encode("").ids[:1] == [bos] != ids[:1] else ids

@@ -12,6 +12,7 @@ from hub.core.options import LoadOptions
 from hub.core.request import Sampling
 from hub.models.generation import default_sampling
 from hub.models.sizing import UNSTATED_CONTEXT
+from hub.models.tokenizers import restore_published
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Export:
             template = _json(folder / "chat_template.json").get("chat_template") or tokenizer.chat_template
         except (OSError, ValueError) as error:
             raise ModelError(f"This OpenVINO model's config or tokenizer cannot be read: {error}") from error
+        restore_published(tokenizer, folder)
         text = config.get("text_config") or config.get("llm_config") or config
         declared = (generation.get("eos_token_id"), text.get("eos_token_id"), tokenizer.eos_token_id)
         end_ids = {id_ for ids in declared for id_ in (ids if isinstance(ids, list) else [ids]) if id_ is not None}
