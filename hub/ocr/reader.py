@@ -14,10 +14,10 @@ from hub.core.messages import Detail, Image, Message
 from hub.core.request import Request, Sampling
 from hub.media import Page, picture
 from hub.media.limits import within
-from hub.ocr.loops import without_loop
 from hub.ocr.results import PageResult
 from hub.ocr.tasks import prompt_for
 from hub.output.boxes import find_boxes
+from hub.output.loops import LOOPED, without_loop
 from hub.service import Caller, ModelSpec, Service
 
 logger = logging.getLogger(__name__)
@@ -27,7 +27,6 @@ LOOP_NOTICE = "The model began to repeat itself, and was cut off there. Crop a s
 LENGTH_NOTICE = "The token limit cut this page off. Crop a smaller region to read the rest."
 
 _FULL_PAGE_PIXELS = 2_200_000  # A4 at 150 dots an inch.
-_CHARACTERS_BETWEEN_LOOP_CHECKS = 400
 _HEARTBEAT_SECONDS = 0.2
 
 
@@ -87,15 +86,9 @@ class PageReader:
         yield from (replace(result, progress=step) for step in self.service.load(self.caller, self.spec))
         info = self._info()
         request = self._request(image, info)
-        checked = 0
         with closing(self._generate(request)) as events:
             for event in events:
                 result = _with_event(result, event)
-                if len(result.answer) - checked >= _CHARACTERS_BETWEEN_LOOP_CHECKS:
-                    checked = len(result.answer)
-                    if (cut := without_loop(result.answer, at_limit=False)) is not None:
-                        result = replace(result, answer=cut, notices=(*result.notices, LOOP_NOTICE))
-                        break
                 yield result
         if self.task == "spotting":
             seen = self.service.measure(self.caller, self.spec, request) if info.box_scale != "per-mille" else None
@@ -142,10 +135,11 @@ def _with_event(result: PageResult, event: Event) -> PageResult:
             return replace(result, progress=event)
         case TextDelta(text):
             return replace(result, answer=result.answer + text, progress=Progress("answer"))
+        case Notice() if event == LOOPED:
+            cut = without_loop(result.answer, at_limit=True)  # None, if it was the reasoning that looped.
+            return replace(result, answer=result.answer if cut is None else cut, notices=(*result.notices, LOOP_NOTICE))
         case Notice(text):
             return replace(result, notices=(*result.notices, text))
-        case Finished("length"):
-            if (cut := without_loop(result.answer, at_limit=True)) is not None:
-                return replace(result, answer=cut, notices=(*result.notices, LOOP_NOTICE))
+        case Finished("length") if LOOP_NOTICE not in result.notices:
             return replace(result, notices=(*result.notices, LENGTH_NOTICE))
     return result

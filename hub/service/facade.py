@@ -20,6 +20,7 @@ from hub.core.request import Request
 from hub.core.settings import Settings
 from hub.engine.protocol import Runner
 from hub.media import Page, ReadOptions, list_pages, read_file
+from hub.output.loops import cut_loops
 from hub.service.access import Access, Caller, require_owner
 from hub.service.admission import Admission
 from hub.service.budgets import pool_budget, request_budget
@@ -133,7 +134,7 @@ class Service:
             with self._admission.admit(caller, request) as ticket, self._pool.hold(spec) as waiting:
                 backend = yield from waiting
                 allowed = self._checked(caller, spec, backend, request)
-                with closing(backend.generate(allowed)) as events:
+                with closing(cut_loops(backend.generate(allowed), allowed, backend.measure)) as events:
                     for event in events:
                         if self._closed:
                             raise ShuttingDown
