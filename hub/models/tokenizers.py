@@ -49,3 +49,4 @@ def restore_published(tokenizer: PreTrainedTokenizerBase, folder: Path) -> None:
         published = read_tokenizer(file).backend
         for step in ("normalizer", "pre_tokenizer", "model", "decoder"):
             setattr(rebuilt, step, getattr(published, step))
+        rebuilt.add_tokens([token for _, token in sorted(published.get_added_tokens_decoder().items())])

@@ -10,6 +10,7 @@ import tokenizers
 from tokenizers import AddedToken, normalizers
 
 from hub.core.errors import ModelError
+from hub.core.token_bytes import SENTENCEPIECE_SPACE
 from hub.tokenizer.bpe import Merge, build_bpe, can_apply, parse_merge
 from hub.tokenizer.rules import split_rule
 from hub.tokenizer.tokenizer import Tokenizer
@@ -78,7 +79,17 @@ def _finish(backend: tokenizers.Tokenizer, config: Mapping[str, Any], folder: Pa
     listed = [*(config[role] for role in names), *(others.values() if isinstance(others, dict) else others)]
     present = {token.content: token for token in backend.get_added_tokens_decoder().values()}
     backend.add_special_tokens([present.get(_content(entry)) or _added_token(entry) for entry in listed if entry])
+    if backend.normalizer and backend.normalizer.normalize_str("a").startswith(SENTENCEPIECE_SPACE):
+        _match_verbatim(backend)
     return Tokenizer(backend, names, _chat_template(folder, config))
+
+
+def _match_verbatim(backend: tokenizers.Tokenizer) -> None:
+    """Early Llama files normalize control tokens too, so that `</s>` would count only after a space."""
+    controls = [token for token in backend.get_added_tokens_decoder().values() if token.special and token.normalized]
+    backend.add_special_tokens(
+        [AddedToken(token.content, lstrip=token.lstrip, rstrip=token.rstrip, normalized=False) for token in controls]
+    )
 
 
 def _config(folder: Path) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 import transformers as tf
-from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers
+from tokenizers import AddedToken, Tokenizer, decoders, models, normalizers, pre_tokenizers
 
 from hub.core.generators import drain
 from hub.core.options import LoadOptions
@@ -48,6 +48,16 @@ def test_every_step_that_a_class_replaces_is_restored(tmp_path, tokenizer_class)
     restore_published(tokenizer, tmp_path)
     assert tokenizer.encode(text, add_special_tokens=False) == expected == published.encode(text).ids
     assert tokenizer.decode(expected) == text.lower()
+
+
+def test_an_early_llama_files_end_token_counts_right_after_a_word(tmp_path):
+    published = Tokenizer(models.BPE({"<unk>": 0, "<s>": 1, "</s>": 2, "▁": 3, "a": 4}, [], unk_token="<unk>"))
+    published.normalizer = normalizers.Sequence([normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")])
+    published.add_special_tokens([AddedToken(name, normalized=True) for name in ("<unk>", "<s>", "</s>")])
+    published.save(str(tmp_path / "tokenizer.json"))
+    tokenizer = tf.LlamaTokenizer.from_pretrained(tmp_path)
+    restore_published(tokenizer, tmp_path)
+    assert tokenizer.encode("a</s>", add_special_tokens=False) == shown(tmp_path, "a</s>") == [3, 4, 2]
 
 
 def test_a_processor_gets_the_published_tokenizer_too(tmp_path):
