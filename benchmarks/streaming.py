@@ -43,7 +43,7 @@ def streaming(runner: Runner) -> Iterator[Row]:
         bare, api, page = best_of(
             lambda: tokens / seconds(lambda: finished(backend.generate(request))),
             partial(served, partial(_through_api, client)),
-            partial(served, partial(_through_page, client, listeners["chat_send"]["id"])),
+            partial(served, partial(_through_page, client, listeners["chat_answer"]["id"])),
         )
     yield speed_row("streaming through the API, 8-bit", [api, bare], "adapter", 0.9)
     yield speed_row("streaming through the page, 8-bit", [page, bare], "adapter", 0.9)
@@ -66,8 +66,9 @@ def _through_api(client: httpx.Client) -> None:
 def _through_page(client: httpx.Client, listener: int) -> None:
     """What a browser does in a new tab, without drawing anything."""
     session = {"session_hash": uuid.uuid4().hex}
-    draft = {"text": TASK, "settings": {"max_tokens": str(TOKENS), "temperature": "0"}}
-    event = {"fn_index": listener, "data": [draft, TEXT_MODEL, QUANT, None], **session}
+    settings = {"max_tokens": str(TOKENS), "temperature": "0"}
+    draft = {"action": "send", "text": TASK, "model": TEXT_MODEL, "quant": QUANT, "settings": settings}
+    event = {"fn_index": listener, "data": [], "event_data": draft, **session}
     client.post("/gradio_api/queue/join", json=event).raise_for_status()
     with client.stream("GET", "/gradio_api/queue/data", params=session) as response:
         for line in response.iter_lines():

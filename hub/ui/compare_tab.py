@@ -17,6 +17,7 @@ from hub.service import Caller, ModelSpec, Service
 from hub.ui.comparison import Round, Side
 from hub.ui.controls import ModelPicker, html_view, showing_errors
 from hub.ui.identity import identify
+from hub.ui.page_load import PageLoad
 from hub.ui.surrogates import mended
 from hub.ui.theme import static_text
 from hub.ui.views import message_html, render
@@ -36,15 +37,11 @@ class Comparison:
     running: Round | None = None
 
 
-def build(service: Service, page: gr.Blocks) -> None:
-    CompareTab(service, page)
-
-
 class CompareTab:
-    def __init__(self, service: Service, page: gr.Blocks) -> None:
+    def __init__(self, service: Service, page_load: PageLoad) -> None:
         self._service = service
         with gr.Row(elem_id="compare-sides"):
-            self._choices = [self._build_side(page, position) for position in range(2)]
+            self._choices = [self._build_side(page_load, position) for position in range(2)]
         with gr.Accordion("Settings for both", open=False):
             self._system = gr.Textbox(service.settings.system_prompt, label="System prompt", max_lines=6)
             with gr.Row():
@@ -73,11 +70,11 @@ class CompareTab:
         self._box.stop(_stop, self._state, api_name="compare_stop", **quiet)
         clear.click(_clear, self._state, [self._state, *views], api_name="compare_clear", **quiet)
 
-    def _build_side(self, page: gr.Blocks, position: int) -> list[gr.Dropdown]:
+    def _build_side(self, page_load: PageLoad, position: int) -> list[gr.Dropdown]:
         """The second side starts on the second named model, or else on the first at low detail."""
         named, letter = list(self._service.access.named), "AB"[position]
         with gr.Row(elem_id=f"compare-{letter.lower()}"):
-            picker = ModelPicker(self._service, page, f"Model {letter}", compact=True)
+            picker = ModelPicker(self._service, page_load, f"Model {letter}", compact=True)
             picker.name.value = named[position] if position < len(named) else picker.name.value
             start = "auto" if position < len(named) else "low"
             detail = gr.Dropdown(_DETAILS, value=start, label="Detail", filterable=False, container=False)

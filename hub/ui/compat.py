@@ -34,6 +34,11 @@ def listener_request(request: Request) -> gr.Request:
     return gr.Request(request, user, anyio.from_thread.run(request.json)["session_hash"])
 
 
+def event_payload(event: gr.EventData) -> Any:
+    """Whatever a script gave to `trigger`, whole and of any shape."""
+    return event._data
+
+
 def state_value(request: gr.Request, state: gr.State) -> Any:
     """The calling page's own copy of a state, which gradio gives only to listeners that name it as an input."""
     values = request.request.app.state_holder[request.session_hash]

@@ -12,7 +12,7 @@ import gradio as gr
 from hub.core.errors import LenshubError
 from hub.models.catalog import SUGGESTIONS
 from hub.service import Caller, Service
-from hub.ui.identity import identify
+from hub.ui.page_load import PageLoad
 
 # "Full" is 16 or 32 bits, as the hardware and --dtype have it.
 QUANTS = (("Full", "none"), ("8-bit", "8bit"), ("4-bit", "4bit"))
@@ -37,14 +37,13 @@ class ModelPicker:
     """A model and its quantization. The owner gets suggestions and may type any name; a visitor gets the named models.
 
     Give `inputs` to a listener, and the two values to `service.spec`. The service decides who may use what.
-    `filled` is the listener that fills in the choices when the page opens. Without `precision` there is only
-    the name, and without `preset` that starts empty.
+    Without `precision` there is only the name, and without `preset` that starts empty.
     """
 
     def __init__(
         self,
         service: Service,
-        page: gr.Blocks,
+        page_load: PageLoad,
         label: str = "Model",
         *,
         vision: bool = False,
@@ -70,12 +69,9 @@ class ModelPicker:
                 **looks,
             )
         self.inputs = [self.name, self.quant]
-        self.filled = page.load(self._offer, outputs=self.inputs, show_progress="hidden", api_name="offer_models")
+        page_load.update(self.name, lambda caller: {"choices": self._choices(caller)})
+        page_load.update(self.quant, lambda caller: {"interactive": caller.owner})
 
-    def choices(self, caller: Caller) -> list[str]:
+    def _choices(self, caller: Caller) -> list[str]:
         known = [status.spec.name for status in self._service.models(caller)]
         return list(dict.fromkeys(known + self._suggested if caller.owner else known))
-
-    def _offer(self, request: gr.Request) -> tuple[dict[str, Any], dict[str, Any]]:
-        caller = identify(self._service, request)
-        return gr.update(choices=self.choices(caller)), gr.update(interactive=caller.owner)

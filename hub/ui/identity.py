@@ -12,7 +12,7 @@ OWNER_COOKIE = "lenshub-owner"
 
 def identify(service: Service, request: gr.Request) -> Caller:
     """The caller of a handler. A client that keeps no cookies is known only by its session."""
-    return identify_by_cookies(service, request.request.cookies, request.username, request.session_hash or "")
+    return identify_by_cookies(service, dict(request.cookies), request.username, request.session_hash or "")
 
 
 def identify_by_cookies(service: Service, cookies: Mapping[str, str], user: str | None, session: str = "") -> Caller:

@@ -18,6 +18,7 @@ from hub.service.access import require_owner
 from hub.service.model_hub import Found, suggestions
 from hub.ui.controls import html_view, showing_errors
 from hub.ui.identity import identify
+from hub.ui.page_load import PageLoad
 from hub.ui.theme import static_text
 from hub.ui.views import notice_html, render
 
@@ -26,29 +27,29 @@ SIZES = (("Any size", 0), *((f"Up to {billions}B", billions * 10**9) for billion
 ORDERS = (("Popular", "downloads"), ("Liked", "likes"), ("Trending", "trending"))
 
 
-def build(service: Service, page: gr.Blocks) -> None:
+def build(service: Service, page_load: PageLoad) -> None:
     if service.settings.options.is_remote:
         html_view(notice_html("The models are on the server that --engine names, so there are none to manage here."))
         return
-    tab = _Tab(service)
+    handlers = ModelHandlers(service)
     with gr.Row(elem_id="models"):
         with gr.Column(elem_id="models-finder", min_width=0):
             form = _search_form()
             results = html_view(render("models/results.html", found=suggestions(Query()), named=""))
-        with gr.Column(elem_id="models-shelf", min_width=0):
+        with gr.Column(elem_id="models-local", min_width=0):
             card = html_view(render("models/card.html", name=""), elem_id="models-card")
-            shelves = html_view()
+            inventory = html_view()
     controls = html_view({}, html_template=render("models/confirm.html"), js_on_load=static_text("models.js"))
 
     quietly = {"show_progress": "hidden", "trigger_mode": "always_last"}
     changes = [form[0].submit, *(dropdown.input for dropdown in form[1:])]
-    gr.on(changes, tab.search, form, results, api_name="models_search", **quietly)
-    controls.describe(tab.describe, controls, card, api_name="models_describe", **quietly)
-    controls.refresh(tab.refresh, None, shelves, api_name="models_refresh", **quietly)
-    for name, action in tab.actions.items():
+    gr.on(changes, handlers.search, form, results, api_name="models_search", **quietly)
+    controls.describe(handlers.describe, controls, card, api_name="models_describe", **quietly)
+    controls.refresh(handlers.refresh, None, inventory, api_name="models_refresh", **quietly)
+    for name, action in handlers.actions.items():
         listen = getattr(controls, name)
-        handler = tab.handler(name, action)
-        listen(handler, controls, shelves, api_name=f"models_{name}", show_progress="hidden", trigger_mode="multiple")
+        handler = handlers.handler(name, action)
+        listen(handler, controls, inventory, api_name=f"models_{name}", show_progress="hidden", trigger_mode="multiple")
 
 
 def _search_form() -> list[Any]:
@@ -63,8 +64,8 @@ def _search_form() -> list[Any]:
     return [text, *filters]
 
 
-class _Tab:
-    """The handlers. What the script sends holds each action's subject under the action's name."""
+class ModelHandlers:
+    """What the script sends holds each action's subject under the action's name."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
@@ -106,13 +107,11 @@ class _Tab:
     def refresh(self, request: gr.Request) -> str:
         caller = self._owner(request)
         downloads = [download for download in self._model_hub.downloads(caller) if download.state != "finished"]
-        residents = [status for status in self._service.models(caller) if status.state in ("loading", "ready")]
+        loaded = [status for status in self._service.models(caller) if status.state in ("loading", "ready")]
         arriving = {download.name for download in downloads if download.state == "running"}
-        arriving |= {status.spec.name for status in residents if status.progress}
+        arriving |= {status.spec.name for status in loaded if status.progress}
         stored = [model for model in self._model_hub.stored(caller) if model.complete or model.name not in arriving]
-        return render(
-            "models/shelves.html", downloads=downloads, residents=residents, stored=stored, busy=bool(arriving)
-        )
+        return render("models/inventory.html", downloads=downloads, loaded=loaded, stored=stored, busy=bool(arriving))
 
     def handler(self, name: str, action: Callable[[Caller, str, str], object]) -> Callable[[Any, gr.Request], str]:
         def handle(sent: Any, request: gr.Request) -> str:

@@ -18,6 +18,7 @@ from hub.service import Service
 from hub.ui.controls import ModelPicker, html_view, showing_errors
 from hub.ui.identity import identify
 from hub.ui.ocr_run import OcrRun
+from hub.ui.page_load import PageLoad
 from hub.ui.theme import static_text
 from hub.ui.views import render
 
@@ -27,19 +28,15 @@ MAX_PAGES = 100
 _WITH_REGION = "(...inputs) => [document.querySelector('#ocr-preview .sheet')?.region ?? null, ...inputs.slice(1)]"
 
 
-def build(service: Service, page: gr.Blocks) -> None:
-    OcrTab(service, page)
-
-
 class OcrTab:
-    def __init__(self, service: Service, page: gr.Blocks) -> None:
+    def __init__(self, service: Service, page_load: PageLoad) -> None:
         self._service = service
         with gr.Row(elem_id="ocr-form"):
             with gr.Column(min_width=300):
                 files = gr.File(label="Pictures and PDFs", file_count="multiple", height=150, elem_id="ocr-files")
                 preview = html_view(elem_id="ocr-preview", js_on_load=static_text("ocr.js"))
             with gr.Column(min_width=300):
-                picker = ModelPicker(service, page, vision=True)
+                picker = ModelPicker(service, page_load, vision=True)
                 with gr.Row():
                     task = gr.Dropdown(_labelled(TASKS), label="Task", filterable=False, min_width=90)
                     detail = gr.Dropdown(_labelled(get_args(Detail)), label="Detail", filterable=False, min_width=90)

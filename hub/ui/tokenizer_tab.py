@@ -14,6 +14,7 @@ from hub.service import Service
 from hub.service.tokenizing import Piece
 from hub.ui.controls import ModelPicker, html_view
 from hub.ui.identity import identify
+from hub.ui.page_load import PageLoad
 from hub.ui.surrogates import mended
 from hub.ui.views import error_html, render
 
@@ -33,7 +34,7 @@ class Chip:
     ends_line: bool
 
 
-def build(service: Service, page: gr.Blocks) -> None:
+def build(service: Service, page_load: PageLoad) -> None:
     text = gr.Textbox(label="Text", placeholder="Type or paste a text to see its tokens", lines=4, max_lines=10)
     with gr.Row(elem_id="tokenizer-options"):
         option: dict[str, Any] = {"container": False, "scale": 0, "min_width": 0}
@@ -44,17 +45,19 @@ def build(service: Service, page: gr.Blocks) -> None:
     with gr.Row():
         for side in (0, 1):
             with gr.Column(min_width=300):
-                Side(service, page, side, [text, templated, parse_special])
+                TokenColumn(service, page_load, side, [text, templated, parse_special])
 
 
-class Side:
+class TokenColumn:
     """One model's column, redrawn whenever its model or one of the `shared` inputs changes."""
 
-    def __init__(self, service: Service, page: gr.Blocks, side: int, shared: list[Any]) -> None:
+    def __init__(self, service: Service, page_load: PageLoad, side: int, shared: list[Any]) -> None:
         self._service = service
         self._render = partial(render, "tokenizer.html")
         is_first = side == 0
-        picker = ModelPicker(service, page, "Model" if is_first else "Compare with", precision=False, preset=is_first)
+        picker = ModelPicker(
+            service, page_load, "Model" if is_first else "Compare with", precision=False, preset=is_first
+        )
         view = html_view(self._render(has_model=is_first), elem_id=f"tokens-{side}")
         inputs = [picker.name, *shared]
         changes = [control.change for control in inputs]

@@ -53,8 +53,8 @@ def test_from_a_search_to_a_chat_and_back_to_an_empty_disk(stand_in, scripted_ap
     expect(page.locator("#chat").get_by_label("Model", exact=True)).to_have_value("acme/tiny")
     expect(page.locator("#chat")).to_be_visible()
     page.get_by_role("tab", name="Models").click()
-    resident = memory.get_by_role("listitem").filter(has_text="acme/tiny")
-    expect(resident).to_contain_text("1.0 MB on cpu")
+    loaded = memory.get_by_role("listitem").filter(has_text="acme/tiny")
+    expect(loaded).to_contain_text("1.0 MB on cpu")
     assert [options.quant for options in tiny.loads] == ["4bit"]
 
     def delete(answer):
@@ -63,8 +63,8 @@ def test_from_a_search_to_a_chat_and_back_to_an_empty_disk(stand_in, scripted_ap
 
     delete("Delete")
     expect(page.get_by_text("Unload it, and then delete it.")).to_be_visible()
-    button(resident, "Unload").click()
-    expect(resident).to_have_count(0)
+    button(loaded, "Unload").click()
+    expect(loaded).to_have_count(0)
     delete("Keep")
     delete("Delete")
     expect(disk).to_contain_text("Nothing is downloaded yet.")

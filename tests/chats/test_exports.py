@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image as Pil
 
-from hub.chats.archive import from_json
-from hub.chats.exports import to_code, to_json, to_markdown
+from hub.chats.archive import from_json, to_json
+from hub.chats.snippet import to_code
+from hub.chats.transcript import to_markdown
 from hub.core.errors import InvalidRequest, TooLarge
 from hub.core.messages import Message
 from hub.media import picture

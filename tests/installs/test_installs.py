@@ -10,6 +10,7 @@ from gradio_client.exceptions import AppError
 from playwright.sync_api import expect
 
 from tests.browser.chatting import Chat
+from tests.chat_client import ChatClient
 from tests.installs.conftest import SAMPLES, run
 from tests.processes import serving_process
 from tests.real_models import TEXT_MODEL, VISION_MODEL
@@ -52,9 +53,9 @@ def test_an_exported_space_answers_about_a_picture_and_refuses_a_visitor(clean, 
             for action in ("describe", "download", "erase", "release"):
                 with pytest.raises(AppError, match="Only the owner"):
                     visitor.predict({action: {"name": "acme/absent", "quant": "none"}}, api_name=f"/models_{action}")
+        with httpx.Client(base_url=url, timeout=120) as http:
             for model, quant in ((TEXT_MODEL, "none"), (str(space), "none"), (VISION_MODEL, "4bit")):
-                job = visitor.submit({"text": "Hello"}, model, quant, api_name="/chat_send")
-                assert "Only the owner" in str(list(job))
+                assert "Only the owner" in ChatClient(http).do("send", text="Hello", model=model, quant=quant)
     assert not [file for file in tmp_path.rglob("*") if file.is_file() and QUESTION.encode() in file.read_bytes()]
 
 

@@ -73,8 +73,8 @@ def test_gradios_routes_that_fetch_or_publish_are_closed(public, route):
 
 
 def test_a_handler_cannot_be_called_around_the_queue(public):
-    body = {"data": [{}, "test/scripted", "none", None], "session_hash": "visit"}
-    assert browser(public.url).post("/gradio_api/run/chat_start", json=body).status_code == 404
+    body = {"data": [], "session_hash": "visit"}
+    assert browser(public.url).post("/gradio_api/run/chat_answer", json=body).status_code == 404
 
 
 def test_a_visitor_cannot_fetch_a_local_file_or_list_uploads(public, tmp_path):

@@ -1,4 +1,4 @@
-"""Every endpoint of the page, called with gradio_client. They are read from its config, so none can be forgotten."""
+"""Every endpoint of the page, and every action of its Chat tab. Both are listed by the app, so none is forgotten."""
 
 import json
 from contextlib import closing
@@ -17,7 +17,9 @@ from hub.core.settings import VisitorLimits
 from hub.hf import fetch, parse_model
 from hub.hf.fetching import is_complete
 from hub.service import OWNER
+from hub.ui.chat.actions import ANSWERS, BRIEF, LOADS
 from hub.ui.identity import OWNER_COOKIE
+from tests.chat_client import ChatClient
 from tests.scripted import ScriptedBackend, scripted_service
 from tests.serving import serve
 
@@ -27,7 +29,7 @@ OWNERS_WORDS, FILES_WORDS, API_KEY = "the owner's diary", "a private note", "the
 
 
 @dataclass
-class Wish:
+class Attempt:
     """What a caller puts wherever a model, a chat or a file can be named."""
 
     model: str
@@ -36,7 +38,7 @@ class Wish:
     file: Path
 
     def value_for(self, component, endpoint):
-        props, path = component["props"], str(self.file)
+        props = component["props"]
         match component["type"]:
             case "dropdown" if props.get("allow_custom_value"):
                 return self.model
@@ -49,23 +51,20 @@ class Wish:
             case "multimodaltextbox":
                 return {"text": "Hello", "files": []}
             case "html":
-                subject = {"name": self.model, "quant": self.quant}
-                upload = {"id": endpoint, "path": path, "name": "note.txt"}
-                return {
-                    endpoint.partition("_")[2]: subject,
-                    "values": {
-                        "model": self.model,
-                        "quant": self.quant,
-                        "path": path,
-                        "text": "Mine",
-                        "query": "diary",
-                    },
-                    "uploads": [upload] if endpoint == "chat_prepare" else [],
-                    "text": "Hello",
-                    "chat": self.chat,
-                    "target": self.chat,
-                }
+                return {endpoint.partition("_")[2]: {"name": self.model, "quant": self.quant}}
         return props.get("value")
+
+    def draft_for(self, action):
+        upload = {"id": action, "path": str(self.file), "name": "note.txt"}
+        return {
+            "model": self.model,
+            "quant": self.quant,
+            "values": {"path": str(self.file)} if action == "restore" else {"text": "Mine", "query": "diary"},
+            "uploads": [upload] if action in ("attach", "prepare") else [],
+            "text": "Hello",
+            "chat": self.chat,
+            "target": self.chat,
+        }
 
 
 def connect(app, **httpx_kwargs):
@@ -74,14 +73,19 @@ def connect(app, **httpx_kwargs):
     return Client(app.url, httpx_kwargs=httpx_kwargs, **quiet)
 
 
-def call_everything(client, wish):
+def call_everything(client, attempt):
     """All that comes back from each endpoint, as text."""
     components = {component["id"]: component for component in client.config["components"]}
     answers = {}
+    with httpx.Client(base_url=client.src, cookies=client.cookies, timeout=120, verify=False) as http:
+        for action in (*ANSWERS, *LOADS, *BRIEF):
+            answers[f"chat_{action}"] = ChatClient(http).do(action, **attempt.draft_for(action))
     for listener in (listener for listener in client.config["dependencies"] if listener["backend_fn"]):
         name, inputs = listener["api_name"] or str(listener["id"]), (components[i] for i in listener["inputs"])
+        if name in ("chat_answer", "chat_load"):
+            continue
         client.reset_session()
-        values = [wish.value_for(component, name) for component in inputs if component["type"] != "state"]
+        values = [attempt.value_for(component, name) for component in inputs if component["type"] != "state"]
         job = client.submit(*values, fn_index=listener["id"])
         error = job.exception(timeout=120)
         assert error is None or isinstance(error, AppError), f"{name} was not reached: {error!r}"
@@ -111,9 +115,9 @@ def world(stand_in, tmp_path):
 def test_a_visitor_can_chat_read_and_compare_and_nothing_else(world, stand_in, tmp_path):
     app, (named, *others), chat, note = world
     stand_in.calls.clear()
-    wishes = [("named", "none"), ("named", "4bit"), ("acme/stored", "none"), ("acme/unfetched", "none")]
+    attempts = [("named", "none"), ("named", "4bit"), ("acme/stored", "none"), ("acme/unfetched", "none")]
     with closing(connect(app)) as visitor:
-        allowed, *refused = (call_everything(visitor, Wish(*wish, chat.id, note)) for wish in wishes)
+        allowed, *refused = (call_everything(visitor, Attempt(*attempt, chat.id, note)) for attempt in attempts)
 
     for name in ("chat_send", "ocr_read", "compare_send"):
         assert "You said" in allowed[name]
@@ -132,7 +136,7 @@ def test_a_visitor_can_chat_read_and_compare_and_nothing_else(world, stand_in, t
     # The same calls do all of this for the owner, so the checks above can fail.
     cookies = {OWNER_COOKIE: app.service.access.owner_key}
     with closing(connect(app, cookies=cookies)) as owner:
-        told = json.dumps(call_everything(owner, Wish("acme/stored", "4bit", chat.id, note)))
+        told = json.dumps(call_everything(owner, Attempt("acme/stored", "4bit", chat.id, note)))
     assert "s diary" in told
     assert str(tmp_path) in told
     assert others[0].loads

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from hub.chats.exports import to_json
+from hub.chats import Setup
+from hub.chats.archive import to_json
 from hub.core.errors import InvalidRequest, ModelError, TooLarge
 from hub.core.events import Notice
 from hub.core.settings import VisitorLimits
@@ -12,6 +13,7 @@ from hub.service import OWNER, Caller
 from hub.service.chats import Chats
 from hub.service.limits import Limits
 from tests.chats.examples import SETUP, asked, contents, full_chat, noise, stream
+from tests.scripted import ScriptedBackend
 
 ANN = Caller("user:ann", user="ann")
 STRANGER = Caller("browser:1")
@@ -131,3 +133,12 @@ def test_an_import_is_saved_within_the_callers_limits(start, tmp_path):
     assert contents(start().open(OWNER, chats.import_json(OWNER, file).id)) == contents(chat)
     with pytest.raises(TooLarge, match=r"trip\.json is larger than 100 B"):
         chats.import_json(STRANGER, file)
+
+
+@pytest.mark.parametrize("keep", [True, False])
+def test_one_call_answers_a_chat_and_saves_it_if_it_is_to_be_kept(make_service, tmp_path, keep):
+    service, chat = make_service(ScriptedBackend()), asked("hi")
+    list(service.chat(OWNER, chat, Setup(model="test/scripted"), keep=keep))
+    assert (words(chat), chat.path[-1].answer.prompted is not None) == (["You", "said:", "hi"], keep)
+    reopened = Chats(tmp_path, service.limits)
+    assert [words(reopened.open(OWNER, found.id)) for found in reopened.search(OWNER)] == [words(chat)] * keep

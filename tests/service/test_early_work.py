@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from hub.chats.exports import to_json
+from hub.chats.archive import to_json
 from hub.core.errors import Busy
 from hub.media import ReadOptions
 from hub.models.machine import Memory

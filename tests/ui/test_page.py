@@ -10,7 +10,7 @@ from hub.core.errors import Busy
 from hub.ui import build_page
 from tests.scripted import ScriptedBackend, scripted_service
 
-REQUEST = SimpleNamespace(request=SimpleNamespace(cookies={}), username=None, session_hash="visit")
+REQUEST = SimpleNamespace(cookies={}, username=None, session_hash="visit")
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +33,11 @@ def test_a_comparison_takes_half_a_surrogate_pair_and_hands_its_state_to_gradio_
     assert state in first
     assert state in listener.outputs
     assert "You said: Cut \ufffd" in str(later[-1].values())
+
+
+def test_opening_the_page_is_one_call_and_no_queued_event(listeners):
+    opening = [listener for listener in listeners.values() if any(name == "load" for _, name in listener.targets)]
+    assert [listener.queue for listener in opening] == [False]
 
 
 def test_the_ocr_preview_says_that_the_server_is_busy(listeners, service):

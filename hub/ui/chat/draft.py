@@ -25,6 +25,7 @@ class Draft(BaseModel):
     """Whatever is typed or chosen on the tab. All of it is the client's word.
 
     Attributes:
+        action: The name of what to do with it.
         text: The message box.
         settings: The sidebar's fields, as `form` reads them.
         uploads: The files attached since the last message.
@@ -34,8 +35,9 @@ class Draft(BaseModel):
         values: What was typed for the action itself: an edit, a title, a search, the results of tools.
     """
 
+    action: str = ""
     text: str = ""
-    model: str
+    model: str = ""
     quant: Quant = "none"
     settings: dict[str, str] = {}
     uploads: list[Upload] = Field([], max_length=500)
@@ -45,20 +47,16 @@ class Draft(BaseModel):
     values: dict[str, str] = {}
 
     @classmethod
-    def read(cls, sent: Any, model: Any, quant: Any) -> "Draft":
+    def read(cls, sent: Any) -> "Draft":
         try:
-            return cls.model_validate(mended({**sent, "model": model or "", "quant": quant}))
+            return cls.model_validate(mended(sent))
         except (TypeError, ValidationError) as error:
             raise InvalidRequest("The page sent something that the server cannot read. Reload the page.") from error
 
 
 @dataclass(frozen=True)
 class Change:
-    """What the browser should do now: draw these regions again, and act on the `signal` (see `chat.js`).
-
-    `pick` sets the model picker to the session's model.
-    """
+    """What the browser should do now: draw these regions again, and act on the `signal` (see `chat.js`)."""
 
     regions: tuple[Region, ...] = REGIONS
     signal: dict[str, Any] = field(default_factory=dict)
-    pick: bool = False

@@ -47,6 +47,6 @@ def follow_link(session: Session, address: str) -> Iterator[Change]:
     }
     yield Change((), signal)
     session.choose(values.get("model", session.spec.name), values.get("quant", session.spec.options.quant))
-    yield Change(pick=True)
+    yield Change(signal={"choice": session.choice})
     read_setup(fields, session.spec, session.info)
     read_options(fields)

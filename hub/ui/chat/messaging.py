@@ -3,7 +3,7 @@
 import secrets
 import threading
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 
 from hub.chats import Node, Setup
 from hub.core.errors import InvalidRequest, LenshubError
@@ -16,12 +16,19 @@ from hub.ui.chat.tray import Attachment
 from hub.ui.following import follow
 
 
+def attach(session: Session, draft: Draft) -> Iterator[Change]:
+    """Show new files as soon as they are read. `prepare` follows, and may have to wait for the model."""
+    session.tray.adopt(draft.uploads)
+    with suppress(LenshubError):  # `prepare` meets the same refusal, and shows it.
+        session.tray.read(read_options(draft.settings), session.vision)
+    yield Change(("tray",))
+
+
 def prepare(session: Session, draft: Draft) -> Iterator[Change]:
     """While the user types: read new files, start the model on them, and count what the message will cost."""
     session.tray.adopt(draft.uploads)
     try:
         files = session.tray.read(read_options(draft.settings), session.vision)
-        yield Change(("tray",))
         # The draft's model is not chosen here: it may be older than a pick that is under way.
         setup = read_setup(draft.settings, session.spec, session.info)
         session.cost = _look_ahead(session, setup, _question(files, draft.text))

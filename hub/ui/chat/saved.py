@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator
 
 from hub.chats import Conversation
-from hub.chats.exports import to_code, to_json, to_markdown
+from hub.chats.archive import to_json
+from hub.chats.snippet import to_code
+from hub.chats.transcript import to_markdown
 from hub.core.errors import Forbidden, InvalidRequest
 from hub.ui.chat.draft import Change, Draft
 from hub.ui.chat.form import fields_of
 from hub.ui.chat.links import base_address, follow_link
-from hub.ui.chat.picking import watch
+from hub.ui.chat.picking import start_watching
 from hub.ui.chat.session import Session
 from hub.ui.views import render
 
@@ -24,7 +26,7 @@ def arrive(session: Session, draft: Draft) -> Iterator[Change]:
             yield from follow_link(session, draft.address)
     except (InvalidRequest, Forbidden) as refusal:
         session.problem = str(refusal)
-    yield from watch(session)
+    yield start_watching(session)
 
 
 def start(session: Session, _draft: Draft) -> Iterator[Change]:
@@ -34,7 +36,7 @@ def start(session: Session, _draft: Draft) -> Iterator[Change]:
 
 def reopen(session: Session, draft: Draft) -> Iterator[Change]:
     yield _resume(session, session.service.chats.open(session.caller, draft.target))
-    yield from watch(session)
+    yield start_watching(session)
 
 
 def search(session: Session, draft: Draft) -> Iterator[Change]:
@@ -83,4 +85,4 @@ def _resume(session: Session, chat: Conversation) -> Change:
         session.choose(chat.setup.model, chat.setup.quant)
     except Forbidden:
         session.problem = f"This chat was with a model that is not offered here. It goes on with {session.spec.name}."
-    return Change(signal={"settings": fields_of(chat.setup), "follow": True}, pick=True)
+    return Change(signal={"settings": fields_of(chat.setup), "follow": True, "choice": session.choice})

@@ -31,6 +31,7 @@ class Session:
         sending: Held while a message's files are read and it joins the chat.
         stop: Set to end the answer under way.
         read_ahead: What the model was last told to start on.
+        watched: What was under way when the browser last asked.
     """
 
     def __init__(self, service: Service, caller: Caller, examples: Examples, upload_folder: Path) -> None:
@@ -48,6 +49,7 @@ class Session:
         self.sending = threading.Lock()
         self.stop = threading.Event()
         self.read_ahead: object = None
+        self.watched: object = None
         self._infos: dict[str, ModelInfo] = {}
 
     @property
@@ -70,6 +72,11 @@ class Session:
     def answering(self) -> bool:
         answer = self.chat.nodes[self.chat.current].answer if self.chat.current else None
         return answer is not None and answer.state == "streaming"
+
+    @property
+    def choice(self) -> dict[str, str]:
+        """What the picker should show."""
+        return {"model": self.spec.name, "quant": self.spec.options.quant}
 
     def info_of(self, model: str) -> ModelInfo | None:
         """What a model declared, if it has been loaded while this page was open."""

@@ -1,72 +1,32 @@
-"""The tab's components, and the listeners that join the browser's actions to their functions."""
+"""The tab's components, and the two ways in which the browser reaches an action: a call, or a stream."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from typing import Any
 
 import gradio as gr
+from starlette.exceptions import HTTPException
 
-from hub.core.errors import LenshubError
+from hub.core.errors import InvalidRequest, LenshubError
 from hub.service import Caller, Service
 from hub.ui import compat
-from hub.ui.chat import inspection, links, messaging, picking, saved
-from hub.ui.chat.draft import Change, Draft, Region
+from hub.ui.chat.actions import ANSWERS, BACKGROUND, BRIEF, LOADS, Actions, find_action, perform
+from hub.ui.chat.draft import Draft, Region
 from hub.ui.chat.examples import Examples
 from hub.ui.chat.screen import Report
 from hub.ui.chat.session import Session
 from hub.ui.controls import ModelPicker, html_view, showing_errors
 from hub.ui.identity import identify
+from hub.ui.page_load import PageLoad
 from hub.ui.theme import static_text
 from hub.ui.views import render
 
-Action = Callable[[Session, Draft], Iterator[Change]]
-Sessions = dict[Caller, Session]
-Outputs = dict[Any, Any]
-
-ACTIONS: tuple[Action, ...] = (
-    *(
-        messaging.prepare,
-        messaging.detach,
-        messaging.send,
-        messaging.example,
-        messaging.stop,
-        messaging.retry,
-        messaging.edit,
-    ),
-    *(messaging.results, messaging.undo, messaging.version, picking.pick, picking.use, inspection.inspect, links.link),
-    *(saved.arrive, saved.start, saved.reopen, saved.search, saved.rename, saved.delete, saved.restore, saved.export),
-)
-# These follow typing: only the latest matters, and they leave a refusal on show.
-BACKGROUND = (messaging.prepare, saved.search)
-SET_THE_PICKER = (picking.use, saved.arrive, saved.reopen, saved.restore)
-
-_DELIVER = (
-    'watch("value", () => element.dispatchEvent(new CustomEvent("report", {bubbles: true, detail: props.value})))'
-)
-_PICKED = '() => { document.querySelector("#chat").dispatchEvent(new Event("picked")) }'
-_SCRIPTS = ("copy.js", "camera.js", "chat-files.js", "chat-settings.js", "chat.js")
+_SCRIPTS = ("copy.js", "camera.js", "chat-files.js", "chat-settings.js", "chat-server.js", "chat.js")
+_READ_CHOICE = '() => { const { model, quant } = document.querySelector("#chat").choice; return [model, quant] }'
 
 
-def build(service: Service, page: gr.Blocks) -> None:
-    tab = _Tab(service, page)
-    for action in ACTIONS:
-        tab.listen(action)
-    gr.on([dropdown.input for dropdown in tab.picker.inputs], js=_PICKED)
-
-
-def perform(action: Action, session: Session, draft: Draft) -> Generator[Change, None, None]:
-    """Run an action. A refusal is shown above the message box, and changes nothing else."""
-    if action not in BACKGROUND:
-        session.problem = ""
-    try:
-        yield from action(session, draft)
-    except LenshubError as refusal:
-        session.problem = str(refusal)
-        yield Change(signal={"refused": True})
-
-
-class _Tab:
-    def __init__(self, service: Service, page: gr.Blocks) -> None:
+class ChatTab:
+    def __init__(self, service: Service, page_load: PageLoad) -> None:
         self._service = service
         self._examples = Examples(service.settings.examples)
         # gradio gives each page its own copy. The caller is the key, so a page's id opens nothing for anyone else.
@@ -76,44 +36,23 @@ class _Tab:
                 html_view(render("chat/history.html"))
                 _region("chats")
             with gr.Column(elem_id="stage", min_width=0):
-                self._stage(page)
+                self._build_stage(page_load)
             with gr.Column(elem_id="sidebar", scale=0, min_width=0):
                 _region("settings")
-            self._mailboxes = gr.Column(elem_id="mailboxes")
 
-    def listen(self, action: Action) -> None:
-        """Each action reports to a mailbox of its own: gradio spends 2 ms on every output, even one that is skipped."""
-        with self._mailboxes:
-            mailbox = html_view({}, html_template="", js_on_load=_DELIVER)
-        picker = self.picker.inputs if action in SET_THE_PICKER else []
+        # A load and an answer can stream at once, and on one component each would overwrite the other's reports.
+        self._stream(self._composer.answer, ANSWERS, self._composer, "chat_answer")
+        self._stream(self._composer.fetch_model, LOADS, self._toolbar, "chat_load")
+        dropdowns = self._picker.inputs
+        gr.on([dropdown.change for dropdown in dropdowns], inputs=dropdowns, js=_tell("shown"))
+        gr.on([dropdown.input for dropdown in dropdowns], inputs=dropdowns, js=_tell("picked"))
+        self._composer.show_choice(None, outputs=dropdowns, js=_READ_CHOICE)
 
-        def handle(sent: Any, model: Any, quant: Any, sessions: Sessions, request: gr.Request) -> Iterator[Outputs]:
-            with showing_errors():
-                draft = Draft.read(sent, model, quant)
-            session = self._session(sessions, identify(self._service, request), draft)
-            report = Report()
-            with closing(perform(action, session, draft)) as changes:
-                for change in changes:
-                    report = report.after(change, session)
-                    picked = zip(picker, (session.spec.name, session.spec.options.quant), strict=False)
-                    # gradio frees a closed page's state only if it has been an output.
-                    yield {mailbox: vars(report), self._sessions: sessions, **dict(picked if change.pick else ())}
-
-        getattr(self._composer, action.__name__)(
-            handle,
-            inputs=[self._composer, *self.picker.inputs, self._sessions],
-            outputs=[mailbox, self._sessions, *picker],
-            api_name=f"chat_{action.__name__}",
-            postprocess=False,
-            show_progress="hidden",
-            trigger_mode="always_last" if action in BACKGROUND else "multiple",
-        )
-
-    def _stage(self, page: gr.Blocks) -> None:
+    def _build_stage(self, page_load: PageLoad) -> None:
         with gr.Row(elem_id="toolbar"):
             html_view(render("chat/toolbar.html", side="left"), elem_id="toolbar-left")
-            self.picker = ModelPicker(self._service, page, compact=True)
-            html_view(render("chat/toolbar.html", side="right"), elem_id="toolbar-right")
+            self._picker = ModelPicker(self._service, page_load, compact=True)
+            self._toolbar = _reporting_view(render("chat/toolbar.html", side="right"), elem_id="toolbar-right")
         with gr.Column(elem_id="scroll"):
             _region("transcript")
             _region("live")
@@ -121,12 +60,49 @@ class _Tab:
             _region("problem")
             with gr.Column(elem_id="box", scale=0):
                 _region("tray")
-                composer = render("chat/composer.html")
-                self._composer = html_view({}, html_template=composer, js_on_load=static_text(*_SCRIPTS))
+                self._build_composer()
                 _region("meter")
             _region("status")
 
-    def _session(self, sessions: Sessions, caller: Caller, draft: Draft) -> Session:
+    def _build_composer(self) -> None:
+        def act(sent: Any, request: gr.Request) -> dict[str, Any]:
+            try:
+                reports = list(self._reports(BRIEF, sent, compat.listener_request(request)))
+            except InvalidRequest as unreadable:
+                raise HTTPException(400, str(unreadable)) from unreadable
+            return reports[-1] if reports else vars(Report())
+
+        self._composer = _reporting_view(
+            render("chat/composer.html"),
+            *_SCRIPTS,
+            server_functions=[act],
+            actions={"answers": list(ANSWERS), "loads": list(LOADS), "background": list(BACKGROUND)},
+            choice={"model": self._picker.name.value or "", "quant": self._picker.quant.value},
+        )
+
+    def _stream(self, listen: Callable[..., object], actions: Actions, view: gr.HTML, api_name: str) -> None:
+        """Through gradio's queue, which closes the stream with the page, and tells ZeroGPU whose quota to charge."""
+
+        def stream(event: gr.EventData, request: gr.Request) -> Iterator[dict[str, Any]]:
+            with showing_errors():
+                yield from self._reports(actions, compat.event_payload(event), request)
+
+        listen(
+            stream, None, view, api_name=api_name, postprocess=False, show_progress="hidden", trigger_mode="multiple"
+        )
+
+    def _reports(self, actions: Actions, sent: Any, request: gr.Request) -> Iterator[dict[str, Any]]:
+        draft = Draft.read(sent)
+        action = find_action(actions, draft.action)
+        session, report = self._session(request, draft), Report()
+        with closing(perform(action, session, draft)) as changes:
+            for change in changes:
+                report = report.after(change, session)
+                yield vars(report)
+
+    def _session(self, request: gr.Request, draft: Draft) -> Session:
+        sessions: dict[Caller, Session] = compat.state_value(request, self._sessions)
+        caller = identify(self._service, request)
         if caller in sessions:
             return sessions[caller]
         session = Session(self._service, caller, self._examples, compat.upload_folder())
@@ -139,3 +115,14 @@ class _Tab:
 
 def _region(name: Region) -> None:
     html_view(js_on_load=static_text("chat-region.js"), elem_id=name)
+
+
+def _reporting_view(html: str, *scripts: str, **options: Any) -> gr.HTML:
+    """Fixed HTML. Its value is free to carry a stream's reports, which it hands to `chat.js`."""
+    return html_view({}, html_template=html, js_on_load=static_text("chat-reports.js", *scripts), **options)
+
+
+def _tell(name: str) -> str:
+    """A script that gives `chat.js` the picker's values."""
+    event = f'new CustomEvent("{name}", {{ detail: {{ model, quant }} }})'
+    return f'(model, quant) => {{ document.querySelector("#chat").dispatchEvent({event}) }}'

@@ -1,11 +1,7 @@
-// The Chat tab's controller. gradio runs it once, with `element`, `props`, `trigger` and `upload`.
+// The Chat tab's controller. gradio runs it once, with `element`, `props`, `server`, `trigger` and `upload`.
 // The server draws every region; this sends it actions and does what only a browser can.
 
-// gradio offers a listener for each name that it finds quoted here.
-const ACTIONS = new Set([
-  "prepare", "detach", "send", "example", "stop", "retry", "edit", "results", "undo", "version", "pick", "use",
-  "inspect", "link", "arrive", "start", "reopen", "search", "rename", "delete", "restore", "export",
-]);
+const POLL_MS = 400;
 const TYPING_PAUSE_MS = 350;
 const REPLY_WAIT_MS = 5000;
 
@@ -16,27 +12,36 @@ const narrow = matchMedia("(max-width: 1000px)");
 const touch = matchMedia("(pointer: coarse)");
 
 const settings = new Settings(find("#sidebar"), () => afterPause("prepare"));
-const uploads = new Uploads(find("#uploads"), upload, () => act("prepare"));
+const uploads = new Uploads(find("#uploads"), upload, () => act("attach").then(() => act("prepare")));
+const connection = new Connection(props.actions, takeReply);
 const pauses = {};
 let chat = new URLSearchParams(location.hash.slice(1)).get("chat") ?? "";
 let sentAt = -Infinity;
 let following = true;
 
-// gradio reads the value some time after the trigger, so actions leave one by one.
-let outbox = Promise.resolve();
+// What the model picker shows.
+tab.choice = props.choice;
+
 function act(action, target = "", values = {}) {
-  if (!ACTIONS.has(action)) throw new Error(`Unknown action: ${action}`);
-  const draft = { text: message.value, settings: { ...settings.values }, uploads: [...uploads.arrived], chat, address: location.href, target, values };
-  outbox = outbox.then(() => {
-    props.value = draft;
-    trigger(action);
-    return new Promise((resolve) => setTimeout(resolve, 20));
-  });
+  return connection.send(action, () => ({
+    action, target, values, chat, ...tab.choice,
+    text: message.value, settings: { ...settings.values }, uploads: [...uploads.arrived], address: location.href,
+  }));
 }
 
-function afterPause(action, values) {
+function afterPause(action, values, pause = TYPING_PAUSE_MS) {
   clearTimeout(pauses[action]);
-  pauses[action] = setTimeout(() => act(action, "", values), TYPING_PAUSE_MS);
+  pauses[action] = setTimeout(() => act(action, "", values), pause);
+}
+
+function showChoice(choice) {
+  tab.choice = choice;
+  trigger("show_choice");
+}
+
+function pick() {
+  settings.forgetKnobs();
+  act("pick");
 }
 
 // The address names the chat, so that a reload returns to it. A link's query has done its work by then.
@@ -117,6 +122,8 @@ const signals = {
     act("prepare");
   },
   settings: (values) => settings.replace(values),
+  choice: showChoice,
+  poll: (again) => again && afterPause("watch", {}, POLL_MS),
   recount: () => afterPause("prepare"),
   follow() {
     following = true;
@@ -135,7 +142,7 @@ const signals = {
 };
 
 const obeyed = new Set();
-tab.addEventListener("report", ({ detail: report }) => {
+function obey(report) {
   for (const [name, detail] of Object.entries(report.regions)) {
     find(`#${name}`).dispatchEvent(new CustomEvent("draw", { detail }));
   }
@@ -143,7 +150,14 @@ tab.addEventListener("report", ({ detail: report }) => {
     if (!obeyed.has(stamp)) Object.entries(signal).forEach(([name, value]) => signals[name](value));
     obeyed.add(stamp);
   }
-});
+}
+
+function takeReply(report) {
+  find("#unanswered").hidden = Boolean(report);
+  if (report) obey(report);
+}
+
+tab.addEventListener("report", ({ detail }) => takeReply(detail));
 
 tab.addEventListener("drawn", ({ target }) => {
   if (target.closest("#settings")) settings.show();
@@ -185,13 +199,14 @@ tab.addEventListener("keydown", (event) => {
   else event.target.form.requestSubmit();
 });
 
-tab.addEventListener("picked", () => {
-  settings.forgetKnobs();
-  act("pick");
+tab.addEventListener("shown", ({ detail }) => (tab.choice = detail));
+tab.addEventListener("picked", ({ detail }) => {
+  tab.choice = detail;
+  pick();
 });
 tab.addEventListener("use-model", ({ detail }) => {
-  settings.forgetKnobs();
-  act("use", "", detail);
+  showChoice(detail);
+  pick();
 });
 message.addEventListener("input", () => {
   setText(message.value);

@@ -1,4 +1,4 @@
-// The Models tab: sends what is clicked, and keeps the shelves fresh while the tab is on show.
+// The Models tab: sends what is clicked, and keeps the inventory fresh while the tab is on show.
 // gradio finds the events by their quoted names: "describe", "refresh", "download", "dismiss", "erase", "release".
 
 const BUSY_MS = 700;
@@ -39,10 +39,10 @@ tab.addEventListener("click", ({ target }) => {
 
 setInterval(() => {
   if (document.hidden || !tab.offsetParent) return void (refreshed = 0);
-  const shelves = tab.querySelector(".shelves")?.dataset ?? {};
-  if (chosen && shelves.state !== lastState) send("describe", { name: chosen, again: "yes" });
-  lastState = shelves.state;
-  if (Date.now() - refreshed >= (shelves.busy === "true" ? BUSY_MS : IDLE_MS)) {
+  const inventory = tab.querySelector(".inventory")?.dataset ?? {};
+  if (chosen && inventory.state !== lastState) send("describe", { name: chosen, again: "yes" });
+  lastState = inventory.state;
+  if (Date.now() - refreshed >= (inventory.busy === "true" ? BUSY_MS : IDLE_MS)) {
     refreshed = Date.now();
     trigger("refresh");
   }

@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 
 from hub.service import OWNER
+from hub.ui.chat.actions import perform
 from hub.ui.chat.draft import REGIONS, Draft, Upload
 from hub.ui.chat.examples import Examples
 from hub.ui.chat.screen import draw
 from hub.ui.chat.session import Session
-from hub.ui.chat.tab import perform
 from tests.scripted import ScriptedBackend, scripted_service
 
 SAMPLES = Path(__file__).parents[2] / "samples"

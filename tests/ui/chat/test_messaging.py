@@ -9,6 +9,8 @@ from PIL import Image as Pixels
 from hub.core.errors import Busy, ModelError, PromptTooLong
 from hub.core.events import Progress, ReasoningDelta, ToolCalled
 from hub.core.messages import Document, Image, Message, ToolCall, ToolResult
+from hub.core.settings import VisitorLimits
+from hub.service import Caller
 from hub.ui.chat import messaging
 from hub.ui.chat.draft import Draft, Upload
 from hub.ui.chat.picking import pick
@@ -155,7 +157,7 @@ def test_a_box_is_drawn_where_the_answer_puts_it_on_the_upright_picture(desk, mo
 
 def test_half_a_surrogate_pair_is_mended_so_the_chat_is_saved(desk):
     sent = {"text": "Cut \ud83d, whole 🙂", "settings": {"system": "\ude42", "schema": r'{"title": "\ud83d"}'}}
-    desk.do(messaging.send, **Draft.read(sent, "test/scripted", "none").model_dump())
+    desk.do(messaging.send, **Draft.read({**sent, "model": "test/scripted"}).model_dump(exclude={"action"}))
     (saved,) = desk.session.service.chats.search(desk.session.caller)
     assert saved.title == "Cut \ufffd, whole 🙂"
     assert desk.last.answer.state == "finished"
@@ -194,3 +196,10 @@ def test_an_answer_in_otsl_is_a_table_and_one_about_it_is_text(desk, model):
     assert 'colspan="2"><p dir="auto">Total' in shown
     assert "<b>3" not in shown
     assert "<code>&lt;fcel&gt;a&lt;nl&gt;</code>" in shown
+
+
+def test_a_file_past_the_visitors_limit_is_named_and_not_read(open_desk, model):
+    desk = open_desk(model, caller=Caller("browser:1"), visitor=VisitorLimits(media=1))
+    desk.do(messaging.attach, uploads=desk.upload("clean.png", "phone.HEIC"))
+    assert [bool(attachment.parts) for attachment in desk.session.tray.attachments] == [True, False]
+    assert "phone.HEIC is one too many" in desk.shown["tray"]

@@ -2,9 +2,10 @@ from hub.core.errors import ModelError
 from hub.core.events import Progress
 from hub.core.info import Knob
 from hub.core.request import Sampling
-from hub.service import Caller
+from hub.service import OWNER, Caller
 from hub.ui.chat.messaging import send
-from hub.ui.chat.picking import pick
+from hub.ui.chat.picking import pick, watch
+from hub.ui.chat.saved import arrive
 from tests.scripted import Gate, ScriptedBackend
 
 
@@ -52,3 +53,15 @@ def test_a_visitor_gets_only_the_named_models_as_they_were_named(open_desk, mode
     assert not other.loads
     assert len(model.loads) == 1
     assert not model.requests
+
+
+def test_a_page_asks_again_only_until_a_load_that_it_did_not_start_has_ended(open_desk, model):
+    desk = open_desk(model, ScriptedBackend("test/other", load_gate=(gate := Gate(Progress("load")))))
+    loading = desk.session.service.load(OWNER, desk.session.service.spec("test/other"))
+    next(loading)
+    assert desk.do(arrive, address="/?model=test/other")["poll"]
+    assert desk.do(watch) == {"poll": True}
+    gate.open()
+    list(loading)
+    assert desk.do(watch) == {"poll": False, "recount": True}
+    assert 'data-state="ready"' in desk.shown["status"]

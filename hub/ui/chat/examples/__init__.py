@@ -23,7 +23,7 @@ _BUILT_IN = (
 
 
 @dataclass(frozen=True)
-class Card:
+class ExampleCard:
     """An example as the page shows it. It has a `thumbnail` if it needs a vision model."""
 
     id: str
@@ -39,7 +39,7 @@ class Examples:
         self._shown = len(owners) or _SHOWN_BUILT_IN
         self._cards = [_card(str(number), example) for number, example in enumerate(owners or _BUILT_IN)]
 
-    def offered(self, vision: bool) -> list[Card]:
+    def offered(self, vision: bool) -> list[ExampleCard]:
         return [card for card in self._cards if vision or not card.thumbnail][: self._shown]
 
     def find(self, card_id: str) -> Example:
@@ -49,11 +49,11 @@ class Examples:
         raise InvalidRequest("There is no such example. Reload the page.")
 
 
-def _card(card_id: str, example: Example) -> Card:
+def _card(card_id: str, example: Example) -> ExampleCard:
     for file in example.files:
         match read_file(file, options=ReadOptions(frames=3, pages="1"))[0]:
             case Image(pixels=pixels):
-                return Card(card_id, example, picture_uri(pixels, 400), clip=False)
+                return ExampleCard(card_id, example, picture_uri(pixels, 400), clip=False)
             case Video(frames=frames):
-                return Card(card_id, example, picture_uri(frames[len(frames) // 2].pixels, 400), clip=True)
-    return Card(card_id, example, None, clip=False)
+                return ExampleCard(card_id, example, picture_uri(frames[len(frames) // 2].pixels, 400), clip=True)
+    return ExampleCard(card_id, example, None, clip=False)
