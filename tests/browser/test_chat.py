@@ -250,3 +250,20 @@ def test_a_copied_link_works_in_an_iframe_behind_a_proxy_prefix(scripted_app, vi
             second.button("Send").click()
             expect(second.answers).to_contain_text("You said: What & why? [clean.png]")
     assert other.requests[0].sampling.top_k == 12
+
+
+@pytest.mark.slow
+def test_a_page_opens_without_the_queue_and_outlasts_calls_that_fail(scripted_app, visit):
+    gate = Gate()
+    app = scripted_app(ScriptedBackend(load_gate=gate))
+    page, addresses = visit("about:blank"), []
+    page.on("request", lambda request: addresses.append(request.url))
+    page.goto(app.url)
+    chat = Chat(page, ready=False)
+    page.route("**/component_server/", lambda route: route.abort())
+    expect(chat.tab.get_by_text("The server did not answer")).to_be_visible()
+    gate.open()
+    page.unroute("**/component_server/")
+    expect(chat.status).to_have_attribute("data-state", "ready")
+    expect(chat.tab.get_by_text("The server did not answer")).to_be_hidden()
+    assert not [address for address in addresses if "/queue/" in address]

@@ -2,6 +2,7 @@
 
 import httpx
 import pytest
+from gradio.context import LocalContext
 
 from hub.core.settings import Login
 from tests.chat_client import ChatClient
@@ -39,6 +40,20 @@ def test_calls_and_streams_share_a_page_which_its_id_opens_for_nobody_else(publi
     assert "This chat is empty" in open_page(public, public.owner_url).do("export", target="md")
     visitor.session = owner.session
     assert "This chat is empty" in visitor.do("export", target="md")
+
+
+def test_an_answer_starts_in_the_context_where_zerogpu_finds_the_visitors_quota(public, monkeypatch):
+    generate, tokens = ScriptedBackend.generate, []
+
+    def spying(backend, request):
+        tokens.append(LocalContext.request.get().headers["x-ip-token"])
+        return generate(backend, request)
+
+    monkeypatch.setattr(ScriptedBackend, "generate", spying)
+    page = open_page(public)
+    page.http.headers["x-ip-token"] = "this visitor"
+    page.do("send", text="Hi", model=MODEL)
+    assert tokens == ["this visitor"]
 
 
 @pytest.mark.parametrize(

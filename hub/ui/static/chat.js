@@ -2,6 +2,7 @@
 // The server draws every region; this sends it actions and does what only a browser can.
 
 const POLL_MS = 400;
+const RECONNECT_MS = 3000;
 const TYPING_PAUSE_MS = 350;
 const REPLY_WAIT_MS = 5000;
 
@@ -155,6 +156,7 @@ function obey(report) {
 function takeReply(report) {
   find("#unanswered").hidden = Boolean(report);
   if (report) obey(report);
+  else afterPause("watch", {}, RECONNECT_MS);
 }
 
 tab.addEventListener("report", ({ detail }) => takeReply(detail));
