@@ -18,6 +18,7 @@ from huggingface_hub import constants, get_token, snapshot_download
 from huggingface_hub.utils import logging, tqdm
 
 from hub.core.errors import LenshubError, ModelError
+from hub.core.processes import shielded_from_ctrl_c
 from hub.hf.cache import cache_root
 from hub.hf.failures import explained
 from hub.hf.selection import Snapshot
@@ -60,7 +61,7 @@ class Transfer:
             stdout=subprocess.PIPE,
             cwd=Path(__file__).parents[2],  # Where `hub` imports from, installed or not.
             env=os.environ | ({"HF_TOKEN": token} if token else {}),
-            start_new_session=True,  # Ctrl-C is the parent's to handle.
+            **shielded_from_ctrl_c(),
         ) as child:
             try:
                 yield from self._follow(child)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import torch
 
+from hub.core.processes import shielded_from_ctrl_c
 from hub.kernels.jit.entry import Kernels, receipt
 
 logger = logging.getLogger(__name__)
@@ -42,7 +43,7 @@ class Compiler:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            start_new_session=True,
+            **shielded_from_ctrl_c(),
         )
         if child.returncode:
             logger.warning("Compiling the kernels failed:\n%s", child.stderr)
