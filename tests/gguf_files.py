@@ -37,11 +37,11 @@ def convert(folder: Path, out: Path) -> Path:
     return out / MODEL_FILE
 
 
-def llama_cpp_program(name: str) -> Path:
-    """One of llama.cpp's programs. Without it the calling test is skipped, except in CI, which installs it."""
+def engine_program(name: str, package: str = "llama.cpp") -> Path:
+    """Another engine's program. Without it the calling test is skipped, except in CI, which installs it."""
     if found := shutil.which(name):
         return Path(found)
-    reason = f"{name} is not on PATH; conda-forge's llama.cpp package has it"
+    reason = f"{name} is not on PATH; conda-forge's {package} package has it"
     if os.environ.get("CI"):
         pytest.fail(reason)
     pytest.skip(reason)

@@ -28,6 +28,7 @@ class EngineServer:
     def __init__(self):
         self.cards = [{"id": MODEL, "object": "model", "owned_by": "vllm", "max_model_len": 100}]
         self.props = {}
+        self.shown = None
         self.bodies, self.keys = [], []
         self.stalled, self.hung_up = threading.Event(), threading.Event()
         self._scripts = deque()
@@ -35,6 +36,7 @@ class EngineServer:
             routes=[
                 Route("/v1/models", lambda request: JSONResponse({"object": "list", "data": self.cards})),
                 Route("/props", lambda request: JSONResponse(self.props)),
+                Route("/api/show", self._show, methods=["POST"]),
                 Route("/page/models", lambda request: Response("<html>")),
                 Route("/v1/chat/completions", self._complete, methods=["POST"]),
             ]
@@ -43,6 +45,9 @@ class EngineServer:
     def say(self, *script):
         """Queue a whole response, or the chunks of a stream. `STALL` waits for the client to hang up."""
         self._scripts.append(script)
+
+    def _show(self, request):
+        return JSONResponse(self.shown) if self.shown else error(404, "Not Found")
 
     async def _complete(self, request):
         body = await request.json()

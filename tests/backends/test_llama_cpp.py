@@ -21,7 +21,7 @@ from hub.engine.inline import InlineRunner
 from hub.service import Service
 from tests.api.calls import WEATHER, serve_api
 from tests.backends.hosts import open_with
-from tests.gguf_files import llama_cpp_program, text_gguf, vision_gguf
+from tests.gguf_files import engine_program, text_gguf, vision_gguf
 from tests.loopback import wait_until
 
 OPTIONS = LoadOptions(engine="llama.cpp")
@@ -76,7 +76,7 @@ def test_the_child_ends_when_its_parent_is_killed():
 
 @pytest.fixture
 def installed(monkeypatch):
-    llama_cpp_program("llama-server")
+    engine_program("llama-server")
     monkeypatch.setenv("LLAMA_ARG_CTX_SIZE", "512")
 
 

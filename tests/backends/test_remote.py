@@ -145,6 +145,40 @@ def test_llama_cpp_is_asked_what_it_can_do_and_gets_its_own_names(server):
         answer(server, replace(HELLO, processor_kwargs={"max_pixels": 1}))
 
 
+def ollama(server, *capabilities, parameters=""):
+    server.cards = [{"id": f"{MODEL}:latest", "owned_by": "org"}]
+    server.shown = {"capabilities": ["completion", *capabilities], "parameters": parameters}
+    return open_with(open_remote, MODEL, server.options).info
+
+
+def test_ollama_is_sent_the_models_own_sampling_and_what_it_ignores_is_said(server):
+    info = ollama(server, "vision", parameters='temperature        0.6\nstop               "top_p 5"\nnum_ctx    64')
+    assert (info.vision, info.tools, info.thinking_switch, info.context_length) == (True, False, False, 64)
+    assert info.defaults == Sampling(temperature=0.6, top_p=0.9)
+    assert not [event for event in answer(server, replace(HELLO, thinking=True)) if isinstance(event, Notice)]
+    events = answer(server, replace(HELLO, sampling=Sampling(temperature=0, top_k=5), thinking_budget=9))
+    assert [(body["temperature"], body["top_p"]) for body in server.bodies] == [(0.6, 0.9), (0, 0.9)]
+    assert "reasoning_effort" not in server.bodies[0]
+    assert events[0] == Notice("Ollama ignores these settings: top-k, the thinking budget.")
+
+
+@pytest.mark.parametrize(
+    ("asked", "effort"),
+    [
+        ({}, None),
+        ({"thinking": True}, "medium"),
+        ({"thinking": False}, "none"),
+        ({"template_kwargs": {"reasoning_effort": "high"}}, "high"),
+    ],
+)
+def test_ollama_gets_the_thinking_switch_and_earlier_reasoning_by_its_own_names(server, asked, effort):
+    assert ollama(server, "thinking").thinking_switch
+    earlier = Message.of("assistant", Reasoning("Hm."), "Hi")
+    answer(server, Request((*HELLO.messages, earlier, *HELLO.messages), **asked))
+    assert server.bodies[0].get("reasoning_effort") == effort
+    assert server.bodies[0]["messages"][1] == {"role": "assistant", "content": "Hi", "reasoning": "Hm."}
+
+
 def chat(turns):
     pairs = ((Message.of("user", f"question {n}"), Message.of("assistant", "word " * 8)) for n in range(turns))
     return (Message.of("system", "Be brief."), *(message for pair in pairs for message in pair), *HELLO.messages)

@@ -12,7 +12,7 @@ from hub.core.errors import ModelError
 from hub.core.options import LoadOptions
 from hub.models.fit import FreeMemory, estimate, require_fit
 from hub.models.loading import load_model
-from tests.gguf_files import llama_cpp_program, text_gguf
+from tests.gguf_files import engine_program, text_gguf
 from tests.gguf_samples import HEAD_DIM, HEADS, HIDDEN, random_model, write_gguf
 from tests.real_models import TEXT_MODEL
 
@@ -136,6 +136,6 @@ def test_logits_equal_llama_cpps_on_the_same_file(tmp_path, architecture, keys):
     file = write_gguf(tmp_path / "m.gguf", *random_model(architecture, **keys))
     exact = ["--flash-attn", "off", "--cache-type-k", "f32", "--cache-type-v", "f32", "--threads", "1"]
     saving = ["--save-logits", "--logits-output-dir", tmp_path]
-    subprocess.run([llama_cpp_program("llama-debug"), "-m", file, "-p", TEXT, *exact, *saving], check=True)
+    subprocess.run([engine_program("llama-debug"), "-m", file, "-p", TEXT, *exact, *saving], check=True)
     theirs = torch.from_numpy(np.fromfile(tmp_path / "llamacpp-m.bin", np.float32))
     torch.testing.assert_close(logits_of(file), theirs, atol=2e-3, rtol=0)

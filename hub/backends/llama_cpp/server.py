@@ -16,6 +16,7 @@ from typing import IO
 from hub.backends.remote.connection import Connection
 from hub.core.errors import ModelError
 from hub.core.events import Progress
+from hub.core.processes import shielded_from_ctrl_c
 
 POLL_SECONDS = 0.2
 KILLED = 128 + 9
@@ -78,7 +79,7 @@ class LlamaServer:
 
     def _is_healthy(self) -> bool:
         try:
-            self.connection.get("health")
+            self.connection.fetch("health")
         except ModelError:  # It is not listening yet, or answers 503 while it loads.
             return False
         return True
@@ -95,7 +96,7 @@ class _ServerProcess:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            start_new_session=True,  # Ctrl-C in a terminal chat stops the answer, not the server.
+            **shielded_from_ctrl_c(),
         )
         self._log: deque[str] = deque(maxlen=30)
         self._reader = threading.Thread(target=self._read_log, args=(self._keeper.stdout,), daemon=True)

@@ -10,11 +10,12 @@ from pydantic import ValidationError
 from hub.backends.protocol import Backend, BackendHost, BackendLoader, Opening
 from hub.backends.remote.answer import Chunk, StreamedAnswer
 from hub.backends.remote.connection import Connection
-from hub.backends.remote.listing import LLAMA_CPP, describe, find_model, list_models
+from hub.backends.remote.listing import find_model, list_models
 from hub.backends.remote.pictures import media_parts
 from hub.backends.remote.refusals import KEY_VARIABLE
+from hub.backends.remote.servers import identify_server
 from hub.core.errors import InvalidRequest, ModelError, PromptTooLong
-from hub.core.events import Event, Events, Progress
+from hub.core.events import Event, Events, Notice, Progress
 from hub.core.info import ModelInfo
 from hub.core.messages import Media
 from hub.core.openai_json import Json, chat_body
@@ -22,7 +23,6 @@ from hub.core.options import LoadOptions
 from hub.core.request import Request
 from hub.prompt.trimming import shortenings, trimmed_notice
 
-_LLAMA_CPP_NAMES = {"repetition_penalty": "repeat_penalty", "thinking_token_budget": "thinking_budget_tokens"}
 _GAVE_UP = ("abort", "error")
 
 
@@ -53,7 +53,8 @@ class RemoteBackend(Backend):
         self._connection = connection
         self._options = options
         self._served = find_model(connection, name)
-        info = describe(connection, name, self._served)
+        self._kind = identify_server(connection, self._served)
+        info = self._kind.describe(name, self._served)
         self._info = replace(info, vision=info.vision and not options.text_only)
 
     @property
@@ -77,6 +78,8 @@ class RemoteBackend(Backend):
                     continue
                 if dropped := len(request.messages) - len(attempt.messages):
                     yield trimmed_notice(dropped, self.info.context_length)
+                if ignored := self._kind.ignored(request):
+                    yield Notice(f"{self.info.path} ignores these settings: {', '.join(ignored)}.")
                 yield first
                 yield from events
                 return
@@ -104,12 +107,7 @@ class RemoteBackend(Backend):
         processor_kwargs = {**self._options.processor_kwargs, **request.processor_kwargs}
         sent = replace(request, logprobs=logprobs, processor_kwargs=processor_kwargs)
         body = chat_body(self._served.id, sent, parts.__getitem__)
-        body |= {"stream": True, "stream_options": {"include_usage": True}}
-        if self._served.owned_by != LLAMA_CPP:
-            return body
-        if processor_kwargs:
-            raise InvalidRequest("llama.cpp takes no processor options. Leave them out, and choose a detail instead.")
-        return {_LLAMA_CPP_NAMES.get(name, name): value for name, value in body.items()}
+        return self._kind.translate(body | {"stream": True, "stream_options": {"include_usage": True}})
 
 
 def _attempts(request: Request, context_length: int) -> Iterator[Request]:

@@ -40,10 +40,11 @@ class Connection:
             "verify": httpx.create_ssl_context(),
         }
 
-    def get(self, path: str) -> Any:
-        """The JSON at a path relative to the base URL."""
+    def fetch(self, path: str, body: Json | None = None) -> Any:
+        """The JSON at a path relative to the base URL. A `body` is posted."""
         with self._explained():
-            response = httpx.get(self._at(path), timeout=LOOKUP_SECONDS, **self._client_options)
+            method = "GET" if body is None else "POST"
+            response = httpx.request(method, self._at(path), json=body, timeout=LOOKUP_SECONDS, **self._client_options)
             if not response.is_success:
                 raise self._refusal(response.status_code, response.text, response.headers)
             return response.json()

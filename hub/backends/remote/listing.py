@@ -1,11 +1,9 @@
-"""What a server says of its models. OpenAI's listing gives only names; the rest is read where a server adds it."""
+"""What a server says of its models. OpenAI's listing gives only names."""
 
 from pydantic import BaseModel, ValidationError
 
 from hub.backends.remote.connection import Connection
 from hub.core.errors import ModelNotFound
-from hub.core.info import ModelInfo
-from hub.core.openai_json import Json
 
 LLAMA_CPP = "llamacpp"
 
@@ -24,7 +22,7 @@ class _ModelList(BaseModel):
 
 def list_models(connection: Connection) -> list[ServedModel]:
     try:
-        models = _ModelList.model_validate(connection.get("models")).data
+        models = _ModelList.model_validate(connection.fetch("models")).data
     except ValidationError as error:
         raise connection.unintelligible() from error
     if not models:
@@ -40,28 +38,3 @@ def find_model(connection: Connection, name: str) -> ServedModel:
             return served
     offered = ", ".join(served.id for served in models[:20])
     raise ModelNotFound(f"{connection.label} has no model named {name}. Choose from: {offered}.")
-
-
-def describe(connection: Connection, name: str, served: ServedModel) -> ModelInfo:
-    """What is not told is assumed possible: the server refuses in its own words if it is not."""
-    props = _llama_cpp_props(connection, served)
-    template = props.get("chat_template")
-    return ModelInfo(
-        name=name,
-        context_length=served.max_model_len or props.get("default_generation_settings", {}).get("n_ctx", 0),
-        vision=props.get("modalities", {}).get("vision", True),
-        reasoning=template is None or "think" in template or "reasoning" in template,
-        thinking_switch=template is None or "enable_thinking" in template,
-        tools=props.get("chat_template_caps", {}).get("supports_tools", True),
-        device="remote",
-        path="llama.cpp" if served.owned_by == LLAMA_CPP else "remote engine",
-    )
-
-
-def _llama_cpp_props(connection: Connection, served: ServedModel) -> Json:
-    if served.owned_by != LLAMA_CPP:
-        return {}
-    try:
-        return connection.get("../props")
-    except ModelNotFound:  # A proxy may pass on nothing but /v1.
-        return {}
