@@ -9,8 +9,8 @@ from hub.core.options import LoadOptions
 from hub.core.request import Request
 from hub.engine.engine import Engine
 from hub.engine.protocol import Runner
+from hub.models.devices import release_memory
 from hub.models.loaded import LoadedModel
-from hub.models.loading import release_memory
 
 PLAIN_PATH = "transformers"
 

@@ -12,6 +12,7 @@ from hub.hf import fetch, parse_model
 from hub.hf.fetching import described, is_complete
 from hub.hf.search import look_up
 from hub.models.fit import estimate, free_room, require_fit, verdicts
+from hub.models.gpus import unusable_gpus
 from hub.models.libraries import version_notices
 from hub.models.listed import dequantized
 from hub.models.needs import Needs
@@ -57,7 +58,9 @@ def _make_room(name: str, path: Path, options: LoadOptions, host: BackendHost) -
 
 def _load(path: Path, options: LoadOptions) -> "LoadedModel":
     """The model, with what there is to say of the machine that it runs on."""
+    from hub.models.devices import made_current
     from hub.models.loading import load_model
 
-    loaded = load_model(path, options)
-    return replace(loaded, notices=(*loaded.notices, *version_notices()))
+    with made_current(options.device):
+        loaded = load_model(path, options)
+    return replace(loaded, notices=(*unusable_gpus(options.device), *loaded.notices, *version_notices()))

@@ -17,6 +17,7 @@ from hub.core.settings import Settings
 from hub.core.units import format_bytes
 from hub.deploy import zerogpu
 from hub.engine.scheduler import THREAD_NAME, Scheduler
+from hub.models.catalog import advice_on
 from hub.server.gate import owner_link
 from hub.server.launch import Server, running_server
 from hub.server.share import ShareError, share_link
@@ -49,7 +50,10 @@ def serve_until_stopped(settings: Settings) -> None:
 def _start_service(settings: Settings, page_up: threading.Event) -> Service:
     if zerogpu.is_zerogpu(os.environ):
         return zerogpu.start_service(settings)
-    settings = replace(settings, models=settings.models or default_models(settings.options))
+    if not settings.models:
+        models = default_models(settings.options)
+        advice = {} if settings.options.is_remote else advice_on(models[0], settings.options.device)
+        settings = replace(settings, models=models, advice=advice)
 
     def open_after_page(name: str, options: LoadOptions, host: BackendHost) -> Opening:
         """Importing torch meanwhile would double the wait for the page."""
@@ -104,7 +108,8 @@ def _follow_first_model(service: Service) -> None:
             line.show(status.progress)
             time.sleep(POLL_SECONDS)
     if status.info is not None:
-        _say("\n".join([f"Ready: {describe_model(status.info)}", *status.info.notices]))
+        notices = [notice for notice in status.info.notices if notice not in service.settings.advice.values()]
+        _say("\n".join([f"Ready: {describe_model(status.info)}", *notices]))
     elif status.error:
         remark(f"lenshub: {status.error}")
 

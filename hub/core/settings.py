@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -63,6 +64,7 @@ class Settings:
 
     Attributes:
         models: The models that the owner named. The first loads at start.
+        advice: What the owner's page says beside a model that was chosen for them, by its name.
         port: `None` takes the first free port from 7860, and 0 any free port.
         proxied: A proxy of the owner's brings strangers to the loopback address.
         auth: Who may log in. The first is the owner.
@@ -75,6 +77,7 @@ class Settings:
     """
 
     models: tuple[str, ...] = ()
+    advice: Mapping[str, str] = field(default_factory=dict, hash=False)
     options: LoadOptions = field(default_factory=LoadOptions)
     host: str = "127.0.0.1"
     port: int | None = None

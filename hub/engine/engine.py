@@ -21,6 +21,7 @@ from hub.engine.sampling import Samplers
 from hub.engine.sequence import Sequence
 from hub.engine.transformers_runner import TransformersRunner
 from hub.models import generation
+from hub.models.devices import is_out_of_memory
 from hub.models.families import family_of
 from hub.models.jit_support import numba_failure
 from hub.models.loaded import LoadedModel
@@ -180,8 +181,7 @@ def _failing_alone(sequence: Sequence) -> Iterator[None]:
 
 
 def _explained(error: Exception) -> Exception:
-    """torch reports a failed allocation on a CPU as a plain `RuntimeError`."""
-    if not isinstance(error, MemoryError | torch.OutOfMemoryError) and "can't allocate memory" not in str(error):
+    if not is_out_of_memory(error):
         return error
     explained = OutOfMemory("This request ran out of memory. Send less, lower the detail, or load the model in 4-bit.")
     explained.__cause__ = error

@@ -9,7 +9,8 @@ from typing import Literal, get_args
 from hub.core.errors import OutOfMemory
 from hub.core.options import LoadOptions, Quant
 from hub.core.units import format_bytes
-from hub.models.machine import gpu_memory, host_memory
+from hub.models.gpus import device_memory
+from hub.models.machine import host_memory
 from hub.models.needs import Needs
 
 Outcome = Literal["fits", "offload", "no"]
@@ -59,8 +60,7 @@ def free_room(options: LoadOptions, reclaimable_bytes: int = 0) -> FreeMemory:
     """This machine's room now, plus what idle models would give back. The disk counts only with `--max-memory`."""
     from hub.models.devices import chosen_gpus, limit_key
 
-    chosen = chosen_gpus(options)
-    gpus = {name: memory for name, memory in gpu_memory().items() if name in chosen} if chosen else {}
+    gpus = {name: device_memory(name) for name in chosen_gpus(options)}
     limits = [options.max_memory.get(limit_key(name), memory.total) for name, memory in gpus.items()]
     ram = 0 if "mps" in gpus else host_memory().free  # An Apple GPU's memory is the RAM.
     return FreeMemory(

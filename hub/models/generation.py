@@ -3,8 +3,8 @@
 from transformers import GenerationConfig
 
 from hub.core.request import Sampling
+from hub.models.gpus import device_memory
 from hub.models.loaded import LoadedModel
-from hub.models.machine import gpu_memory, host_memory
 from hub.models.sizing import cached_values
 
 CACHE_SHARE = 0.15
@@ -38,5 +38,4 @@ def cache_bytes(loaded: LoadedModel, tokens: int) -> int:
 
 def default_cache_bytes(loaded: LoadedModel) -> int:
     """A share of what the weights leave free on their device."""
-    memory = host_memory() if loaded.device.type == "cpu" else gpu_memory().get(str(loaded.device), host_memory())
-    return min(int(memory.free * CACHE_SHARE), MOST_CACHE_BYTES)
+    return min(int(device_memory(str(loaded.device)).free * CACHE_SHARE), MOST_CACHE_BYTES)

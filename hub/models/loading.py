@@ -18,7 +18,7 @@ from hub.core.options import LoadOptions
 from hub.core.units import format_bytes
 from hub.models.anatomy import towers
 from hub.models.checkpoint import Checkpoint, read_checkpoint
-from hub.models.devices import release_memory, weight_dtype
+from hub.models.devices import is_out_of_memory, weight_dtype
 from hub.models.fit import PRECISION_NAMES
 from hub.models.loaded import LoadedModel
 from hub.models.machine import trim_heap
@@ -27,8 +27,6 @@ from hub.models.placement import DeviceMap, bytes_by_device, main_device, plan_d
 from hub.models.quantization import bitsandbytes_config, skipped_modules
 from hub.models.sizing import Packed, measure, packed_layers
 from hub.models.tokenizers import restore_published
-
-__all__ = ["load_model", "release_memory"]
 
 
 def load_model(path: Path, options: LoadOptions) -> LoadedModel:
@@ -156,10 +154,10 @@ def _offload_notices(placement: dict[str, int]) -> Iterator[str]:
 def _explained() -> Iterator[None]:
     try:
         yield
-    except torch.OutOfMemoryError as error:
-        raise OutOfMemory("Memory ran out while the model loaded. Try --quant 4bit, or --max-memory.") from error
     except (SafetensorError, UnpicklingError, EOFError) as error:
         raise ModelError("A file of this model's weights is damaged or cut off. Download it again.") from error
     except (OSError, ValueError, ImportError, RuntimeError) as error:
+        if is_out_of_memory(error):
+            raise OutOfMemory("Memory ran out while the model loaded. Try --quant 4bit, or --max-memory.") from error
         cause = " ".join(str(error).split())[:300]
         raise ModelError(f"transformers cannot load this model: {cause}") from error

@@ -1,11 +1,9 @@
 """This machine's memory and cores, as far as a container leaves them to us. Importing it needs no torch."""
 
 import ctypes
-import importlib.metadata
 import math
 import os
 import platform
-import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,44 +53,6 @@ def native_bf16() -> bool:
         return True
     # Older releases of torch cannot say this of an ARM core.
     return hasattr(torch.cpu, "get_capabilities") and bool(torch.cpu.get_capabilities().get("bf16"))
-
-
-def gpu_names() -> list[str]:
-    """`cuda:0`, `xpu:0`, `mps` and so on. Without a GPU's driver the answer comes without importing torch."""
-    if not _may_have_gpu():
-        return []
-    import torch
-
-    for kind in ("cuda", "xpu"):
-        if getattr(torch, kind).is_available():
-            return [f"{kind}:{index}" for index in range(getattr(torch, kind).device_count())]
-    return ["mps"] if torch.backends.mps.is_available() else []
-
-
-def gpu_memory() -> dict[str, Memory]:
-    """The memory of each GPU, by name."""
-    return {name: _gpu_memory(name) for name in gpu_names()}
-
-
-def _may_have_gpu() -> bool:
-    # A Space on ZeroGPU is lent its GPU for each call, and shows no driver in between.
-    return (
-        bool(shutil.which("nvidia-smi") or os.environ.get("SPACES_ZERO_GPU"))
-        or any(Path(node).exists() for node in ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg"))
-        or (platform.system(), platform.machine()) == ("Darwin", "arm64")
-        or any(build in importlib.metadata.version("torch") for build in ("xpu", "rocm"))
-    )
-
-
-def _gpu_memory(name: str) -> Memory:
-    import torch
-
-    if name == "mps":
-        total = torch.mps.recommended_max_memory()
-        return Memory(total, max(0, min(total - torch.mps.current_allocated_memory(), host_memory().free)))
-    backend = getattr(torch, name.partition(":")[0])
-    free, total = backend.mem_get_info(name)
-    return Memory(total, free + backend.memory_reserved(name) - backend.memory_allocated(name))
 
 
 def _control_groups(root: Path, controller: str) -> Iterator[Path]:

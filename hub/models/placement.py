@@ -19,7 +19,8 @@ from hub.models.anatomy import towers
 from hub.models.compat import unsplittable_modules
 from hub.models.devices import chosen_gpus, limit_key
 from hub.models.fit import USABLE_SHARE
-from hub.models.machine import gpu_memory, host_memory
+from hub.models.gpus import device_memory
+from hub.models.machine import host_memory
 from hub.models.sizing import Packed
 
 DeviceMap = dict[str, str]
@@ -34,7 +35,7 @@ def weight_budgets(options: LoadOptions, cache_bytes: int) -> dict[str, float]:
     gpus = chosen_gpus(options)
     if len(gpus) == 1 and options.device != "auto" and not options.max_memory:
         return {gpus[0]: math.inf}  # Asking for its free memory would start CUDA, which ZeroGPU forbids.
-    free = {name: memory.free for name, memory in gpu_memory().items() if name in gpus} if gpus else {}
+    free = {name: device_memory(name).free for name in gpus}
     if "mps" not in free:
         free["cpu"] = host_memory().free
     computing = gpus or ["cpu"]

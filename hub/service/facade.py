@@ -23,7 +23,7 @@ from hub.media import Page, ReadOptions, list_pages, read_file
 from hub.output.loops import cut_loops
 from hub.service.access import Access, Caller, require_owner
 from hub.service.admission import Admission
-from hub.service.budgets import pool_budget, request_budget
+from hub.service.budgets import pool_budget, queue_budget
 from hub.service.capabilities import check_capabilities
 from hub.service.chats import Chats
 from hub.service.limits import Limits
@@ -51,7 +51,7 @@ class Service:
         self.limits = Limits(settings.visitor)
         self.chats = Chats(settings.data_dir, self.limits)
         self._tokenizing = Tokenizing()
-        self._admission = Admission(settings, request_budget(settings))
+        self._admission = Admission(settings, queue_budget(settings))
         self._redactor = Redactor(self.access.named)
         self._metrics = Metrics(self.status, self._pool.statuses)
         self.registry = self._metrics.registry
@@ -218,7 +218,11 @@ class Service:
         return nullcontext() if caller.owner else self._redactor.errors()
 
     def _shown(self, caller: Caller, status: ModelStatus) -> ModelStatus:
-        return status if caller.owner else self._redactor.status(status)
+        if not caller.owner:
+            return self._redactor.status(status)
+        if status.info and (advice := self.settings.advice.get(status.spec.name)):
+            return replace(status, info=replace(status.info, notices=(*status.info.notices, advice)))
+        return status
 
 
 def _cut_short(finished: Finished, asked: Request, allowed: Request) -> bool:

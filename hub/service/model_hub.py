@@ -34,11 +34,11 @@ def find_models(query: Query) -> Found:
     try:
         return Found(search(query))
     except (ModelError, Busy) as failure:
-        return Found(suggestions(query).listings or suggestions(Query()).listings, True, str(failure))
+        return Found(suggestions(query).listings[: query.limit] or suggestions(Query()).listings, True, str(failure))
 
 
 def suggestions(query: Query) -> Found:
-    matching = [entry for entry in SUGGESTIONS if _matches(entry, query)][: query.limit]
+    matching = [entry for entry in SUGGESTIONS if _matches(entry, query)]
     listings = [
         Listing(name=entry.name, kind=entry.kind, parameters=entry.parameters, gated=entry.gated, note=entry.note)
         for entry in matching

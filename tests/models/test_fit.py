@@ -1,3 +1,4 @@
+import re
 import shutil
 from dataclasses import replace
 
@@ -8,10 +9,12 @@ from transformers import LlamaConfig
 from hub.core.errors import OutOfMemory
 from hub.core.options import LoadOptions
 from hub.hf import fetch_config, parse_model
-from hub.models.catalog import CPU_DEFAULT, SUGGESTIONS, best_for_gpu, default_model
+from hub.models import catalog
+from hub.models.catalog import CPU_DEFAULT, SUGGESTIONS, advice_on, best_for_gpu, default_model
 from hub.models.checkpoint import read_checkpoint
 from hub.models.fit import FreeMemory, estimate, free_room, require_fit, verdicts
 from hub.models.loading import load_model
+from hub.models.machine import Memory
 from hub.models.needs import Needs
 from hub.models.placement import main_device, plan_devices
 from hub.models.sizing import packed_layers
@@ -128,12 +131,31 @@ def test_devices_fill_in_order(quant, shares, devices):
 def test_every_family_has_a_suggestion():
     unlisted = {"gemma3", "llava", "mistral"}
     families = {estimate(checkpoint(name), CPU).family for name in {*VISION_FAMILIES, *TEXT_FAMILIES} - unlisted}
-    assert {suggestion.family for suggestion in SUGGESTIONS} == families
+    assert {suggestion.family for suggestion in SUGGESTIONS} == families | {"gemma4", "idefics3", "lfm2_vl"}
 
 
 def test_the_default_model_grows_with_the_gpu():
-    assert default_model("cpu") == best_for_gpu(4 * GB).name == CPU_DEFAULT.name
+    assert best_for_gpu(2 * GB) == CPU_DEFAULT
+    assert best_for_gpu(4 * GB).name == "Qwen/Qwen3.5-0.8B"
     assert [best_for_gpu(size * GB).name.split("-")[2] for size in (8, 12, 24)] == ["2B", "4B", "8B"]
+
+
+@pytest.mark.parametrize(
+    ("cores", "total", "free", "default", "better"),
+    [
+        (2, 16, 14, CPU_DEFAULT.name, "Qwen/Qwen3.5-0.8B"),
+        (4, 16, 8, "Qwen/Qwen3.5-0.8B", "Qwen/Qwen3-VL-2B-Instruct"),
+        (8, 8, 6, "Qwen/Qwen3.5-0.8B", None),
+        (16, 32, 20, "Qwen/Qwen3-VL-2B-Instruct", "Qwen/Qwen3-VL-4B-Instruct"),
+        (64, 512, 500, "Qwen/Qwen3-VL-2B-Instruct", "Qwen/Qwen3-VL-4B-Instruct"),
+        (16, 32, 1, CPU_DEFAULT.name, None),
+    ],
+)
+def test_a_cpus_default_suits_its_cores_and_memory(cores, total, free, default, better, monkeypatch):
+    monkeypatch.setattr(catalog, "cpu_cores", lambda: cores)
+    monkeypatch.setattr(catalog, "host_memory", lambda: Memory(total * GB, free * GB))
+    assert default_model("cpu") == default
+    assert re.findall(r"(\S+) also fits", advice_on(default, "cpu").get(default, "")) == [better] * bool(better)
 
 
 @pytest.mark.parametrize(("long_factor", "context"), [(2.0, 64), (1.0, 256)])

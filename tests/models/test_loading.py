@@ -14,8 +14,9 @@ from safetensors.torch import load_file, save_file
 from hub.core.errors import InvalidRequest, ModelError, OutOfMemory
 from hub.core.options import LoadOptions
 from hub.models.anatomy import towers
+from hub.models.devices import release_memory
 from hub.models.fit import estimate
-from hub.models.loading import load_model, release_memory
+from hub.models.loading import load_model
 from hub.models.machine import native_bf16
 from tests.tiny import TEXT_FAMILIES, VISION_FAMILIES, checkpoint
 

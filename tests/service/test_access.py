@@ -1,5 +1,7 @@
 """Who is the owner, and what is kept from everyone else."""
 
+from contextlib import closing
+
 import pytest
 
 from hub.core.errors import Busy, Forbidden, LenshubError, ModelError
@@ -9,7 +11,7 @@ from hub.core.settings import Login, Settings
 from hub.service import OWNER, ModelSpec
 from hub.service.access import Access
 from hub.service.redaction import Redactor
-from tests.scripted import ScriptedBackend
+from tests.scripted import ScriptedBackend, scripted_service
 from tests.service.asking import PHOTO, VISITOR, ask, question
 
 FOLDER = "/home/ada/models/secret-project/tiny"
@@ -122,3 +124,13 @@ def test_places_are_cut_from_what_a_visitor_reads(text, shown):
         raise Busy(text, retry_after=7)
     assert (str(raised.value), raised.value.retry_after) == (shown, 7)
     assert redactor.event(Notice(text)) == Notice(shown)
+
+
+def test_advice_on_a_default_model_is_for_the_owner_alone(tmp_path):
+    backend = ScriptedBackend()
+    advice = {backend.info.name: "A better one fits."}
+    with closing(scripted_service(backend, data_dir=tmp_path, share=True, advice=advice)) as service:
+        spec = service.spec(backend.info.name)
+        list(service.load(OWNER, spec))
+        assert service.info(OWNER, spec).notices == ("A better one fits.",)
+        assert service.info(VISITOR, spec).notices == ()
