@@ -14,7 +14,9 @@ import llama_cpp
 from llama_cpp.llama_chat_format import MTMDChatHandler
 
 THREADS = int(sys.argv[1])
-OPTIONS = {"n_ctx": 2048, "n_threads": THREADS, "n_threads_batch": THREADS, "flash_attn": True, "verbose": False}
+# Without `swa_full`, a sliding layer keeps only its window, as in llama.cpp's own programs.
+CACHE_OPTIONS = {"n_ctx": 4352, "flash_attn": True, "swa_full": False}
+OPTIONS = CACHE_OPTIONS | {"n_threads": THREADS, "n_threads_batch": THREADS, "verbose": False}
 
 
 @cache
@@ -37,19 +39,45 @@ def quantize(source: str, target: str, kind: str) -> None:
 
 def prompt(path: str, tokens: int) -> float:
     """Tokens a second."""
-    model = _model(path)
-    model.reset()
+    model = _emptied(path)
     started = time.perf_counter()
     model.eval(list(range(100, 100 + tokens)))
     return tokens / (time.perf_counter() - started)
 
 
 def decode(path: str, context: int, tokens: int) -> float:
-    """Tokens a second, after `context` tokens. Those are read only if the model does not hold as many."""
+    """Tokens a second, after `context` tokens."""
+    prompt(path, context)
+    return _decoding_speed(_model(path), tokens)
+
+
+def save_context(path: str, tokens: int, file: str) -> None:
+    prompt(path, tokens)
+    ids = (llama_cpp.llama_token * tokens)(*range(100, 100 + tokens))
+    if not llama_cpp.llama_state_seq_save_file(_model(path).ctx, file.encode(), 0, ids, tokens):
+        raise RuntimeError(f"llama.cpp could not write {file}.")
+
+
+def resume(path: str, file: str, tokens: int) -> float:
+    """Tokens a second, after a context that `save_context` wrote."""
+    model = _emptied(path)
+    ids, count = (llama_cpp.llama_token * model.n_ctx())(), ctypes.c_size_t()
+    if not llama_cpp.llama_state_seq_load_file(model.ctx, file.encode(), 0, ids, len(ids), ctypes.byref(count)):
+        raise RuntimeError(f"llama.cpp could not read {file}.")
+    model.n_tokens = count.value
+    return _decoding_speed(model, tokens)
+
+
+def _emptied(path: str) -> llama_cpp.Llama:
+    """Recurrent and sliding caches cannot be rewound, so each measurement starts anew."""
     model = _model(path)
-    model.n_tokens = min(model.n_tokens, context)
-    if model.n_tokens < context:
-        model.eval(list(range(100 + model.n_tokens, 100 + context)))
+    model.reset()
+    llama_cpp.llama_memory_clear(llama_cpp.llama_get_memory(model.ctx), False)
+    return model
+
+
+def _decoding_speed(model: llama_cpp.Llama, tokens: int) -> float:
+    model.eval([99])  # Like our first token, it is not timed.
     started = time.perf_counter()
     for token in range(100, 100 + tokens):
         model.eval([token])
@@ -68,7 +96,7 @@ def first_token(path: str, projector: str, picture: str, question: str) -> tuple
 
 
 if __name__ == "__main__":
-    calls = {call.__name__: call for call in (version, quantize, prompt, decode, first_token)}
+    calls = {call.__name__: call for call in (version, quantize, prompt, decode, save_context, resume, first_token)}
     for line in sys.stdin:
         name, *arguments = json.loads(line)
         print(json.dumps(calls[name](*arguments)), flush=True)
