@@ -27,8 +27,9 @@ test-model: $(DEV_READY)
 	$(if $(MODEL),,$(error Name the checkpoint: make test-model MODEL=owner/name))
 	LENSHUB_TEST_MODEL='$(MODEL)' $(BIN)/pytest tests/families/test_promises.py --timeout=0 $(ARGS)
 
+# The kernels, and one whole model on them.
 test-arm: $(ARM)/.installed
-	$(ARM)/bin/python -m pytest --timeout=0 $(or $(ARGS),tests/kernels -k 'not (every_family or narrow_weights_answer_as)')
+	$(ARM)/bin/python -m pytest --timeout=0 tests/kernels -k 'test_modules or test_layers or llama3' $(ARGS)
 
 bench: $(DEV_READY)
 	$(BIN)/python -m benchmarks.compare $(ARGS)

@@ -108,8 +108,8 @@ def test_it_answers_cancels_trims_and_stops(installed):
 
 def wait_for_idle_slots(backend):
     connection = backend._server.connection
-    wait_until(lambda: not any(slot["is_processing"] for slot in connection.get("../slots")))
-    return connection.get("../slots")
+    wait_until(lambda: not any(slot["is_processing"] for slot in connection.fetch("../slots")))
+    return connection.fetch("../slots")
 
 
 @pytest.mark.slow
