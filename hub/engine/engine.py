@@ -12,7 +12,7 @@ from hub.core.errors import OutOfMemory
 from hub.core.events import Progress, Prompted, SeenMedia
 from hub.core.generators import drain
 from hub.core.options import LoadOptions
-from hub.core.request import Request
+from hub.core.request import Request, Sampling
 from hub.engine.batch import Chunk
 from hub.engine.model_runner import ModelRunner
 from hub.engine.output_processor import OutputProcessor
@@ -26,7 +26,7 @@ from hub.models.families import family_of
 from hub.models.jit_support import numba_failure
 from hub.models.loaded import LoadedModel
 from hub.models.sizing import context_length
-from hub.output import AnswerStream, choose_dialect
+from hub.output import AnswerStream
 from hub.prompt.builder import Placed, Prompt, PromptBuilder
 from hub.prompt.media import MediaProcessor
 from hub.prompt.template import ChatTemplate
@@ -52,12 +52,12 @@ class Engine:
                 self.fast_path = speed_up(model)
         self._runner = TransformersRunner(model, loaded.device)
         self.family = family_of(loaded.family)
-        self.dialect = choose_dialect(loaded.chat_template, options.reasoning_parser, options.tool_parser)
-        self.defaults = generation.default_sampling(model.generation_config)
+        self.dialect = self.family.dialect(loaded.chat_template, tokenizer, options)
         self.context_length = context_length(model.config)
 
         inputs = self.family.input_processor(loaded.processor) if loaded.processor else None
         template = ChatTemplate(loaded.chat_template, tokenizer, inputs)
+        self.defaults = self._filled_in(Sampling(), template.greeting)
         cache_bytes = generation.default_cache_bytes(loaded) if options.cache_bytes is None else options.cache_bytes
         self.vision = None
         if inputs and template.shows("image"):
@@ -65,8 +65,10 @@ class Engine:
             self.vision = MediaProcessor(model, loaded.device, inputs, template, cache_bytes // 2)
         self.prompts = PromptBuilder(template, self.vision, self.dialect, self.context_length, options.processor_kwargs)
         self.prefill = Prefill(loaded, self.prompts, prefix_bytes=cache_bytes, feature_bytes=cache_bytes // 2)
-        self._end_ids = generation.end_ids(loaded)
-        self._samplers = Samplers(tokenizer, model.config.get_text_config().vocab_size, self._end_ids, self.dialect)
+        text_config = model.config.get_text_config()
+        declared = (model.generation_config.eos_token_id, getattr(text_config, "eos_token_id", None))
+        self._end_ids = generation.end_ids(tokenizer, self.dialect, *declared)
+        self._samplers = Samplers(tokenizer, text_config.vocab_size, self._end_ids, self.dialect)
 
     @torch.inference_mode()
     def step(self, sequences: list[Sequence]) -> None:
@@ -134,18 +136,23 @@ class Engine:
         yield from self.prefill.pieces(sequence)
 
     def _output_processor(self, request: Request, prompt: Prompt) -> OutputProcessor:
-        sampling, room = request.sampling.over(self.defaults), self.context_length - len(prompt.ids)
+        cue = self.loaded.tokenizer.decode(prompt.ids[-CUE_TOKENS:])
+        sampling, room = self._filled_in(request.sampling, cue), self.context_length - len(prompt.ids)
         max_tokens = min(sampling.max_tokens or room, room)
         stream = AnswerStream(
             self.loaded.tokenizer,
             self.dialect,
-            prompt_text=self.loaded.tokenizer.decode(prompt.ids[-CUE_TOKENS:]),
+            prompt_text=cue,
             stop=sampling.stop,
             tools=() if request.tool_choice == "none" else request.tools,
             end_ids=self._end_ids,
         )
         sampler = self._samplers.start(request, replace(sampling, max_tokens=max_tokens), prompt.ids, stream.thinking)
         return OutputProcessor(sampler, stream, self._end_ids, max_tokens)
+
+    def _filled_in(self, asked: Sampling, prompt_text: str) -> Sampling:
+        thinking = self.dialect.may_reason_after(prompt_text)
+        return generation.filled_in(asked, self.loaded.model.generation_config, self.family, thinking=thinking)
 
     def _describe(self, request: Request, prompt: Prompt, cached: int) -> Prompted:
         def seen(placed: Placed) -> SeenMedia:

@@ -14,8 +14,8 @@ from transformers import PreTrainedTokenizerBase
 
 from hub.core.errors import InvalidRequest
 from hub.core.request import Request, Tool
-from hub.output import ToolFormat
-from hub.output.schemas import json_rule
+from hub.output import Dialect
+from hub.output.schemas import json_rule, literal
 
 
 class Grammar:
@@ -51,12 +51,13 @@ class Grammars:
     """Makes the grammars of one model."""
 
     def __init__(
-        self, tokenizer: PreTrainedTokenizerBase, vocab_size: int, end_ids: Collection[int], calls: ToolFormat
+        self, tokenizer: PreTrainedTokenizerBase, vocab_size: int, end_ids: Collection[int], dialect: Dialect
     ) -> None:
         self._tokenizer = tokenizer
         self._vocab_size = vocab_size
         self._end_ids = sorted(token_id for token_id in end_ids if token_id < vocab_size)
-        self._calls = calls
+        self._dialect = dialect
+        self._calls = dialect.call_format
 
     def start(self, request: Request) -> Grammar | None:
         """The grammar that `request` asks for, if any. With a schema and optional tools, either form will do."""
@@ -64,11 +65,12 @@ class Grammars:
             return None
         tools = () if request.tool_choice == "none" else request.tools
         bodies = {f"tool_{index}": self._body(tool) for index, tool in enumerate(tools)}
-        opening, closing = self._marker(self._calls.opening), self._marker(self._calls.closing)
+        opening = self._marker(self._dialect.call_header + self._calls.opening)
+        closing = self._marker(self._calls.closing)
         forms = [f"{opening} @{name} {closing}" for name in bodies]
         if request.schema is not None:
             bodies["answer"] = f"start: {json_rule(request.schema)}"
-            forms.append("@answer")
+            forms.append(f"{self._marker(self._dialect.answer_header)} @answer")
         grammars = [{"name": name, "lark_grammar": lark} for name, lark in bodies.items()]
         whole = json.dumps({"grammars": [{"lark_grammar": f"start: {' | '.join(forms)}"}, *grammars]})
         matcher = LLMatcher(self._vocabulary, whole, log_level=0)
@@ -90,14 +92,29 @@ class Grammars:
     def _body(self, tool: Tool) -> str:
         if self._calls.grammar is None:
             raise InvalidRequest("This model's tool parser has no grammar to enforce. Let the model choose its tools.")
-        return self._calls.grammar(tool)
+        rules = [self._calls.grammar(tool)]
+        for name, marker in self._calls.inner_markers.items():
+            rules.append(f"{name}: {self._marker(marker)}")
+            # No expression matches a special token, so only text has to stop at the first marker by being lazy.
+            is_special = marker in self._special_ids
+            rules.append(
+                f"until_{name}: /(?s:.+)/? {name}" if is_special else f"until_{name}[lazy]: /(?s:.*)/ {literal(marker)}"
+            )
+        return "\n".join(rules)
+
+    @cached_property
+    def _special_ids(self) -> dict[str, int]:
+        """The tokens in this model's markers that llguidance takes for special, and never for their text."""
+        markers = (*self._calls.markers, self._dialect.call_header, self._dialect.answer_header)
+        added = self._tokenizer.get_added_vocab().items()
+        used = ((name, token_id) for name, token_id in added if any(name in marker for marker in markers))
+        return {name: token_id for name, token_id in used if self._vocabulary.is_special_token(token_id)}
 
     def _marker(self, text: str) -> str:
-        """A marker in Lark. One that is a special token has to be named by its id."""
-        token_id = self._tokenizer.get_added_vocab().get(text)
-        if token_id is not None and self._vocabulary.is_special_token(token_id):
-            return f"<[{token_id}]>"
-        return json.dumps(text, ensure_ascii=False) if text else ""
+        """A marker in Lark, where a special token has to be named by its id."""
+        ids = self._special_ids
+        parts = re.split(f"({'|'.join(map(re.escape, sorted(ids, key=len, reverse=True))) or '(?!)'})", text)
+        return " ".join(f"<[{ids[part]}]>" if part in ids else literal(part) for part in parts if part)
 
 
 def _cause(matcher: LLMatcher) -> str:

@@ -34,6 +34,8 @@ class OutputProcessor:
 
     def _finish(self, sequence: Sequence, reason: FinishReason) -> None:
         sequence.emit(*self.stream.finish())
+        if self.sampler.cut_reasoning:
+            sequence.emit(Notice("The reasoning was closed early to leave room for an answer. Raise the token limit."))
         if self.sampler.broke_loop:
             sequence.emit(Notice("The model was repeating itself, so its JSON was closed early."))
         finished = Finished(

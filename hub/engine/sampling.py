@@ -15,7 +15,7 @@ from hub.core.request import Request, Sampling
 from hub.engine.distribution import Scores, sample, with_logprobs
 from hub.engine.grammar import Grammar, Grammars
 from hub.engine.loops import CLOSERS, LoopBreaker
-from hub.engine.thinking import Thinking, thinking_budget
+from hub.engine.thinking import Thinking, ThinkingMarkers
 from hub.output import Dialect
 from hub.output.pieces import Pieces
 
@@ -78,6 +78,11 @@ class Sampler:
     def broke_loop(self) -> bool:
         return self._loops is not None and self._loops.broke
 
+    @property
+    def cut_reasoning(self) -> bool:
+        """The token limit closed the reasoning, and not a budget that was asked for."""
+        return self._thinking is not None and self._thinking.cut_by_limit
+
     def choose(self, logits: Tensor) -> Token:
         """The next token, from `logits` of shape [vocabulary] on any device. They are left unchanged."""
         raw = Scores(logits.float())
@@ -104,7 +109,7 @@ class Sampler:
                 scores[token_id] = -np.inf
             return token_id
         if self._grammar:
-            self._grammar.restrict(scores, also=self._thinking.margins if self._thinking else ())
+            self._grammar.restrict(scores, also=list(self._thinking.margins) if self._thinking else ())
         return self._loops.steer(self._pick(scores), scores) if self._loops else self._pick(scores)
 
     def _pick(self, scores: Tensor) -> int:
@@ -119,9 +124,9 @@ class Samplers:
     ) -> None:
         self._tokenizer = tokenizer
         self._vocab_size = vocab_size
-        self._dialect = dialect
         self._pieces = Pieces(tokenizer)
-        self._grammars = Grammars(tokenizer, vocab_size, end_ids, dialect.call_format)
+        self._thinking_markers = ThinkingMarkers(tokenizer, self._pieces, dialect) if dialect.reasoning else None
+        self._grammars = Grammars(tokenizer, vocab_size, end_ids, dialect)
 
     def start(self, request: Request, sampling: Sampling, prompt_ids: Sequence[int], thinking: bool) -> Sampler:
         """`sampling` has the model's defaults and `max_tokens` filled in; `thinking` if the prompt opens reasoning.
@@ -131,9 +136,9 @@ class Samplers:
         """
         grammar = self._grammars.start(request)
         tracker = None
-        if (reasoning := self._dialect.reasoning) and (grammar or request.thinking_budget is not None):
-            budget = thinking_budget(request.thinking_budget, sampling.max_tokens)
-            tracker = Thinking(self._tokenizer, self._pieces, reasoning, budget, prompt_ids, under_way=thinking)
+        if markers := self._thinking_markers:
+            limit, enforced = sampling.max_tokens, grammar is not None
+            tracker = Thinking(markers, request, limit, prompt_ids, under_way=thinking, enforced=enforced)
         penalties = Penalties(sampling, prompt_ids, self._vocab_size)
         loops = self._loop_breaker(sampling.max_tokens) if grammar and sampling.max_tokens else None
         return Sampler(sampling, request.logprobs, penalties, grammar, tracker, loops)

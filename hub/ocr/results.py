@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from hub.core.events import Progress
-from hub.output.boxes import Box, without_locations
+from hub.output.boxes import Box
+from hub.output.readable import readable
 from hub.output.table_markup import split_tables
 from hub.output.tables import Table
 
@@ -49,7 +50,7 @@ class PageResult:
         """The page as Markdown prose and tables, in order."""
         if self.task == "spotting" and (labels := [box.label for box in self.boxes if box.label]):
             return ["\n".join(labels)]
-        text = _FENCED.sub(r"\1", without_locations(self.answer)).strip()
+        text = _FENCED.sub(r"\1", readable(self.answer)).strip()
         if self.task == "formula" and text and not _DELIMITED_MATHS.search(text):
             return [f"$$\n{text}\n$$"]
         return split_tables(text, bare_rows=self.task in ("table", "chart"))

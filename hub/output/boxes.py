@@ -11,6 +11,9 @@ from hub.core.info import BoxScale
 
 Point = tuple[float, float]
 
+BOX_TOKENS = r"<\|LOC_\d+\|>|<\|(?:box|quad|object_ref)_(?:start|end)\|>|</?(?:box|quad|point|ref)>|<loc_?\d+>"
+"""The special tokens that spell boxes. Fine-tunes of any family borrow these notations."""
+
 _PER_MILLE = (1000, 1000)
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _FLAT_OBJECT = re.compile(r'\{(?:[^{}"]|"(?:[^"\\\n]|\\.)*+")*+\}')
@@ -22,6 +25,8 @@ _TAGGED = re.compile(
 )
 _SPOTTED = re.compile(r"(?:<\|LOC_\d+\|> ?){8}")
 _LOCATION_MARK = re.compile(r"<\|LOC_\w+\|>")
+_LABEL_MARKS = re.compile(r"<\|object_ref_(?:start|end)\|>|<ref>(?P<label>[^<]*)</ref>(?=\s*<(?:box|quad)>)")
+_CORNERS = re.compile(r"(?:<(?:box|quad)>|<\|(?:box|quad)_start\|>)(?P<numbers>[\d\s,.()\[\]-]+)(?:<[^<>]+>|\Z)")
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,11 @@ def without_locations(text: str) -> str:
         return text
     lines = _LOCATION_MARK.sub("\n", text).splitlines()
     return "\n".join(line.strip() for line in lines if line.strip())
+
+
+def without_box_tags(text: str) -> str:
+    """Tagged boxes as people would write them: `cat [10 20 30 40]`."""
+    return _CORNERS.sub(r" [\g<numbers>]", _LABEL_MARKS.sub(r"\g<label>", text))
 
 
 def _json_boxes(text: str, extent: tuple[int, int]) -> Iterator[Box | None]:

@@ -3,20 +3,13 @@
 from __future__ import annotations
 
 import codecs
-import re
-from collections.abc import Collection
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from hub.core.token_bytes import BYTE_LEVEL_SPACE, token_bytes
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
-
-# Special tokens that are part of an answer: boxes, their labels, and the cells of OTSL tables.
-_CONTENT_MARKER = re.compile(
-    r"<\|LOC_\w+\|>|<\|(?:box|quad|object_ref)_(?:start|end)\|>|</?(?:box|quad|point|ref)>|<loc_?\d+>"
-    r"|<(?:[feulx]cel|nl)>"
-)
 
 
 class Pieces:
@@ -44,12 +37,12 @@ class Pieces:
 class Detokenizer:
     """Turns one answer's tokens into text, a whole character at a time.
 
-    Special tokens are hidden, except `markers` and those that spell boxes and tables.
+    A special token has no text unless `keeps` says so.
     """
 
-    def __init__(self, pieces: Pieces, markers: Collection[str]) -> None:
+    def __init__(self, pieces: Pieces, keeps: Callable[[str], bool]) -> None:
         self._pieces = pieces
-        self._markers = markers
+        self._keeps = keeps
         self._utf8 = codecs.getincrementaldecoder("utf-8")("replace")
         self._started = False
 
@@ -59,12 +52,9 @@ class Detokenizer:
 
     def push(self, token_id: int) -> str:
         piece = self._pieces[token_id]
-        if not piece or (self._pieces.is_special(token_id) and not self._is_shown(piece.decode())):
+        if not piece or (self._pieces.is_special(token_id) and not self._keeps(piece.decode())):
             return ""
         if not self._started and self._pieces.loses_leading_space(token_id):
             piece = piece[1:]
         self._started = True
         return self._utf8.decode(piece)
-
-    def _is_shown(self, name: str) -> bool:
-        return name in self._markers or _CONTENT_MARKER.fullmatch(name) is not None

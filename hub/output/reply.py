@@ -8,7 +8,8 @@ from typing import Any
 from hub.core.events import Notice, ReasoningDelta, TextDelta, ToolCalled
 from hub.core.messages import ToolCall
 from hub.core.request import Tool
-from hub.output.dialects import Dialect, ReasoningFormat
+from hub.output.dialects import Dialect
+from hub.output.reasoning_formats import ReasoningFormat
 from hub.output.stops import StopFilter, split_undecided
 from hub.output.tool_formats import UnfinishedCall
 
@@ -18,8 +19,8 @@ ReplyEvent = TextDelta | ReasoningDelta | ToolCalled | Notice
 class ReplyParser:
     """Reads one answer. Text that has no reasoning and no call comes out exactly as it went in.
 
-    Reasoning counts only at the start, and calls only after it and when there are `tools`. White space
-    next to their markers is dropped.
+    Reasoning counts only at the start unless its form recurs, and calls only outside it and when there are
+    `tools`. White space next to their markers is dropped.
     """
 
     def __init__(
@@ -34,6 +35,7 @@ class ReplyParser:
         self._ended = False
         self._after_marker = False  # White space is dropped until something else comes.
         self._gap = ""  # White space that is shown only if more text follows.
+        self._shown: set[type] = set()
         self._answer_end = ""
         self._searched = 0
         self.called = False
@@ -82,8 +84,7 @@ class ReplyParser:
     def _in_reasoning(self) -> bool:
         if self._show_until([self._reasoning.closing], ReasoningDelta) is None:
             return False
-        self._gap = ""
-        return self._enter(self._before_answer)
+        return self._resume(self._before_answer, TextDelta)
 
     def _before_answer(self) -> bool:
         opening, closing = self._reasoning.answer_tags or ("", "")
@@ -98,10 +99,13 @@ class ReplyParser:
         return True
 
     def _in_answer(self) -> bool:
-        markers = [marker for marker in (self._calls.opening if self._tools else "", self._answer_end) if marker]
-        marker = self._show_until(markers, TextDelta)
+        recurring = self._reasoning.markers if self._reasoning.recurs else ()
+        markers = [self._calls.opening if self._tools else "", self._answer_end, *recurring]
+        marker = self._show_until([marker for marker in markers if marker], TextDelta)
         if marker is None:
             return False
+        if marker in recurring:  # A closing one here closes nothing, and is dropped.
+            return marker != self._reasoning.opening or self._resume(self._in_reasoning, ReasoningDelta)
         if marker == self._answer_end:
             self._answer_end = ""
             return self._enter(self._in_answer)
@@ -139,6 +143,11 @@ class ReplyParser:
         self._state, self._after_marker = state, True
         return True
 
+    def _resume(self, state: Callable[[], bool], kind: type[TextDelta | ReasoningDelta]) -> bool:
+        """Enters a stretch of text or reasoning. A blank line parts it from an earlier one of its kind."""
+        self._gap = "\n\n" if kind in self._shown else ""
+        return self._enter(state)
+
     def _begins_with(self, marker: str) -> bool | None:
         """Whether `marker` comes next, white space aside; `None` if it is too early to tell."""
         text = self._unread.lstrip()
@@ -163,6 +172,7 @@ class ReplyParser:
         words = text.rstrip() if hold_gap else text
         if words:
             self._events.append(kind(self._gap + words))
+            self._shown.add(kind)
             self._gap, self._after_marker = "", False
         self._gap += text[len(words) :]
 

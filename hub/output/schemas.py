@@ -15,6 +15,11 @@ _ABOUT_OTHER_KEYS = frozenset({"additionalProperties", "patternProperties", "min
 _COMBINERS = frozenset({"anyOf", "oneOf", "$ref"})
 
 
+def literal(text: str) -> str:
+    """The Lark expression for exactly `text`."""
+    return json.dumps(text, ensure_ascii=False)
+
+
 def json_rule(schema: Mapping[str, Any]) -> str:
     """The Lark expression for JSON that follows `schema`."""
     try:

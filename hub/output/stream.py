@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 from hub.core.events import Event, Notice, ReasoningDelta, TextDelta, Token
 from hub.core.request import Tool
+from hub.output.channels import reply_parser
 from hub.output.dialects import Dialect
 from hub.output.pieces import Detokenizer, Pieces
-from hub.output.reply import ReplyEvent, ReplyParser
+from hub.output.reply import ReplyEvent
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
@@ -35,8 +36,8 @@ class AnswerStream:
     ) -> None:
         self._pieces = Pieces(tokenizer)
         # A stop string may name a special token, which must then reach the filter.
-        self._text = Detokenizer(self._pieces, dialect.markers | set(stop))
-        self._parser = ReplyParser(dialect, prompt_text=prompt_text, stop=stop, tools=tools)
+        self._text = Detokenizer(self._pieces, lambda name: dialect.keeps(name) or any(name in end for end in stop))
+        self._parser = reply_parser(dialect, prompt_text=prompt_text, stop=stop, tools=tools)
         self._end_ids = end_ids
         self._waiting: list[Token] = []
         self._reasoned = False

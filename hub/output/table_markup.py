@@ -12,6 +12,8 @@ _Places = dict[tuple[int, int], Cell | None]
 
 _WIDEST_SPAN = 100
 _OTSL_CELL = "fcel|ecel|lcel|ucel|xcel|ched|rhed|srow"
+TABLE_TOKENS = rf"<(?:{_OTSL_CELL}|nl)>|</?otsl>"
+"""OTSL's tags, which are special tokens in many vocabularies."""
 _OTSL_TAG = re.compile(rf"<({_OTSL_CELL}|nl)>")
 _TAGGED_TABLE = re.compile(
     r"(?P<html>(?i:<table[\s>].*?(?:</table>|\Z)))"

@@ -16,8 +16,9 @@ from hub.models.inputs.base import InputProcessor, Inputs
 from hub.output import Dialect
 from hub.prompt.keys import Key, shared_length
 from hub.prompt.media import MediaProcessor, Processed
-from hub.prompt.template import ChatTemplate, kind_of
+from hub.prompt.template import ChatTemplate
 from hub.prompt.trimming import Messages, prompt_limit, too_long, trim
+from hub.prompt.turns import kind_of
 
 MOST_CHARACTERS_A_TOKEN = 32
 """Text that would overflow the context even at this rate is refused without being tokenized."""

@@ -24,7 +24,8 @@ from hub.core.messages import Detail, Image, Media, Message, Part, Video
 from hub.media import timed_pictures, without_repeats
 from hub.models.inputs.base import InputProcessor, Inputs, Kind, MediaRequest
 from hub.models.tensors import storage_bytes
-from hub.prompt.template import ChatTemplate, kind_of
+from hub.prompt.template import ChatTemplate
+from hub.prompt.turns import kind_of
 
 CPU_BUDGET = {"image": 256, "video": 1024}
 GPU_BUDGET = {"image": 1280, "video": 8192}

@@ -1,5 +1,6 @@
 """Runs a chat template, and learns its habits by trying it. transformers is imported at the first use."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from jinja2 import TemplateError
 TemplateMessage = dict[str, Any]
 
 PROBE = "lenshub probe"
-REFUSALS = (TemplateError, TypeError)
+REFUSALS = (TemplateError, TypeError, AttributeError)
 """What a template raises for a conversation that it was not written for."""
 
 
@@ -31,12 +32,16 @@ class Renderer:
         texts, _ = render_jinja_template([turns], chat_template=self.source, add_generation_prompt=ask, **named)
         return str(texts[0])
 
+    def tried(self, *turns: TemplateMessage) -> str:
+        """The text of a conversation, or none if it is refused."""
+        with suppress(*REFUSALS):
+            return self.render(list(turns))
+        return ""
+
     def shows(self, *turns: TemplateMessage) -> bool:
         """Whether `PROBE` comes through as text: not refused, dropped, or printed as part of a list."""
-        with suppress(*REFUSALS):
-            text = self.render(list(turns))
-            return PROBE in text and repr(PROBE) not in text
-        return False
+        text = self.tried(*turns)
+        return PROBE in text and not re.search(rf"""['"](?:text|thinking)['"]: ?['"]{PROBE}""", text)
 
     def takes_strings(self) -> bool:
         """Some templates take a string for a turn's content and some a list of parts, and none says which."""

@@ -10,6 +10,7 @@ from hub.core.events import Notice, ReasoningDelta, TextDelta, ToolCalled
 from hub.core.messages import Message, ToolCall, ToolResult
 from hub.core.request import Tool
 from hub.output import Dialect, ReplyParser, choose_dialect, spell_out_tools
+from hub.output.channels import reply_parser
 
 PROPERTIES = {
     "city": {"type": "string"},
@@ -34,7 +35,7 @@ def xml_call(**values):
 
 def parse(pieces, chosen=None, tools=(WEATHER,), **options):
     """The events as tuples, with neighbouring deltas joined."""
-    parser = ReplyParser(chosen or dialect(), tools=tools, **options)
+    parser = reply_parser(chosen or dialect(), tools=tools, **options)
     pieces = [pieces] if isinstance(pieces, str) else pieces
     events = [event for piece in pieces for event in parser.feed(piece)] + parser.finish()
     assert parser.called == any(isinstance(event, ToolCalled) for event in events)

@@ -184,3 +184,114 @@ MINICPM = _jinja("""
 {% for m in messages %}
     {{ '<用户>' + m.content.strip() + '<AI>' if m.role == 'user' else m.content.strip() }}
 {% endfor %}""")
+
+
+# The families below have their own forms of reasoning and calls.
+_CALLS = "{% for c in m.tool_calls or [] %}{% set call = c.function %}"
+_IS_RECENT = "not messages[loop.index:] | selectattr('role', 'eq', 'user') | list"
+
+# Its system prompt must be a string, and words beside a call come only after the results.
+GEMMA4 = _jinja(
+    _body(image="<|image|>"),
+    """{% macro value(v) %}
+    {% if v is string %}<|"|>{{ v }}<|"|>
+    {% elif v is mapping %}{{ '{' }}
+        {% for key, item in v | dictsort %}{{ key }}:{{ value(item) }}{{ ',' if not loop.last }}{% endfor %}{{ '}' }}
+    {% elif v is sequence %}[{% for item in v %}{{ value(item) }}{{ ',' if not loop.last }}{% endfor %}]
+    {% else %}{{ v | lower if v is boolean else v }}{% endif %}{% endmacro %}""",
+    _TAKE_SYSTEM,
+    r"""{{ '<|turn>system\n' }}{{ '<|think|>' if enable_thinking }}{{ messages[0].content | trim if has_system }}
+    {{ tools | tojson if tools }}<turn|>
+    {% for m in turns %}
+    {% if m.role == 'tool' %}
+        {{ '<|tool_response>' + body(m) + '<tool_response|>' }}
+    {% else %}
+        {% if loop.first or m.role == 'user' or loop.previtem.role != 'tool' %}
+            <|turn>{{ 'model' if m.role == 'assistant' else m.role }}{{ '\n' }}
+        {% endif %}
+        {% if m.reasoning_content and m.tool_calls %}
+            <|channel>thought{{ '\n' + m.reasoning_content }}<channel|>
+        {% endif %}""",
+    _CALLS,
+    r"""<|tool_call>call:{{ call.name }}{{ value(call.arguments) }}<tool_call|>{% endfor %}
+        {% if not m.tool_calls %}{{ body(m) }}<turn|>{% endif %}
+    {% endif %}{% endfor %}
+    {% if add_generation_prompt and turns[-1].role != 'tool' %}
+        {{ '<|turn>model\n' }}{{ '<|channel>thought\n<channel|>' if not enable_thinking }}
+    {% endif %}""",
+)
+
+# It writes one call a turn, and refuses words and reasoning together beside it.
+GPT_OSS = _jinja(
+    """<|start|>system<|message|>{{ tools | tojson if tools }}<|end|>
+    {% for m in messages %}
+    {% if m.role != 'assistant' %}<|start|>{{ m.role }}<|message|>{{ '' + m.content }}<|end|>
+    {% else %}
+        {% if m.tool_calls and m.content and m.thinking %}{{ raise_exception('Not both.') }}{% endif %}
+        {% if m.thinking and """,
+    _IS_RECENT,
+    """ %}<|start|>assistant<|channel|>analysis<|message|>{{ m.thinking }}<|end|>{% endif %}
+        {% if m.tool_calls %}{% set call = m.tool_calls[0].function %}
+            <|start|>assistant to=functions.{{ call.name }}<|channel|>commentary json<|message|>
+            {{ call.arguments | tojson }}<|call|>
+        {% else %}<|start|>assistant<|channel|>final<|message|>{{ m.content }}
+            {{ '<|return|>' if loop.last else '<|end|>' }}
+        {% endif %}
+    {% endif %}{% endfor %}
+    {% if add_generation_prompt %}<|start|>assistant{% endif %}""",
+)
+
+# A result must be a string.
+GLM = _jinja(
+    _body(),
+    """{{ tools | tojson if tools }}{% for m in messages %}
+    {% if m.role == 'tool' %}<|observation|>{{ m.content }}
+    {% else %}<|{{ m.role }}|>
+        {% if m.role == 'assistant' %}<think>{{ m.reasoning_content or '' }}</think>{% endif %}{{ body(m) }}""",
+    _CALLS,
+    """<tool_call>{{ call.name }}{% for key, value in call.arguments | items %}
+        <arg_key>{{ key }}</arg_key><arg_value>{{ value if value is string else value | tojson }}</arg_value>
+    {% endfor %}</tool_call>{% endfor %}
+    {% endif %}{% endfor %}
+    {% if add_generation_prompt %}
+        <|assistant|>{{ '</think>' if enable_thinking is false else '<think>' }}
+    {% endif %}""",
+)
+
+# Ids have nine characters, reasoning is a part of the content, and roles alternate around the calls.
+MISTRAL3 = _jinja(
+    """{% for m in messages if m.role in ('user', 'assistant') and not m.tool_calls %}""",
+    _ALTERNATE,
+    """{% endfor %}{{ tools | tojson if tools }}{% for m in messages %}
+    {% if m.role == 'tool' %}[TOOL_RESULTS]{{ m.tool_call_id }}{{ m.content | string }}[/TOOL_RESULTS]
+    {% else %}{{ '[INST]' if m.role != 'assistant' }}
+        {% if m.content is string %}{{ m.content }}{% else %}
+            {% for p in m.content %}
+                {{ p.text if p.type == 'text' else '[THINK]' + p.thinking + '[/THINK]' }}
+            {% endfor %}
+        {% endif %}""",
+    _CALLS,
+    """{% if c.id | length != 9 %}{{ raise_exception('An id has nine characters.') }}{% endif %}
+        [TOOL_CALLS]{{ call.name }}[CALL_ID]{{ c.id }}[ARGS]{{ call.arguments | tojson }}{% endfor %}
+        {{ eos_token if m.role == 'assistant' else '[/INST]' }}
+    {% endif %}{% endfor %}""",
+)
+
+# It lists tools, and writes no calls.
+LFM2 = _jinja(
+    "{% if tools %}<|im_start|>List of tools: {{ tools | tojson }}<|im_end|>{% endif %}", _chatml(_STRINGS_ONLY)
+)
+
+# It writes calls, whose arguments must be text, and lists no tools. Its switch is `thinking`.
+DEEPSEEK = _jinja(
+    """{% if not thinking is defined %}{% set thinking = false %}{% endif %}{% for m in messages %}
+    {% if m.role == 'assistant' %}{{ '<｜Assistant｜></think>' if loop.previtem.role == 'user' }}{{ m.content }}
+        {{ '<｜tool▁calls▁begin｜>' if m.tool_calls }}""",
+    _CALLS,
+    """{{ '<｜tool▁call▁begin｜>' + call.name + '<｜tool▁sep｜>' + call.arguments + '<｜tool▁call▁end｜>' }}{% endfor %}
+        {{ '<｜tool▁calls▁end｜>' if m.tool_calls }}{{ eos_token }}
+    {% else %}{{ '<｜User｜>' + m.content }}{% endif %}{% endfor %}
+    {% if add_generation_prompt and messages[-1].role == 'user' %}
+        <｜Assistant｜>{{ '<think>' if thinking else '</think>' }}
+    {% endif %}""",
+)

@@ -12,22 +12,22 @@ from hub.backends.openvino.prompts import PipelinePrompt, PromptWriter
 from hub.core.errors import InvalidRequest, PromptTooLong
 from hub.core.events import Event, Events, Finished, FinishReason, Progress, Prompted, Token
 from hub.core.info import ModelInfo
-from hub.core.options import LoadOptions
-from hub.core.request import Request
+from hub.core.request import Request, Sampling
 from hub.models.families import family_of
-from hub.output import AnswerStream, choose_dialect
+from hub.models.generation import filled_in
+from hub.output import AnswerStream
 from hub.prompt.trimming import prompt_limit, shortenings, too_long, trim, trimmed_notice
 
 
 class OpenVinoBackend:
-    def __init__(self, name: str, export: Export, device: Device, options: LoadOptions) -> None:
+    def __init__(self, name: str, export: Export, device: Device) -> None:
         self._export = export
-        self._dialect = choose_dialect(export.chat_template, options.reasoning_parser, options.tool_parser)
+        self._dialect = export.dialect
+        self._family = family = family_of(export.family)
         self._writer = PromptWriter(export, self._dialect)
         self._pipeline = Pipeline(export, device)
         self._npu_prompt_tokens = device.prompt_tokens
         compiled_length = device.prompt_tokens + device.answer_tokens if device.prompt_tokens else export.context_length
-        family = family_of(export.family)
         self.info = ModelInfo(
             name=name,
             context_length=min(export.context_length, compiled_length),
@@ -37,7 +37,7 @@ class OpenVinoBackend:
             reasoning=self._dialect.reasoning is not None,
             thinking_switch=self._dialect.thinking_switch,
             tools=bool(export.chat_template),
-            defaults=export.defaults,
+            defaults=self._filled_in(Sampling(), self._writer.greeting),
             box_scale=family.box_scale,
             ocr_prompts=family.ocr_prompts,
             device=device.name.lower(),
@@ -100,7 +100,7 @@ class OpenVinoBackend:
         )
 
     def _answer(self, request: Request, prompt: PipelinePrompt, started: float) -> Events:
-        sampling, room = request.sampling.over(self.info.defaults), self._room_after(prompt)
+        sampling, room = self._filled_in(request.sampling, prompt.text), self._room_after(prompt)
         sampling = replace(sampling, max_tokens=min(sampling.max_tokens or room, room))
         stream = AnswerStream(
             self._export.tokenizer,
@@ -128,6 +128,10 @@ class OpenVinoBackend:
         reason: FinishReason = "length" if cut else "tool_calls" if stream.called else "stop"
         first, last = (times[0], times[-1]) if times else (started, started)
         yield Finished(reason, run.prompt_tokens(), len(times), 0, first - started, last - first)
+
+    def _filled_in(self, asked: Sampling, prompt_text: str) -> Sampling:
+        thinking = self._dialect.may_reason_after(prompt_text)
+        return filled_in(asked, self._export.generation, self._family, thinking=thinking)
 
     def _room_after(self, prompt: PipelinePrompt) -> int:
         """What pictures cost is not known yet, so on an NPU a prompt that has some counts as a full one."""

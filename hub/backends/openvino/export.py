@@ -9,10 +9,11 @@ from transformers import AutoTokenizer, GenerationConfig, PreTrainedTokenizerBas
 
 from hub.core.errors import ModelError
 from hub.core.options import LoadOptions
-from hub.core.request import Sampling
-from hub.models.generation import default_sampling
+from hub.models.families import family_of
+from hub.models.generation import end_ids
 from hub.models.sizing import UNSTATED_CONTEXT
 from hub.models.tokenizers import restore_published
+from hub.output import Dialect
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,8 @@ class Export:
     context_length: int
     tokenizer: PreTrainedTokenizerBase
     chat_template: str | None
-    defaults: Sampling
+    dialect: Dialect
+    generation: GenerationConfig
     end_ids: frozenset[int]
 
     @classmethod
@@ -37,16 +39,18 @@ class Export:
             raise ModelError(f"This OpenVINO model's config or tokenizer cannot be read: {error}") from error
         restore_published(tokenizer, folder)
         text = config.get("text_config") or config.get("llm_config") or config
-        declared = (generation.get("eos_token_id"), text.get("eos_token_id"), tokenizer.eos_token_id)
-        end_ids = {id_ for ids in declared for id_ in (ids if isinstance(ids, list) else [ids]) if id_ is not None}
+        family = config.get("model_type", "")
+        template = template.get("default") if isinstance(template, dict) else template
+        dialect = family_of(family).dialect(template, tokenizer, options)
         return cls(
             folder=folder,
-            family=config.get("model_type", ""),
+            family=family,
             context_length=text.get("max_position_embeddings") or UNSTATED_CONTEXT,
             tokenizer=tokenizer,
-            chat_template=template.get("default") if isinstance(template, dict) else template,
-            defaults=default_sampling(GenerationConfig.from_dict(generation)),
-            end_ids=frozenset(end_ids),
+            chat_template=template,
+            dialect=dialect,
+            generation=GenerationConfig.from_dict(generation),
+            end_ids=end_ids(tokenizer, dialect, generation.get("eos_token_id"), text.get("eos_token_id")),
         )
 
     @property

@@ -37,7 +37,7 @@ def open_openvino(name: str, options: LoadOptions, host: BackendHost) -> Opening
 
     export = Export.read(folder, options)
     host.make_room(export.weights_bytes)
-    return OpenVinoBackend(name, export, device, options)
+    return OpenVinoBackend(name, export, device)
 
 
 LOADER = BackendLoader(open_openvino)

@@ -48,6 +48,7 @@ class PromptWriter:
     def __init__(self, export: Export, dialect: Dialect) -> None:
         self._template = ChatTemplate(export.chat_template, export.tokenizer, None)
         self._dialect = dialect
+        self.greeting = self._template.greeting
         self._encoding = threading.Lock()
         adds_bos = self._template.with_bos([]) != []
         self._added_bos = export.tokenizer.bos_token if adds_bos else ""

@@ -1,0 +1,1 @@
+"""How each family marks its reasoning and its tool calls: one module a family."""
