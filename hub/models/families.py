@@ -16,7 +16,7 @@ from hub.models.inputs.slices import SlicedInputs
 from hub.models.inputs.tiles import TiledInputs
 from hub.output import Dialect, ReasoningFormat, ToolFormat, choose_dialect
 from hub.output.doctags import DOCTAG_TOKENS
-from hub.output.formats import deepseek, gemma, glm, harmony, lfm, mistral
+from hub.output.formats import deepseek, gemma, glm, harmony, lfm
 from hub.output.reasoning_formats import THINK
 
 
@@ -65,7 +65,6 @@ _DEEPSEEK = Family(tools=deepseek.CALLS, sampling=Sampling(temperature=0.6, top_
 _GEMMA4 = Family(reasoning=gemma.REASONING, tools=gemma.CALLS, sampling=Sampling(temperature=1.0, top_p=0.95, top_k=64))
 _GLM = Family(reasoning=THINK, tools=glm.CALLS)
 _LFM2 = Family(tools=lfm.CALLS, sampling=Sampling(temperature=0.3, min_p=0.15, repetition_penalty=1.05))
-_MISTRAL = Family(tools=mistral.CALLS)
 _QWEN3 = Family(
     sampling=Sampling(temperature=0.7, top_p=0.8, top_k=20, max_tokens=32_768),
     thinking_sampling=Sampling(temperature=0.6, top_p=0.95, top_k=20, max_tokens=32_768),
@@ -85,7 +84,6 @@ FAMILIES = MappingProxyType(
         "idefics3": Family(content_tokens=DOCTAG_TOKENS),
         **dict.fromkeys(("lfm2", "lfm2_moe"), _LFM2),
         "lfm2_vl": Family(tools=lfm.CALLS, sampling=Sampling(temperature=0.1, min_p=0.15, repetition_penalty=1.05)),
-        **dict.fromkeys(("mistral3", "ministral3"), _MISTRAL),
         "paddleocr_vl": Family(
             ocr_prompts={
                 "text": "OCR:",
