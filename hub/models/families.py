@@ -73,6 +73,7 @@ _QWEN3_5 = Family(
     sampling=Sampling(temperature=0.7, top_p=0.8, top_k=20, presence_penalty=1.5, max_tokens=32_768),
     thinking_sampling=Sampling(temperature=1.0, top_p=0.95, top_k=20, presence_penalty=1.5, max_tokens=32_768),
 )
+
 # A GGUF file names its family in llama.cpp's spelling, such as `qwen35`.
 FAMILIES = MappingProxyType(
     {

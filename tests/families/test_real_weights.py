@@ -1,13 +1,17 @@
-"""The two real models: stock logits in fp32, and right answers at every precision."""
+"""The real models: stock logits in fp32, and right answers at every precision."""
 
+from itertools import product
 from pathlib import Path
 
 import pytest
+from PIL import Image, ImageDraw
 
 from hub.core.events import collect
 from hub.core.generators import drain
 from hub.hf import fetch, parse_model
-from hub.media import ReadOptions, read_file
+from hub.media import ReadOptions, picture, read_file
+from hub.output.readable import readable
+from hub.output.table_markup import split_tables
 from tests.families.harness import Subject, assistant, greedy, open_model, user
 from tests.real_models import TEXT_MODEL, VISION_MODEL
 
@@ -49,3 +53,21 @@ def test_smolvlm2_reads_a_photo(options):
     question = user(*read_file(SAMPLES / "phone-exif6.JPG"), "What does the text say?")
     assert "GATE 47" in collect(backend.generate(greedy(question, tokens=14, detail="auto"))).text.upper()
     backend.close()
+
+
+@pytest.mark.slow
+def test_granite_docling_keeps_its_doctags():
+    page = Image.new("RGB", (512, 400), "white")
+    draw = ImageDraw.Draw(page)
+    draw.text((30, 20), "Quarterly Report", "black", font_size=30)
+    rows = [["Region", "Units"], ["North", "120"], ["South", "95"]]
+    for row, column in product(range(3), range(2)):
+        left, top = 30 + 200 * column, 140 + 45 * row
+        draw.rectangle((left, top, left + 200, top + 45), outline="black")
+        draw.text((left + 10, top + 12), rows[row][column], "black", font_size=18)
+    question = user(picture(page, "page.png"), "Convert this page to docling.")
+    request = greedy(question, tokens=150, processor_kwargs={"size": {"longest_edge": 1024}})
+    answer = collect(open_model(folder("ibm-granite/granite-docling-258M"), dtype="float32").generate(request)).text
+    heading, table = split_tables(readable(answer))
+    assert "<ched>Region<ched>Units<nl>" in answer
+    assert (heading, [[cell.text for cell in row] for row in table.grid]) == ("## Quarterly Report", rows)

@@ -1,10 +1,10 @@
-"""Models that have no entry in the table of families, each built in a way of its own."""
+"""Models whose inputs have no entry in the table of families, each built in a way of its own."""
 
 import pytest
 import torch
 import transformers as tf
 
-from hub.models.families import FAMILIES
+from hub.models.families import family_of
 from tests.families.harness import Subject, assistant, film, greedy, photo, user
 from tests.tiny.bytes_tokenizer import byte_tokenizer, vocabulary
 from tests.tiny.text import DECODER
@@ -92,7 +92,7 @@ def gemma4():
 def subject(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("unlisted")
     config, processor = request.param()
-    assert config.model_type not in FAMILIES
+    assert family_of(config.model_type).inputs is None
     torch.manual_seed(0)
     model = tf.AutoModelForImageTextToText.from_config(config)
     for name, weight in model.named_parameters():

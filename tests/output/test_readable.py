@@ -43,4 +43,5 @@ def test_the_tags_of_boxes_are_not_shown(answer, shown):
 
 def test_an_answer_about_markup_is_left_alone():
     answer = "<title>Hi</title> names a page, <ref>Smith</ref> cites, and <box>this</box> is a box."
+    answer += " So are `<|LOC_7|>` and\n```\n  <box>1 2 3 4</box>\n```"
     assert readable(answer) == answer
