@@ -11,8 +11,8 @@ from transformers import PreTrainedModel
 from hub.engine.fused_runner import FusedRunner
 from hub.kernels.compiler import compiler
 from hub.kernels.conversion import convert
-from hub.kernels.decoder import is_dense
-from hub.kernels.encoder import is_siglip
+from hub.kernels.decoder import can_fuse
+from hub.kernels.encoder import can_fuse_tower
 from hub.kernels.modules import ComputeContext
 from hub.kernels.self_check import fuse_decoder, fuse_encoder, products_agree
 from hub.models.machine import cpu_cores, native_bf16, trim_heap
@@ -34,7 +34,7 @@ class FastPath:
     def __init__(self, model: PreTrainedModel, context: ComputeContext) -> None:
         self._model = model
         self._context = context
-        self._path = FUSED if is_dense(model) else PRODUCTS
+        self._path = FUSED if can_fuse(model) else PRODUCTS
         self.runner: FusedRunner | None = None
         self._checked = False
         self._mismatches: tuple[str, ...] = ()
@@ -70,7 +70,7 @@ class FastPath:
         if self._path == FUSED:
             decoder = self._attempt("The fused layers", partial(fuse_decoder, model, context), PRODUCTS)
             self.runner = FusedRunner(model, decoder) if decoder else None
-        for tower in [module for module in model.modules() if is_siglip(module)]:
+        for tower in [module for module in model.modules() if can_fuse_tower(module)]:
             self._attempt("The vision tower's fused layers", partial(fuse_encoder, tower, context), self._path)
 
     def _attempt(self, part: str, switch_on: Callable[[], T], otherwise: str) -> T | None:
@@ -84,11 +84,16 @@ class FastPath:
         return None
 
 
+def may_round(model: PreTrainedModel) -> bool:
+    """float32 is chosen to be exact."""
+    return model.dtype != torch.float32
+
+
 def speed_up(model: PreTrainedModel) -> FastPath:
     """Change a model that is wholly in the CPU's memory, before its first forward. Its `dtype` may become float32."""
     # torch counts the host's cores, of which a container may have few.
     torch.set_num_threads(min(torch.get_num_threads(), cpu_cores()))
-    context = ComputeContext(compiler(), native_bf16(), model.dtype)
+    context = ComputeContext(compiler(), native_bf16(), model.dtype, rounding=may_round(model))
     convert(model, context)
     path = FastPath(model, context)
     path.catch_up()

@@ -39,9 +39,9 @@ class FusedRunner(TransformersRunner):
         # The exactness that each row's logits need, or `None` for a row that needs none.
         rows = [[None] * (len(chunk.tokens) - chunk.logits) + [chunk.exact] * chunk.logits for chunk in group]
         logits = self._decoder.decode(
-            [token for chunk in group for token in chunk.tokens],
+            [chunk.tokens for chunk in group],
             [position for chunk in group for position in chunk.positions],
-            [chunk.cache for chunk in group for _ in chunk.tokens],
+            [chunk.cache for chunk in group],
             [exact for row in rows for exact in row],
         )
         return list(logits.split([chunk.logits for chunk in group]))

@@ -9,16 +9,15 @@ from torch import Tensor
 from transformers import Cache
 
 from hub.engine.batch import Batch, Chunk
-from hub.models.cache_layers import BlockLayer
-from hub.models.compat import DummyLayer, DynamicLayer, DynamicSlidingWindowLayer, LinearAttentionLayer
+from hub.models.cache_layers import BlockLayer, BufferLayer, WindowLayer, advance
+from hub.models.compat import DummyLayer, DynamicLayer, LinearAttentionLayer
 
 FREE_PADDING = (16, 2048)
 """The padding that is worth a shared pass however short the others are: new tokens, and cached ones."""
-_ATTENTION = (BlockLayer, DynamicSlidingWindowLayer)
 
 
 def can_pad(cache: Cache) -> bool:
-    known = (*_ATTENTION, LinearAttentionLayer, DummyLayer)
+    known = (BlockLayer, WindowLayer, LinearAttentionLayer, DummyLayer)
     return bool(cache.layers) and all(type(layer) in known for layer in cache.layers)
 
 
@@ -54,12 +53,12 @@ class PaddedCache(Cache):
                 if isinstance(joined, _PaddedLayer) and joined.added:
                     layer.update(*(states[row : row + 1, :, :count] for states in joined.added))
                 elif isinstance(joined, LinearAttentionLayer):
-                    layer.cumulative_length_linear.add_(count)
+                    advance(layer, count)
                     for own, every in zip(_states(layer), _states(joined), strict=True):
                         own.copy_(every[row : row + 1])
 
     def _joined(self, column: tuple[Any, ...]) -> Any:
-        if isinstance(column[0], _ATTENTION):
+        if isinstance(column[0], BufferLayer):
             return _PaddedLayer(column, max(self._lengths))
         if not isinstance(column[0], LinearAttentionLayer):
             return column[0]
@@ -106,7 +105,7 @@ class _PaddedLayer(DynamicLayer):
 def _sizes(chunk: Chunk) -> tuple[int, int]:
     """Its new tokens, and those in its cache."""
     layers = chunk.cache.layers
-    counting = next((layer for layer in layers if isinstance(layer, _ATTENTION)), layers[0])
+    counting = next((layer for layer in layers if isinstance(layer, BufferLayer)), layers[0])
     return len(chunk.tokens), int(counting.get_seq_length())
 
 

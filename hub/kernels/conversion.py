@@ -1,4 +1,4 @@
-"""Puts our modules in a loaded model, in place. No weight changes its value, and none is held twice."""
+"""Puts our modules in a loaded model, in place. No weight is held twice."""
 
 from itertools import chain
 from typing import Any
@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from hub.kernels.modules import ComputeContext, Experts, Linear
+from hub.kernels.modules import ComputeContext, FastExperts, Linear
 from hub.kernels.weights import weights_of
 
 WIDENING_SHARE, WIDENING_BYTES = 0.05, 32 << 20
@@ -23,9 +23,11 @@ def convert(model: PreTrainedModel, context: ComputeContext) -> None:
     embedding = model.get_input_embeddings()
     if not isinstance(embedding, nn.Embedding) or not isinstance(model.get_output_embeddings(), Linear):
         return
-    others = [tensor for tensor in chain(model.parameters(), model.buffers()) if tensor is not embedding.weight]
+    # Gemma 4 has a second table of tokens, larger than all its layers.
+    tables = {embedding, *(m for m in model.get_decoder().children() if _is_token_table(m, embedding))}
+    others = [t for t in chain(model.parameters(), model.buffers()) if all(t is not table.weight for table in tables)]
     if sum(tensor.nbytes for tensor in others if tensor.dtype != torch.float32) <= allowance:
-        _widen(embedding, others)
+        _widen(tables, others)
         context.dtype = torch.float32
 
 
@@ -34,22 +36,27 @@ def _replace_children(parent: nn.Module, context: ComputeContext) -> None:
     for name in [name for name, _ in parent.named_children()]:
         child = parent.get_submodule(name)
         if weights := weights_of(child):
-            parent.register_module(name, Linear(weights, context))
-        elif Experts.can_replace(child):
-            parent.register_module(name, Experts(child, context))
+            parent.register_module(name, Linear(context.arranged(weights), context))
+        elif FastExperts.can_replace(child):
+            parent.register_module(name, FastExperts(child, context))
         else:
             _replace_children(child, context)
 
 
-def _widen(embedding: nn.Embedding, others: list[Tensor]) -> None:
+def _is_token_table(module: nn.Module, embedding: nn.Embedding) -> bool:
+    return type(module) is type(embedding) and module.num_embeddings == embedding.num_embeddings
+
+
+def _widen(tables: set[Any], others: list[Tensor]) -> None:
     for tensor in others:
         if tensor.dtype == torch.bfloat16:
             tensor.data = tensor.data.float()
-    # The table is too large to widen. As a buffer, it no longer sets the type that transformers gives the model.
-    table = embedding.weight.data
-    del embedding.weight
-    embedding.register_buffer("weight", table)
-    embedding.register_forward_hook(_as_float32)
+    # A table is too large to widen. As a buffer, it no longer sets the type that transformers gives the model.
+    for table in tables:
+        rows = table.weight.data
+        del table.weight
+        table.register_buffer("weight", rows)
+        table.register_forward_hook(_as_float32)
 
 
 def _as_float32(_module: nn.Module, _inputs: Any, rows: Tensor) -> Tensor:

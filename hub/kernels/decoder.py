@@ -1,5 +1,9 @@
-"""The fused path of dense decoders: a token of every request in one kernel call, and a prompt in one a layer."""
+"""The fused path of language models: a few tokens of every request in one kernel call, and a prompt in one a layer."""
 
+import inspect
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -7,83 +11,120 @@ from torch import Tensor, nn
 from transformers import Cache, PreTrainedModel
 
 from hub.core.lru import ByteCache
+from hub.kernels.families import READERS
 from hub.kernels.head import Head
-from hub.kernels.jit.transformer import ROTATE_HALVES, ROTATE_PAIRS, Attention, Layer
+from hub.kernels.jit.blocks import Attention, Convolution, DeltaNet, Past
+from hub.kernels.jit.records import Rows
+from hub.kernels.layers import ACTIVATIONS, Layer, Parts
 from hub.kernels.modules import ComputeContext, Linear, rows_of
-from hub.kernels.stack import Stack
-from hub.models.cache_layers import BlockLayer, can_rewind, new_cache
+from hub.kernels.stack import NO_ROWS, Stack
+from hub.kernels.weights import BITS, address
+from hub.models.cache_layers import BufferLayer, WindowLayer, advance, new_cache, recurrent_states
 
-ROTARY_FORMS = {
-    "ernie4_5": ROTATE_PAIRS,
-    "llama": ROTATE_HALVES,
-    "mistral": ROTATE_HALVES,
-    "paddleocr_vl_text": ROTATE_HALVES,
-    "qwen2": ROTATE_HALVES,
-    "qwen2_5_vl_text": ROTATE_HALVES,
-    "qwen3": ROTATE_HALVES,
-    "qwen3_vl_text": ROTATE_HALVES,
-}
-"""The language models whose layers the kernel computes, by `model_type`."""
 _ANGLES_AT_ONCE = 64
 
 
-def is_dense(model: PreTrainedModel) -> bool:
+def can_fuse(model: PreTrainedModel) -> bool:
     config = model.config.get_text_config()
     return (
-        config.model_type in ROTARY_FORMS
-        and config.hidden_act == "silu"
-        and can_rewind(new_cache(model.config))
+        config.model_type in READERS
+        and _activation(config) in ACTIVATIONS
+        and getattr(config, "use_bidirectional_attention", None) in (None, False, "vision")
+        and not getattr(config, "enable_moe_block", False)
         and isinstance(model.get_output_embeddings(), Linear)
         and not any(isinstance(module, nn.Linear) for module in model.get_decoder().modules())
     )
 
 
-class FusedDecoder(Stack):
+class FusedDecoder:
     """Each row's logits are the same, to the last bit, whatever other rows go with it."""
 
     def __init__(self, model: PreTrainedModel, context: ComputeContext) -> None:
-        super().__init__(context)
-        text = model.get_decoder()
-        self.layers = [self._describe(layer) for layer in text.layers]
-        first, size = self.layers[0], text.layers[0].self_attn.head_dim
-        rotary = ROTARY_FORMS[model.config.get_text_config().model_type]
-        self.attention = Attention(first.query.rows // size, first.key.rows // size, size, size**-0.5, rotary, True)
-        self._final_norm = self.norm(text.norm)
+        self._text, self._config = text, config = model.get_decoder(), model.config.get_text_config()
         self._embedding = model.get_input_embeddings()
-        self._angles = _Angles(text.rotary_emb)
-        self._head = Head(model.get_output_embeddings(), first.up.bits, context)
+        kinds = getattr(config, "layer_types", None) or [""] * len(text.layers)
+        by_kind = "layer_type" in inspect.signature(text.rotary_emb.forward).parameters
+        rotary_kinds = sorted(set(kinds)) if by_kind else [None]
+        self._angles = [_Angles(text.rotary_emb, kind) for kind in rotary_kinds]
 
-    def decode(self, tokens: list[int], positions: list[int], caches: list[Cache], exact: list[bool | None]) -> Tensor:
-        """Append each of up to `FEW_ROWS` tokens to its cache, which may be that of the token before.
+        parts, held = Parts(_activation(config), config.hidden_size), new_cache(model.config).layers
+        layers = [READERS[config.model_type](parts, layer) for layer in text.layers]
+        self.sources = [_source(index, layers, kinds) for index in range(len(layers))]
+        """For each layer, the one whose cache it uses."""
+        for layer, kind, source in zip(layers, kinds, self.sources, strict=True):
+            if isinstance(shape := layer[0].mixer, Attention):
+                window = held[source].sliding_window if isinstance(held[source], WindowLayer) else 0
+                layer[0] = replace(
+                    layer[0], mixer=shape._replace(window=window, angles=rotary_kinds.index(kind) if by_kind else 0)
+                )
+        self.stack = Stack(parts, layers, context)
+        self._final_norm = parts.norm(text.norm if hasattr(text, "norm") else text.embedding_norm)
+        self._head = Head(model.get_output_embeddings(), layers[0][0].output.bits, context)
 
-        Returns the logits of the rows where `exact` is not `None`. If it raises, no cache has grown.
+    def decode(
+        self, tokens: list[list[int]], positions: list[int], caches: list[Cache], exact: list[bool | None]
+    ) -> Tensor:
+        """Append each sequence's tokens, `FEW_ROWS` at most in all, to its cache. `positions` has one for each token.
+
+        Returns the logits of the rows where `exact` is not `None`. If it raises, no cache has changed.
         """
-        hidden = self._embedding(torch.tensor(tokens)).float()
-        cos, sin = torch.stack([self._angles.at(position) for position in positions], dim=1)
-        span = range(len(self.layers))
-        pasts = [cache.layers[i] for i in span for cache in caches]
+        ids, counts = torch.tensor([token for run in tokens for token in run]), [len(run) for run in tokens]
+        hidden = self._embedding(ids) * getattr(self._config, "embedding_multiplier", 1)
+        own = self._layer_inputs(ids, hidden)
+        angles = [torch.stack([table.at(position) for position in positions], dim=1) for table in self._angles]
         wanted = {row: choice for row, choice in enumerate(exact) if choice is not None}
-        self.run(span, hidden, (rows_of(cos), rows_of(sin)), pasts, self._final_norm)
-        logits = self._head.logits(hidden[list(wanted)], list(wanted.values())) if wanted else torch.empty(0, 0)
-        for past in pasts:
-            past.length += 1
-        return logits
+        hidden, logits = hidden.float(), torch.empty(len(wanted), self._head.vocabulary)
+        pasts: list[list[Past]] = []
+        for index, source in enumerate(self.sources):
+            sequences = zip(caches, counts, strict=True)
+            pasts.append(
+                [self.past(index, c.layers[index], n) for c, n in sequences] if source == index else pasts[source]
+            )
+        span, flat = range(len(pasts)), [past for layer in pasts for past in layer]
+        self.stack.run(span, hidden, counts, flat, angles, NO_ROWS if own is None else rows_of(own), self._final_norm)
+        for cache, count in zip(caches, counts, strict=True):
+            for layer in cache.layers:
+                advance(layer, count)
+        if wanted:
+            self._head.score(hidden[list(wanted)], list(wanted.values()), logits)
+        if cap := getattr(self._config, "final_logit_softcapping", None):
+            logits.div_(cap).tanh_().mul_(cap)
+        return logits.div_(scaling) if (scaling := getattr(self._config, "logits_scaling", None)) else logits
 
-    def _describe(self, layer: Any) -> Layer:
-        attention, mlp = layer.self_attn, layer.mlp
-        return Layer(
-            attention_norm=self.norm(layer.input_layernorm),
-            query=attention.q_proj.weights.matrix,
-            key=attention.k_proj.weights.matrix,
-            value=attention.v_proj.weights.matrix,
-            query_norm=self.norm(getattr(attention, "q_norm", None)),
-            key_norm=self.norm(getattr(attention, "k_norm", None)),
-            output=attention.o_proj.weights.matrix,
-            mlp_norm=self.norm(layer.post_attention_layernorm),
-            gate=mlp.gate_proj.weights.matrix,
-            up=mlp.up_proj.weights.matrix,
-            down=mlp.down_proj.weights.matrix,
+    def run_layer(self, index: int, hidden: Tensor, cache: Cache, angles: Tensor, own: Tensor | None) -> None:
+        """Take one sequence's rows through one layer, in place. `own` is that layer's embedding of them."""
+        source, count = self.sources[index], len(hidden)
+        past = self.past(index, cache.layers[source], count if source == index else 0)
+        if source != index:  # That layer has counted these tokens already.
+            past = past._replace(length=past.length - count)
+        # The description counts columns from the first layer's embedding.
+        inputs = NO_ROWS if own is None else Rows(address(own) - 4 * index * own.shape[1], own.stride(0), count)
+        self.stack.run(range(index, index + 1), hidden, [count], [past], [angles] * len(self._angles), inputs)
+        advance(cache.layers[index], count)
+
+    def past(self, index: int, held: Any, room: int) -> Past:
+        """A layer of a cache as the kernel sees it, with room for that many more tokens."""
+        mixer, context = self.stack.layers[index][0].mixer, self.stack.context
+        if isinstance(mixer, Attention):
+            if not held.is_initialized:
+                empty = torch.empty(1, mixer.kv_heads, 0, mixer.head_dim, dtype=context.cache_dtype)
+                held.lazy_initialization(empty, empty)
+            held.reserve(room)
+            keys = held.key_buffer
+            return Past(BITS[keys.dtype], address(keys), address(held.value_buffer), keys.shape[2], held.length, 0, 0)
+        assert isinstance(mixer, DeltaNet | Convolution)
+        conv, shape = (
+            (mixer, ())
+            if isinstance(mixer, Convolution)
+            else (mixer.convolution, (mixer.heads, mixer.key_dim, mixer.value_dim))
         )
+        states = recurrent_states(held, (conv.taps, conv.channels), context.dtype, *shape)
+        return Past(BITS[states[0].dtype], 0, 0, 0, 0, address(states[0]), address(states[-1]))
+
+    def _layer_inputs(self, ids: Tensor, embedded: Tensor) -> Tensor | None:
+        if not getattr(self._config, "hidden_size_per_layer_input", 0):
+            return None
+        return self._text.project_per_layer_inputs(embedded, self._text.get_per_layer_inputs(ids)).flatten(1).float()
 
 
 class PromptLayer(nn.Module):
@@ -95,42 +136,62 @@ class PromptLayer(nn.Module):
         self._decoder = decoder
         self._index = index
 
-    def forward(self, hidden_states: Tensor, **inputs: Any) -> Tensor:
-        cache, (batch, length, _) = inputs.get("cache"), hidden_states.shape
-        past = None if cache is None else cache.layers[self._index]
+    def forward(self, hidden_states: Tensor, *own: Tensor | None, **inputs: Any) -> Tensor:
+        """Gemma 4 passes the layer's `own` embedding."""
+        cache = inputs.get("cache")
         if (
-            not isinstance(past, BlockLayer)
-            or batch > 1
-            or length == 1
-            or self._decoder.context.prefers_torch(hidden_states)
-            or not _is_causal(inputs.get("attention_mask"), past.length)
+            cache is None
+            or len(hidden_states) > 1
+            or not self._suits(hidden_states, cache, inputs.get("attention_mask"))
         ):
-            return self.stock(hidden_states, **inputs)
+            return self.stock(hidden_states, *own, **inputs)
         hidden = hidden_states[0].to(torch.float32, copy=True, memory_format=torch.contiguous_format)
-        cos, sin = (table[0].float().contiguous() for table in inputs["position_embeddings"])
-        self._decoder.run(range(self._index, self._index + 1), hidden, (rows_of(cos), rows_of(sin)), [past])
-        past.length += length
+        angles = torch.cat(inputs["position_embeddings"]).float()
+        embedding = own[0][0].float() if own and own[0] is not None else None
+        self._decoder.run_layer(self._index, hidden, cache, angles, embedding)
         return hidden[None].to(hidden_states.dtype)
 
+    def _suits(self, hidden: Tensor, cache: Cache, mask: Tensor | None) -> bool:
+        stack = self._decoder.stack
+        if not isinstance(shape := stack.layers[self._index][0].mixer, Attention):
+            return (mask is None or bool(mask.all())) and not stack.prefers_torch(hidden)
+        held = cache.layers[self._decoder.sources[self._index]]
+        return isinstance(held, BufferLayer) and _is_causal(mask, shape.window) and not stack.prefers_torch(hidden)
 
-def _is_causal(mask: Tensor | None, past_length: int) -> bool:
-    """No token sees the one after it, and the last sees them all."""
+
+def _is_causal(mask: Tensor | None, window: int) -> bool:
+    """No token sees the one after it, and the last sees all in its window."""
     if mask is None:
         return True
-    return mask.dtype == torch.bool and not mask[0, 0].diagonal(past_length + 1).any() and bool(mask[0, 0, -1].all())
+    seen = mask[0, 0] if mask.dtype == torch.bool else mask[0, 0] == 0
+    rows, keys = seen.shape
+    return not seen.diagonal(keys - rows + 1).any() and int(seen[-1].sum()) == min(keys, window or keys)
+
+
+def _activation(config: Any) -> str:
+    return getattr(config, "hidden_activation", None) or getattr(config, "hidden_act", "silu")
+
+
+def _source(index: int, layers: list[Layer], kinds: Sequence[str]) -> int:
+    """A layer that makes no keys shares those of the last of its kind that does."""
+    step = layers[index][0]
+    if not isinstance(step.mixer, Attention) or step.inputs[1].rows:
+        return index
+    return max(i for i in range(index) if kinds[i] == kinds[index] and layers[i][0].inputs[1].rows)
 
 
 class _Angles:
     """The model's own rotary module, which knows every kind of scaling, asked for a run of positions at a time."""
 
-    def __init__(self, rotary: Any) -> None:
-        # With these kinds, the frequencies depend on the highest position that is asked for.
-        self._run = 1 if "dynamic" in rotary.rope_type or rotary.rope_type == "longrope" else _ANGLES_AT_ONCE
-        self._rotary = rotary
+    def __init__(self, rotary: Any, kind: str | None) -> None:
+        scaling = rotary.rope_type if kind is None else rotary.rope_type[kind]
+        # With these, the frequencies depend on the highest position that is asked for.
+        self._run = 1 if "dynamic" in scaling or scaling == "longrope" else _ANGLES_AT_ONCE
+        self._rotary = rotary if kind is None else partial(rotary, layer_type=kind)
         self._runs: ByteCache[Tensor] = ByteCache(4 << 20)
 
     def at(self, position: int) -> Tensor:
-        """Cosines and sines: `[2, head_dim]`."""
+        """Cosines and sines: `[2, width]`."""
         index, offset = divmod(position, self._run)
         if (table := self._runs.get(str(index))) is None:
             positions = torch.arange(index * self._run, (index + 1) * self._run)

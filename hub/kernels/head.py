@@ -1,9 +1,12 @@
 """The output head: a fifth of a small model's weights, read in full for a few likely tokens."""
 
+from itertools import groupby
+
 import torch
 from torch import Tensor
 
-from hub.kernels.jit.linear import Shortlist
+from hub.kernels.jit.linear import Product, Shortlist
+from hub.kernels.jit.products import FEW_ROWS
 from hub.kernels.jit.weights import BFLOAT16, BLOCK, INT8, NIBBLES
 from hub.kernels.modules import ComputeContext, Linear, rows_of
 from hub.kernels.weights import Weights, address
@@ -18,19 +21,23 @@ class Head:
 
     def __init__(self, exact: Linear, layer_bits: int, context: ComputeContext) -> None:
         self._exact = exact
-        self._draft = _draft(exact.weights, layer_bits)
+        draft = _draft(exact.weights, layer_bits)
+        self._draft = draft and context.arranged(draft)
         self._context = context
+        self._cutoffs = torch.empty(FEW_ROWS)
+        self.vocabulary = exact.out_features
 
-    def logits(self, hidden: Tensor, exact: list[bool]) -> Tensor:
-        if self._draft is None or all(exact):
-            return self._exact.by_kernel(hidden)
-        out, cutoffs = torch.empty(len(hidden), self._exact.out_features), torch.empty(len(hidden))
-        draft, head = self._draft.matrix, self._exact.weights.matrix
-        job = Shortlist(draft, head, rows_of(hidden), rows_of(out), SHORTLISTS[draft.bits], address(cutoffs))
-        self._context.run(job)
-        if any(exact):
-            out[exact] = self._exact.by_kernel(hidden[exact])
-        return out
+    def score(self, hidden: Tensor, exact: list[bool], out: Tensor) -> None:
+        """Write each row's logits to `out`. It asks for no memory, so that it cannot fail halfway through a step."""
+        head, row = self._exact.weights.matrix, 0
+        for whole, run in groupby(exact):
+            rows = slice(row, row := row + len(list(run)))
+            x, target = rows_of(hidden[rows]), rows_of(out[rows])
+            if whole or self._draft is None:
+                self._context.run(Product(head, x, target))
+            else:
+                draft = self._draft.matrix
+                self._context.run(Shortlist(draft, head, x, target, SHORTLISTS[draft.bits], address(self._cutoffs)))
 
 
 def _draft(head: Weights, layer_bits: int) -> Weights | None:

@@ -10,7 +10,7 @@ from torch.nn.functional import linear
 from hub.kernels.compiler import Compiler
 from hub.kernels.jit.entry import Job
 from hub.kernels.jit.linear import Product, Unpacking
-from hub.kernels.jit.llvm import AVX512_BF16, FEATURES
+from hub.kernels.jit.llvm import AVX512_BF16, BYTE_PRODUCTS, FEATURES
 from hub.kernels.jit.records import Rows
 from hub.kernels.weights import Weights
 from hub.models.compat import expert_gate
@@ -23,12 +23,24 @@ PAIRS = AVX512_BF16 and "+amx-bf16" not in FEATURES
 
 @dataclass
 class ComputeContext:
-    """What one model's modules compute with. They use torch alone until the kernels are `trusted`."""
+    """What one model's modules compute with. They use torch alone until the kernels are `trusted`.
+
+    With `rounding`, keys and values are kept in bfloat16, and activations meet quantized weights as bytes.
+    """
 
     compiler: Compiler
     native_bf16: bool
     dtype: torch.dtype
+    rounding: bool = False
     trusted: bool = False
+
+    @property
+    def cache_dtype(self) -> torch.dtype:
+        return torch.bfloat16 if self.rounding else self.dtype
+
+    def arranged(self, weights: Weights) -> Weights:
+        """The weights in the layout that is multiplied fastest here."""
+        return weights.in_tiles() if self.rounding and BYTE_PRODUCTS else weights
 
     @property
     def in_pairs(self) -> bool:
@@ -71,7 +83,7 @@ class Linear(nn.Module):
             raise RuntimeError(f"A linear layer of {self.in_features} inputs was given {x.shape[-1]}.")
         if not self._context.trusted or not x.numel():
             return self.by_torch(x, exact=False)
-        if self._context.prefers_torch(x):
+        if self._context.prefers_torch(x) and not self.weights.tiled_rows:
             return linear(x, self._in_bfloat16(), self.bias)
         return self.by_kernel(x)
 
@@ -99,15 +111,14 @@ class Linear(nn.Module):
         return unpacked
 
 
-class Experts(nn.Module):
+class FastExperts(nn.Module):
     """A mixture's experts, which transformers keeps in two stacks of matrices. It takes those over."""
 
     def __init__(self, stock: Any, context: ComputeContext) -> None:
         super().__init__()
-        self.gate_up, self.down = (
-            nn.ModuleList(Linear(Weights(matrix), context) for matrix in stock.get_parameter(name).data.contiguous())
-            for name in ("gate_up_proj", "down_proj")
-        )
+        stacks = [stock.get_parameter(name).data.contiguous() for name in ("gate_up_proj", "down_proj")]
+        self.stacks = [Weights(stack.flatten(0, 1)) for stack in stacks]
+        self.gate_up, self.down = (nn.ModuleList(Linear(Weights(m), context) for m in stack) for stack in stacks)
         del stock.gate_up_proj, stock.down_proj
         self._gate = expert_gate(stock)
 

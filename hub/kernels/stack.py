@@ -1,97 +1,108 @@
-"""A run of transformer layers, described for the kernel that computes them whole."""
+"""A run of described layers, and the memory that the kernel needs to compute them."""
 
 from collections.abc import Sequence
-from itertools import cycle
-from typing import Any
+from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
+from hub.kernels.jit.blocks import Angles, Attention, Experts, Norm, Pass, Past, Projected, Scratch
+from hub.kernels.jit.products import FEW_ROWS
 from hub.kernels.jit.records import Rows, pack
-from hub.kernels.jit.transformer import SPAN, Activations, Attention, Layer, Norm, Pass, Past
-from hub.kernels.jit.weights import Matrix
+from hub.kernels.jit.self_attention import SPAN
+from hub.kernels.layers import NO_NORM, Layer, Parts
 from hub.kernels.modules import ComputeContext, rows_of
-from hub.kernels.weights import BITS, address
-from hub.models.cache_layers import BlockLayer
+from hub.kernels.weights import address
 
-NO_NORM = Norm(0, 0, 0.0)
-NO_MATRIX = Matrix(0, 0, 0, 0, 0, 0, 0)
+NO_ROWS = Rows(0, 0, 0)
 
 
 class Stack:
-    """Layers of one shape. Subclasses read a family's modules into `layers`."""
-
-    layers: list[Layer]
-    attention: Attention
-
-    def __init__(self, context: ComputeContext) -> None:
+    def __init__(self, parts: Parts, layers: list[Layer], context: ComputeContext) -> None:
+        self.layers = layers
         self.context = context
-        self._norm_weights: list[Tensor | None] = []
-        self._scratch = torch.empty(0)
-        self._work: Activations | None = None
-        self._tables: dict[range, np.ndarray] = {}
+        self._parts = parts
+        blocks = parts.blocks(layers)
+        self._blocks = np.frombuffer(b"".join(blocks), np.uint8)
+        self._offsets = [0, *accumulate(map(len, blocks))]
+        self._depths = [0, *accumulate(map(len, layers))]
+        attentions = [layer[0].mixer for layer in layers if isinstance(layer[0].mixer, Attention)]
+        self._partial_floats = max((shape.heads * (shape.head_dim + 1) for shape in attentions), default=0)
+        self._causal = all(shape.causal for shape in attentions)
+        self._memory, self._order = torch.empty(0), torch.empty(0)
+        self._work: Scratch | None = None
 
-    def norm(self, module: Any) -> Norm:
-        """Describe a layer norm, an RMS norm or `None`, and keep its weights alive as float32."""
-        if module is None:
-            return NO_NORM
-        centred = isinstance(module, nn.LayerNorm)
-        gain, bias = module.weight.data.float(), module.bias.data.float() if centred else None
-        self._norm_weights += [gain, bias]
-        return Norm(address(gain), address(bias), float(module.eps if centred else module.variance_epsilon))
+    def prefers_torch(self, hidden: Tensor) -> bool:
+        return self.context.prefers_torch(hidden) and not self.layers[0][0].output.tiled
 
     def run(
-        self, span: range, hidden: Tensor, angles: tuple[Rows, Rows], pasts: Sequence[BlockLayer], last: Norm = NO_NORM
+        self,
+        span: range,
+        hidden: Tensor,
+        counts: Sequence[int],
+        pasts: Sequence[Past],
+        angles: Sequence[Tensor],
+        layer_inputs: Rows = NO_ROWS,
+        last: Norm = NO_NORM,
     ) -> None:
-        """Take float32 `hidden` through a span of the layers, in place, and write past the ends of `pasts`.
+        """Take float32 `hidden` through a span of the layers, in place.
 
-        Those come layer by layer: one for all rows, or one for each row. Neighbouring rows with the same past are
-        consecutive tokens. The caller raises their lengths. `angles` are the rows' cosines and sines, and `last` is a
-        norm to end with.
+        Args:
+            counts: How many of its rows belong to each sequence.
+            pasts: One for each layer and sequence, layer by layer. They are written past their lengths.
+            angles: For each kind of layer, the rows' cosines and sines as `[2, rows, width]`.
+            last: A norm to end with.
         """
-        sequences = len(pasts) // len(span)
-        ahead = [pasts[:row].count(past) for row, past in enumerate(pasts[:sequences])]
-        records = np.array([self._past(past, len(hidden), n) for past, n in zip(pasts, cycle(ahead))], np.int64)
-        spans = int(records[:, -1].max()) // SPAN + 1
-        partials = torch.empty(sequences, spans, self.attention.heads, self.attention.head_dim + 1)
-        if span not in self._tables:
-            self._tables[span] = np.frombuffer(pack(tuple(self.layers[i] for i in span)), np.uint8)
+        records, starts = np.array(pasts, np.int64), np.array([0, *accumulate(counts)], np.int64)
+        tables = np.frombuffer(pack(tuple(Angles(rows_of(t[0]), rows_of(t[1]), t.shape[2]) for t in angles)), np.uint8)
+        stepwise = self._causal and len(hidden) <= FEW_ROWS
+        spans = (max(past.length for past in pasts) + len(hidden)) // SPAN + 1 if stepwise else 0
+        partials = torch.empty(len(hidden) * spans * self._partial_floats)
         job = Pass(
-            layers=self._tables[span].ctypes.data,
-            depth=len(span),
-            attention=self.attention,
-            pasts=records.ctypes.data,
-            sequences=sequences,
-            past_bits=BITS[pasts[0].key_buffer.dtype],
+            blocks=self._blocks.ctypes.data + self._offsets[span.start],
+            depth=self._depths[span.stop] - self._depths[span.start],
             hidden=rows_of(hidden),
-            cos=angles[0],
-            sin=angles[1],
-            work=self._activations(len(hidden)),
+            width=self._parts.width,
+            sequences=len(counts),
+            starts=starts.ctypes.data,
+            pasts=records.ctypes.data,
+            angles=tables.ctypes.data,
+            layer_inputs=layer_inputs,
+            work=self._scratch(len(hidden)),
+            stepwise=int(stepwise),
             partials=address(partials),
             spans=spans,
             final_norm=last,
         )
         self.context.run(job)
 
-    def _past(self, past: BlockLayer, room: int, ahead: int) -> Past:
-        if not past.is_initialized:
-            empty = torch.empty(1, self.attention.kv_heads, 0, self.attention.head_dim, dtype=self.context.dtype)
-            past.lazy_initialization(empty, empty)
-        past.reserve(room)
-        return Past(
-            past.key_buffer.data_ptr(), past.value_buffer.data_ptr(), past.key_buffer.shape[2], past.length + ahead
-        )
-
-    def _activations(self, height: int) -> Activations:
-        """The scratch is kept between calls, which spares each of them the faults of fresh pages."""
+    def _scratch(self, height: int) -> Scratch:
+        """It is kept between calls, which spares each of them the faults of fresh pages."""
         if self._work is None or self._work.normed.height != height:
-            layer = self.layers[0]
-            outputs = (layer.query, layer.key, layer.value, layer.query, layer.gate, layer.up)
             # An odd number of cache lines, so that neighbouring rows do not evict each other.
-            strides = [16 * (width // 16 + 1 | 1) for width in (layer.query.columns, *(m.rows for m in outputs))]
-            if len(self._scratch) < height * sum(strides):
-                self._scratch = torch.empty(height * sum(strides))
-            parts = self._scratch[: height * sum(strides)].split([height * stride for stride in strides])
-            self._work = Activations(*(rows_of(part.view(height, -1)) for part in parts))
+            shapes = [(height * rows, 16 * (width // 16 + 1 | 1)) for rows, width in self._shapes]
+            sizes = [rows * stride for rows, stride in shapes]
+            if len(self._memory) < sum(sizes):
+                self._memory = torch.empty(sum(sizes))
+                self._order = torch.empty(2 * shapes[-1][0] + self._shapes[4][1] + 1, dtype=torch.int64)
+            starts = accumulate(sizes, initial=0)
+            normed, *projected, mixed, routed, raised = (
+                Rows(address(self._memory) + 4 * start, stride, rows)
+                for start, (rows, stride) in zip(starts, shapes, strict=False)
+            )
+            self._work = Scratch(normed, Projected(*projected), mixed, routed, raised, address(self._order))
         return self._work
+
+    @cached_property
+    def _shapes(self) -> list[tuple[int, int]]:
+        """The rows for each token, and the width, of each part of the `Scratch`."""
+        steps, width = [step for layer in self.layers for step in layer], self._parts.width
+        mixtures = [step.mixer for step in steps if isinstance(step.mixer, Experts)]
+        inputs = [max((step.inputs[i].rows for step in steps if i < len(step.inputs)), default=0) for i in range(4)]
+        inputs[3] = max([inputs[3], *(mixture.router.rows for mixture in mixtures)])
+        chosen = max((mixture.chosen for mixture in mixtures), default=0)
+        inner = max((mixture.down.columns for mixture in mixtures), default=0)
+        mixed = max(step.output.columns for step in steps)
+        return [(1, width), *((1, size) for size in inputs), (1, mixed), (chosen, width), (chosen, 2 * inner)]

@@ -9,6 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from hub.kernels.jit.llvm import BYTE_OFFSET, LANES
+from hub.kernels.jit.vectors import WIDTH
 from hub.kernels.jit.weights import BFLOAT16, BLOCK, FLOAT32, INT8, NIBBLES, Matrix
 
 BITS = {torch.float32: FLOAT32, torch.bfloat16: BFLOAT16, torch.int8: INT8, torch.uint8: NIBBLES}
@@ -27,27 +29,54 @@ class Weights:
     bias: Tensor | None = None
     scales: Tensor | None = None
     code: Tensor | None = None
+    tiled_rows: int = 0
+    """Its rows without their padding, if it is tiled."""
 
     @cached_property
     def matrix(self) -> Matrix:
         bits, (rows, stored) = BITS[self.values.dtype], self.values.shape
         columns = 2 * stored if bits == NIBBLES else stored
-        return Matrix(bits, address(self.values), rows, columns, *map(address, (self.scales, self.code, self.bias)))
+        tiled = int(self.tiled_rows > 0)
+        scales, code, bias = map(address, (self.scales, self.code, self.bias))
+        return Matrix(bits, address(self.values), self.tiled_rows or rows, columns, scales, code, bias, tiled)
 
     @property
     def strips(self) -> list[slice]:
         """Runs of rows that are small enough to stay in cache as float32."""
-        step = max(64, _VALUES_AT_ONCE // self.matrix.columns)
+        step = WIDTH * max(1, _VALUES_AT_ONCE // self.matrix.columns // WIDTH)
         return [slice(first, first + step) for first in range(0, self.matrix.rows, step)]
 
+    def part(self, first: int, count: int) -> Weights:
+        """Up to `count` rows, in the same memory."""
+        count = min(count, self.matrix.rows - first)
+        if self.tiled_rows and first % WIDTH:
+            raise ValueError(f"Tiles cannot be parted at row {first}.")
+        rows = slice(first, first + count + (-count % WIDTH if self.tiled_rows else 0))
+        bias, scales = (
+            None if t is None else t[r] for t, r in ((self.bias, slice(first, first + count)), (self.scales, rows))
+        )
+        return Weights(self.values[rows], bias, scales, self.code, self.tiled_rows and count)
+
     def floats(self, rows: slice = slice(None)) -> Tensor:
-        values = self.values[rows]
-        if self.scales is None:
+        first, stop, _ = rows.indices(self.matrix.rows)
+        part = self.part(first, stop - first)
+        values, scales = part.values, part.scales
+        if scales is None:
             return values.float()
+        if self.tiled_rows:
+            values, scales = (_untiled(t)[: stop - first] for t in (_offset(values), scales))
         if self.code is None:
-            return values.float().mul_(self.scales[rows, None])
+            return values.float().mul_(scales[:, None])
         blocks = self.code.index_select(0, _unpack_nibbles(values).flatten()).view(len(values), -1, BLOCK)
-        return blocks.mul_(self.scales[rows, :, None]).flatten(1)
+        return blocks.mul_(scales[:, :, None]).flatten(1)
+
+    def in_tiles(self) -> Weights:
+        """For integer products, if this is a quantized matrix of whole blocks. A 4-bit code is rounded to bytes."""
+        if self.scales is None or self.matrix.columns % BLOCK:
+            return self
+        step = 1.0 if self.code is None else float(self.code.abs().max()) / 127
+        code = None if self.code is None else (self.code / step).round()
+        return Weights(_offset(_tiled(self.values)), self.bias, _tiled(self.scales * step), code, self.matrix.rows)
 
     def in_8_bits(self) -> Weights:
         values, scales = torch.empty_like(self.values, dtype=torch.int8), torch.empty(self.matrix.rows)
@@ -96,6 +125,24 @@ def _rounded(values: Tensor, reach: float, middle: float) -> tuple[Tensor, Tenso
     """Whole numbers within `reach` of `middle`, and the scale of each run along the last axis."""
     scales = values.abs().amax(-1).clamp(min=1e-30) / reach
     return (values / scales[..., None] + middle).round(), scales
+
+
+def _tiled(rows: Tensor) -> Tensor:
+    """Padded, and with the words of each tile column by column. The shape still counts rows."""
+    if spare := -len(rows) % WIDTH:
+        rows = torch.cat([rows, rows.new_zeros(spare, *rows.shape[1:])])
+    words = rows.view(torch.int32).view(len(rows) // LANES, LANES, -1)
+    return words.mT.clone(memory_format=torch.contiguous_format).view(-1).view(rows.dtype).view(rows.shape)
+
+
+def _untiled(rows: Tensor) -> Tensor:
+    words = rows.view(torch.int32).view(len(rows) // LANES, -1, LANES)
+    return words.mT.reshape(-1).view(rows.dtype).view(rows.shape)
+
+
+def _offset(values: Tensor) -> Tensor:
+    """Adds `BYTE_OFFSET` to 8-bit values, or takes it off again."""
+    return values ^ -BYTE_OFFSET if values.dtype == torch.int8 else values
 
 
 def _pack_nibbles(pairs: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 import random
 from functools import cache
+from itertools import product
 
 import pytest
 import torch
@@ -48,7 +49,7 @@ def prefilled(runner, *lengths):
     return [Chunk([7], length, past) for length, past in zip(lengths, caches, strict=True)]
 
 
-@pytest.mark.parametrize(("family", "fused"), [*((family, False) for family in FAMILIES), ("llama3", True)])
+@pytest.mark.parametrize(("family", "fused"), list(product(FAMILIES, [False, True])))
 def test_any_mix_of_chunks_gets_the_logits_of_one_pass(family, fused):
     runner, choose = runner_of(family, fused), random.Random(0)
     texts = [[choose.randrange(200) for _ in range(400)] for _ in range(4)]
@@ -79,7 +80,7 @@ def test_a_long_chat_is_not_padded_against_short_ones():
     assert [[chunk.position for chunk in group] for group in groups] == [[5, 9, 20], [3000]]
 
 
-@pytest.mark.parametrize(("family", "fused"), [("gemma3", False), ("qwen3_5", False), ("llama3", True)])
+@pytest.mark.parametrize(("family", "fused"), [("gemma3", False), ("qwen3_5", False), ("qwen3_5", True)])
 def test_a_failure_spoils_no_other_chunk(family, fused):
     runner = runner_of(family, fused)
     (expected,) = runner.forward(prefilled(runner, 30))

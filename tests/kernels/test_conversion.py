@@ -1,4 +1,4 @@
-"""Architectures that the kernels know nothing of."""
+"""Our products inside transformers' own forward, whether or not the kernels know the architecture."""
 
 import copy
 
@@ -6,9 +6,10 @@ import pytest
 import torch
 import transformers as tf
 
-from hub.kernels import conversion, fast_path
-from hub.kernels.modules import Experts
-from hub.models.loaded import LoadedModel
+from hub.engine import fast_path
+from hub.kernels import conversion
+from hub.kernels.families import READERS
+from hub.kernels.modules import FastExperts
 
 TINY = {
     "vocab_size": 99,
@@ -38,8 +39,13 @@ def converted(model_type):
     config = tf.AutoConfig.for_model(model_type, **TINY | OTHERS[model_type])
     stock = tf.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).eval()
     model = copy.deepcopy(stock)
-    path = fast_path.speed_up(LoadedModel(model, None, None, None, "", {"cpu": 1}, torch.device("cpu")))
-    assert (path.description, path.notices, path.decoder()) == (fast_path.PRODUCTS, (), None)
+    path = fast_path.speed_up(model)
+    fused = model_type in READERS
+    assert (path.description, path.notices, bool(path.runner)) == (
+        fast_path.FUSED if fused else fast_path.PRODUCTS,
+        (),
+        fused,
+    )
     return stock.float(), model
 
 
@@ -55,7 +61,9 @@ def test_they_keep_their_results(model_type, monkeypatch):
     stock, model = converted(model_type)
     assert model.dtype == torch.float32
     assert error(stock, model) < 1e-3
-    assert any(isinstance(module, Experts) for module in model.modules()) == (model_type in ("mixtral", "qwen3_moe"))
+    assert any(isinstance(module, FastExperts) for module in model.modules()) == (
+        model_type in ("mixtral", "qwen3_moe")
+    )
 
 
 def test_weights_that_stay_with_torch_are_not_widened_if_they_are_many(monkeypatch):

@@ -14,12 +14,12 @@ from hub.engine.fast_path import FUSED, PLAIN, PRODUCTS
 from hub.engine.inline import InlineRunner
 from hub.kernels.compiler import Compiler, compiler
 from hub.kernels.decoder import FusedDecoder
-from hub.kernels.modules import Experts, Linear
+from hub.kernels.modules import FastExperts, Linear
 from hub.models.loading import load_model
 from tests.families.harness import Answer, greedy, open_model, photo, user
 from tests.tiny import TEXT_FAMILIES, VISION_FAMILIES, checkpoint
 
-DENSE = {"llama2", "llama3", "qwen2", "qwen3", "ernie4_5", "smolvlm", "qwen2_5_vl", "qwen3_vl", "paddleocr_vl", "llava"}
+UNFUSED = {"ernie4_5_vl_moe"}
 QUESTION = greedy(user("What is the fastest way there?"))
 ONE_TOKEN = greedy(*QUESTION.messages, tokens=1)
 QUANTS = ["none", "8bit", "4bit"]
@@ -41,7 +41,7 @@ def plain_answer(family, request=QUESTION):
 def test_in_float32_every_family_answers_as_on_the_plain_path(family):
     request = greedy(user(photo(1), "What is this?")) if family in VISION_FAMILIES else QUESTION
     backend = backend_on(load(family, dtype="float32"))
-    assert (backend.info.path, backend.info.notices) == (FUSED if family in DENSE else PRODUCTS, ())
+    assert (backend.info.path, backend.info.notices) == (PRODUCTS if family in UNFUSED else FUSED, ())
     Answer(backend.generate(request)).assert_equals(plain_answer(family, request))
 
 
@@ -49,6 +49,7 @@ def test_in_float32_every_family_answers_as_on_the_plain_path(family):
 @pytest.mark.parametrize("family", ["qwen3_vl", "qwen3_5", "ernie4_5_moe"])
 def test_narrow_weights_answer_as_their_values_do_in_float32(family, quant, monkeypatch):
     monkeypatch.setattr(fast_path, "native_bf16", lambda: False)
+    monkeypatch.setattr(fast_path, "may_round", lambda model: False)
     loaded, reference = load(family, quant=quant), load(family, dtype="float32")
     for name, weight in reference.model.named_parameters():
         stored = loaded.model.get_parameter(name)
@@ -63,7 +64,7 @@ def test_narrow_weights_answer_as_their_values_do_in_float32(family, quant, monk
         Answer(backend_on(reference, fused=False).generate(request))
     )
     assert not any(isinstance(module, torch.nn.Linear) for module in loaded.model.modules())
-    assert any(isinstance(module, Experts) for module in loaded.model.modules()) == ("moe" in family)
+    assert any(isinstance(module, FastExperts) for module in loaded.model.modules()) == ("moe" in family)
 
 
 def another_activation(layer):

@@ -12,7 +12,8 @@ from hub.engine.fast_path import FUSED, speed_up
 from hub.kernels.decoder import PromptLayer
 from hub.kernels.encoder import TileLayer
 from hub.kernels.jit.products import FEW_ROWS
-from hub.kernels.jit.transformer import SPAN
+from hub.kernels.jit.self_attention import SPAN
+from hub.kernels.modules import Linear
 from hub.models.cache_layers import new_cache
 
 RAGGED = {
@@ -27,6 +28,26 @@ RAGGED = {
 }
 YARN = {"rope_type": "yarn", "rope_theta": 1e4, "factor": 4.0, "original_max_position_embeddings": 512}
 LONGROPE = {**YARN, "rope_type": "longrope", "short_factor": [1.0] * 10, "long_factor": [3.0] * 10}
+PAD = {"pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
+PARTIAL = {"rope_type": "default", "rope_theta": 1e4, "partial_rotary_factor": 0.5}
+EXPERTS = {"experts_implementation": "eager", "num_experts": 7, "num_experts_per_tok": 3, "moe_intermediate_size": 38}
+DELTA = {
+    "layer_types": ["linear_attention", "full_attention"],
+    "linear_num_key_heads": 2,
+    "linear_num_value_heads": 6,
+    "linear_key_head_dim": 19,
+    "linear_value_head_dim": 90,
+    "rope_parameters": PARTIAL | {"mrope_section": [2, 2, 1]},
+}
+GEMMA4 = RAGGED | {
+    "num_hidden_layers": 6,
+    "layer_types": ["sliding_attention", "sliding_attention", "full_attention"] * 2,
+    "sliding_window": 17,
+    "global_head_dim": 40,
+    "hidden_size_per_layer_input": 70,
+    "vocab_size_per_layer_input": 101,
+    "final_logit_softcapping": 3.0,
+}
 CONFIGS = {
     "biases": tf.LlamaConfig(**RAGGED, attention_bias=True, mlp_bias=True),
     "yarn": tf.Qwen2Config(**RAGGED | {"head_dim": 144, "num_attention_heads": 14}, rope_parameters=YARN),
@@ -34,6 +55,23 @@ CONFIGS = {
     "head-norms": tf.Qwen3Config(**RAGGED | {"head_dim": 64, "num_attention_heads": 16, "num_key_value_heads": 1}),
     "no-window": tf.MistralConfig(**RAGGED, sliding_window=None),
     "pairs": tf.Ernie4_5Config(**RAGGED, use_bias=True),
+    "window": tf.MistralConfig(**RAGGED, sliding_window=SPAN + 30),
+    "multipliers": tf.GraniteConfig(
+        **RAGGED, embedding_multiplier=3.0, residual_multiplier=0.3, logits_scaling=4.0, attention_multiplier=0.1
+    ),
+    "no-positions": tf.SmolLM3Config(**RAGGED | PAD, no_rope_layers=[1, 0]),
+    "joined-matrices": tf.Phi3Config(**RAGGED | PAD, rope_parameters=PARTIAL, sliding_window=50),
+    "capped": tf.Gemma2Config(**RAGGED, sliding_window=9, attn_logit_softcapping=0.5, final_logit_softcapping=2.0),
+    "sandwich": tf.Gemma3TextConfig(**RAGGED, sliding_window=9, layer_types=["sliding_attention", "full_attention"]),
+    "shared-keys": tf.Gemma4TextConfig(**GEMMA4, num_kv_shared_layers=3, use_double_wide_mlp=True),
+    "keys-as-values": tf.Gemma4TextConfig(
+        **GEMMA4 | {"hidden_size_per_layer_input": 0}, attention_k_eq_v=True, num_global_key_value_heads=1
+    ),
+    "convolution": tf.Lfm2Config(**RAGGED, layer_types=["conv", "full_attention"], conv_bias=True),
+    "delta-net": tf.Qwen3_5TextConfig(**RAGGED | DELTA),
+    "delta-net-experts": tf.Qwen3_5MoeTextConfig(**RAGGED | DELTA | EXPERTS, shared_expert_intermediate_size=30),
+    "experts": tf.Qwen3MoeConfig(**RAGGED | EXPERTS, norm_topk_prob=False, mlp_only_layers=[0]),
+    "biased-router": tf.Ernie4_5_MoeConfig(**RAGGED | EXPERTS, moe_num_shared_experts=2, moe_layer_start_index=1),
 }
 
 
@@ -41,6 +79,11 @@ def shaken(model):
     """Fresh biases are zero and fresh gains are one, which would hide a kernel that ignored them."""
     for name, weight in model.named_parameters():
         weight.normal_(1 if "norm.weight" in name else 0, 0.1)
+        if "q_norm" in name and isinstance(model, tf.Gemma4ForCausalLM):
+            weight.mul_(0.2)  # Its attention has no other scale.
+    for name, buffer in model.named_buffers():
+        if name.endswith("layer_scalar"):
+            buffer.fill_(0.7)
     return model.eval()
 
 
@@ -52,7 +95,10 @@ def stock_and_fast(model):
 
 
 def read(model, tokens, *cuts):
-    cache = new_cache(model.config)
+    """A stock model gets a stock cache."""
+    cache = (new_cache if isinstance(model.lm_head, Linear) else lambda config: tf.DynamicCache(config=config))(
+        model.config
+    )
     logits = [model(chunk[None], cache=cache).logits[0] for chunk in tokens.tensor_split(cuts)]
     return torch.cat(logits), cache
 
@@ -71,8 +117,9 @@ def test_prompts_and_steps_give_the_forwards_logits(name):
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
-def test_requests_stepped_together_get_the_bits_they_get_alone(threads, monkeypatch):
-    _, fast, runner = stock_and_fast(tf.AutoModelForCausalLM.from_config(CONFIGS["biases"]))
+@pytest.mark.parametrize("name", ["biases", "shared-keys", "convolution", "delta-net-experts"])
+def test_requests_stepped_together_get_the_bits_they_get_alone(name, threads, monkeypatch):
+    _, fast, runner = stock_and_fast(tf.AutoModelForCausalLM.from_config(CONFIGS[name]))
     lengths = [SPAN + 9, *range(2, FEW_ROWS + 3)]
     caches = [read(fast, torch.randint(101, (length,)))[1] for length in lengths]
     alone = [runner.forward([Chunk([n % 101], n, copy.deepcopy(c))])[0] for n, c in zip(lengths, caches, strict=True)]
@@ -85,6 +132,7 @@ def test_requests_stepped_together_get_the_bits_they_get_alone(threads, monkeypa
 @pytest.mark.parametrize("native", [False, True])
 def test_bfloat16_weights_with_and_without_native_arithmetic(native, monkeypatch):
     monkeypatch.setattr("hub.engine.fast_path.native_bf16", lambda: native)
+    monkeypatch.setattr("hub.engine.fast_path.may_round", lambda model: native)
     model = tf.AutoModelForCausalLM.from_config(copy.deepcopy(CONFIGS["biases"]), dtype=torch.bfloat16)
     stock, fast, runner = stock_and_fast(model)
     tokens = torch.randint(101, (100,))

@@ -7,7 +7,7 @@ from torch.testing import assert_close
 from hub.kernels import modules
 from hub.kernels.compiler import compiler
 from hub.kernels.head import SHORTLISTS, SMALLEST_VOCABULARY, Head
-from hub.kernels.jit.llvm import AVX512_BF16
+from hub.kernels.jit.llvm import AVX512_BF16, BYTE_PRODUCTS
 from hub.kernels.jit.products import FEW_ROWS
 from hub.kernels.modules import NATIVE_BF16_ROWS, ComputeContext, Linear
 from hub.kernels.weights import Weights, weights_of
@@ -57,6 +57,26 @@ def test_a_rows_result_does_not_depend_on_its_neighbours(form):
     assert torch.equal(layer(x), torch.stack([layer(row) for row in x]))
 
 
+@pytest.mark.skipif(not BYTE_PRODUCTS, reason="this processor has no dot product of bytes")
+@pytest.mark.parametrize("shape", [(1, 64), (130, 64), (67, 576), (1100, 1216), (5, 16448)])
+@pytest.mark.parametrize("form", ["int8", "nf4", "nested-fp4"])
+def test_integer_products_round_each_block_of_activations_to_bytes(form, shape):
+    stock, loaded = stock_layer(form, *shape, bias=shape[0] % 2)
+    layer = Linear(weights_of(stock).in_tiles(), context())
+    assert (layer.weight - loaded).abs().max() <= (1e-7 if form == "int8" else loaded.abs().max() / 250)
+    x = torch.randn(211, shape[1]) * 10 ** torch.randn(211, 1)
+    x[3], x[4, 7] = 0, 1e4
+    blocks = x.unflatten(1, (-1, 64))
+    scales = blocks.abs().amax(-1, keepdim=True) / 127 + 1e-30
+    expected = layer.by_torch(((blocks / scales).round() * scales).flatten(1))
+    whole = layer.by_kernel(x)
+    assert ((whole - expected).norm(dim=1) <= 3e-3 * expected.norm(dim=1) + 1e-3 * x.abs().amax(1)).all()
+    for height in (1, 2, 3, 5, 7, FEW_ROWS, FEW_ROWS + 1):
+        assert torch.equal(layer.by_kernel(x[:height]), whole[:height])
+    x[0, 0] = torch.nan
+    assert layer.by_kernel(x[:1]).isnan().all()
+
+
 @pytest.mark.skipif(not AVX512_BF16, reason="this processor lacks AVX512-BF16")
 @pytest.mark.parametrize("shape", [*SHAPES, (5, 769)])
 @pytest.mark.parametrize("form", ["bfloat16", "int8", "nf4"])
@@ -98,11 +118,16 @@ def test_odd_inputs_behave_as_in_torch():
         layer(torch.randn(2, 10))
 
 
+def scored(head, hidden, exact):
+    head.score(hidden, exact, logits := torch.empty(len(hidden), head.vocabulary))
+    return logits
+
+
 @pytest.mark.parametrize(("layer_bits", "draft_bits"), [(16, 8), (8, 8), (4, 4)])
 def test_the_head_is_exact_for_the_likeliest_tokens_and_for_rows_that_ask(layer_bits, draft_bits):
     exact = Linear(Weights(torch.randn(SMALLEST_VOCABULARY + 3, 128).bfloat16() / 4), context())
     hidden = torch.randn(3, 128)
-    logits, expected = Head(exact, layer_bits, context()).logits(hidden, [False, True, False]), exact(hidden)
+    logits, expected = scored(Head(exact, layer_bits, context()), hidden, [False, True, False]), exact(hidden)
     likeliest = expected.topk(100).indices
     assert torch.equal(logits.gather(1, likeliest), expected.gather(1, likeliest))
     assert torch.equal(logits[1], expected[1])
@@ -113,4 +138,4 @@ def test_the_head_is_exact_for_the_likeliest_tokens_and_for_rows_that_ask(layer_
 def test_a_float32_head_is_exact_throughout():
     exact = Linear(Weights(torch.randn(SMALLEST_VOCABULARY, 64)), context())
     hidden = torch.randn(1, 64)
-    assert torch.equal(Head(exact, 8, context()).logits(hidden, [False]), exact(hidden))
+    assert torch.equal(scored(Head(exact, 8, context()), hidden, [False]), exact(hidden))

@@ -76,7 +76,7 @@ class _Usage(BaseModel):
     prompt_tokens_details: _PromptDetails | None = None
 
 
-class Chunk(BaseModel):
+class StreamChunk(BaseModel):
     choices: list[_Choice] | None = None
     usage: _Usage | None = None
 
@@ -108,7 +108,7 @@ class StreamedAnswer:
     def called(self) -> bool:
         return bool(self._calls)
 
-    def push(self, chunk: Chunk) -> list[Event]:
+    def push(self, chunk: StreamChunk) -> list[Event]:
         self._usage = chunk.usage or self._usage
         if not chunk.choices:
             return []

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pydantic import ValidationError
 
 from hub.backends.protocol import Backend, BackendHost, BackendLoader, Opening
-from hub.backends.remote.answer import Chunk, StreamedAnswer
+from hub.backends.remote.answer import StreamChunk, StreamedAnswer
 from hub.backends.remote.connection import Connection
 from hub.backends.remote.listing import find_model, list_models
 from hub.backends.remote.pictures import media_parts
@@ -95,9 +95,9 @@ class RemoteBackend(Backend):
             raise ModelError(f"{self._connection.label} did not enforce the required tool. Turn on its tool calling.")
         yield from answer.finish()
 
-    def _parse(self, chunk: Json) -> Chunk:
+    def _parse(self, chunk: Json) -> StreamChunk:
         try:
-            return Chunk.model_validate(chunk)
+            return StreamChunk.model_validate(chunk)
         except ValidationError as error:
             raise self._connection.unintelligible() from error
 

@@ -1,11 +1,12 @@
 """Softmax attention of some queries over one head's keys and values, on one thread."""
 
 import math
+from typing import NamedTuple
 
 from hub.kernels.jit.products import MIX, SET, multiply
 from hub.kernels.jit.records import Floats, Rows, inlined, kernel, row_of
 from hub.kernels.jit.team import Member
-from hub.kernels.jit.vectors import WIDTH, exp, largest, load, maximum, padded, splat, store, total
+from hub.kernels.jit.vectors import WIDTH, exp, largest, load, maximum, padded, sigmoid, splat, store, total
 from hub.kernels.jit.weights import Matrix, rows_of
 
 MAX_QUERIES = 132
@@ -14,10 +15,24 @@ _STRIDE = _KEYS_AT_ONCE + 16  # rows of scores a power of two apart would evict 
 _LOWEST = -1e30
 
 
+class Sight(NamedTuple):
+    """If `causal`, the queries belong to the last keys, in order. `window` and `cap` are as in `Attention`."""
+
+    causal: int
+    window: int
+    cap: float
+
+
 @kernel
 def scale(values: Floats, count: int, factor: float) -> None:
     for at in range(0, count, WIDTH):
         store(values + at, load(values + at, count - at) * factor, count - at)
+
+
+@inlined
+def _cap(scores: Floats, count: int, cap: float) -> None:
+    for at in range(0, count, WIDTH):
+        store(scores + at, sigmoid(load(scores + at, WIDTH) * (2 / cap)) * (2 * cap) - cap, WIDTH)
 
 
 @inlined
@@ -38,8 +53,8 @@ def _exponentiate(scores: Floats, visible: int, count: int, floor: float) -> tup
 
 
 @kernel
-def attend(me: Member, queries: Rows, keys: Matrix, values: Matrix, causal: int, out: Rows) -> Floats:
-    """Write the attention of scaled queries to `out`. If `causal`, they belong to the last keys, in order.
+def attend(me: Member, queries: Rows, keys: Matrix, values: Matrix, sight: Sight, out: Rows) -> Floats:
+    """Write the attention of scaled queries to `out`.
 
     Returns each query's log of the softmax's denominator, by which results over parts of the keys are merged.
     """
@@ -54,7 +69,12 @@ def attend(me: Member, queries: Rows, keys: Matrix, values: Matrix, causal: int,
         some = rows_of(keys, first, _KEYS_AT_ONCE)
         multiply(me, some, queries, scores, SET)
         for i in range(height):
-            visible = min(some.rows, keys.rows - first - (height - 1 - i if causal else 0))
+            end = keys.rows - first - (height - 1 - i if sight.causal else 0)
+            visible = min(some.rows, end)
+            if sight.cap:
+                _cap(row_of(scores, i), some.rows, sight.cap)
+            for hidden in range(min(some.rows, end - sight.window) if sight.window else 0):
+                row_of(scores, i)[hidden] = _LOWEST
             peak, weight = _exponentiate(row_of(scores, i), visible, some.rows, peaks[i])
             if first > 0 and peak > peaks[i]:
                 fade = math.exp(peaks[i] - peak)

@@ -11,11 +11,12 @@ import numpy as np
 from filelock import FileLock
 
 from hub.kernels.jit import products
+from hub.kernels.jit.blocks import Pass
 from hub.kernels.jit.linear import Product, Shortlist, Unpacking, project, shortlist, unpack
 from hub.kernels.jit.llvm import FEATURES
 from hub.kernels.jit.records import call, pack, pointer_to
 from hub.kernels.jit.team import MEMBER_BYTES, SHARED_BYTES, join
-from hub.kernels.jit.transformer import Pass, run_layers
+from hub.kernels.jit.transformer import run_blocks
 
 Job = Product | Shortlist | Unpacking | Pass
 _JOBS = (Product, Shortlist, Unpacking, Pass)
@@ -46,7 +47,7 @@ def _work(address: int) -> None:
     elif kind == 2:
         unpack(me, _unpacking_at(job)[0])
     else:
-        run_layers(me, _pass_at(job)[0])
+        run_blocks(me, _pass_at(job)[0])
 
 
 def _launch(

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from hub.kernels.jit.integers import BAND
 from hub.kernels.jit.panels import PANELS
 from hub.kernels.jit.products import FEW_ROWS, SET, multiply
 from hub.kernels.jit.records import Floats, Rows, ceil_div, inlined, kernel, row_of
@@ -11,6 +12,7 @@ from hub.kernels.jit.weights import BFLOAT16, INT8, NIBBLES, Matrix, one_row, pr
 
 _TASK_BYTES = 1 << 20
 _TASK_ROWS = 264
+_TILED_TASK_ROWS = 1024
 _TASK_TOKENS = 2048
 _SEARCH_RANGE, _SEARCH_STEPS = 32.0, 12
 
@@ -47,10 +49,18 @@ class Unpacking(NamedTuple):
 @kernel
 def split(m: Matrix, height: int, threads: int) -> tuple[int, int, int]:
     """Cut a product into tasks: their number, then the matrix rows and activation rows of each."""
+    if not m.rows:
+        return 0, 1, 1
     if height <= FEW_ROWS:
         parts = threads * ceil_div(m.rows * m.columns * m.bits // 8, threads * _TASK_BYTES)
-        width = 4 * ceil_div(m.rows, 4 * parts)
+        unit = WIDTH if m.tiled else 4
+        width = unit * ceil_div(m.rows, unit * parts)
         return ceil_div(m.rows, width), width, height
+    if m.tiled:  # Each task rounds its activations, so it takes as many of the matrix's rows as leave all threads work.
+        bands = ceil_div(height, BAND)
+        parts = max(ceil_div(m.rows, _TILED_TASK_ROWS), ceil_div(4 * threads, bands))
+        width = WIDTH * ceil_div(m.rows, WIDTH * parts)
+        return ceil_div(m.rows, width) * bands, width, 6 * ceil_div(height, 6 * bands)
     strips = ceil_div(m.rows, PANELS * WIDTH)
     bands = ceil_div(height, _TASK_ROWS) if strips % threads and strips < 8 * threads else 1
     band = 6 * ceil_div(height, 6 * bands)

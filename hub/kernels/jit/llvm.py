@@ -12,6 +12,11 @@ FEATURES = frozenset((get_host_cpu_features() if config.CPU_FEATURES is None els
 AVX512 = "+avx512f" in FEATURES
 AVX512_BF16 = AVX512 and "+avx512bf16" in FEATURES
 LANES = 16 if AVX512 else 8
+VNNI = "+avx512vnni" in FEATURES or "+avxvnni" in FEATURES
+BYTE_PRODUCTS = VNNI or "+dotprod" in FEATURES
+"""Whether one instruction multiplies four bytes by four in each lane."""
+BYTE_OFFSET = 128 if VNNI else 0
+"""What is added to each weight for that instruction: Intel's takes one side unsigned, and ARM's both signed."""
 
 F32 = ir.FloatType()
 I8, I16, I32, I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
@@ -139,3 +144,29 @@ def look_up(b: Any, table: Any, indices: Any) -> Any:
             result, b.extract_element(table, b.and_(b.extract_element(indices, lane), I32(15))), lane
         )
     return result
+
+
+def add_byte_products(b: Any, sums: Any, weights: Any, values: Any) -> Any:
+    """Needs `BYTE_PRODUCTS`. The four products of the bytes in each lane of `weights` and `values` join its sum."""
+    if VNNI:
+        return call(b, f"llvm.x86.avx512.vpdpbusd.{32 * LANES}", sums.type, sums, weights, values)
+    parts = zip(_neon(b, sums, I32), _neon(b, weights, I8), _neon(b, values, I8), strict=True)
+    return concatenate(b, [call(b, "llvm.aarch64.neon.sdot.v4i32.v16i8", part[0].type, *part) for part in parts])
+
+
+def look_up_bytes(b: Any, table: Any, indices: Any) -> Any:
+    """Needs `BYTE_PRODUCTS`. For each byte of `indices`, that entry of a table of 16 bytes."""
+    if VNNI:
+        name = "llvm.x86.avx512.pshuf.b.512" if AVX512 else "llvm.x86.avx2.pshuf.b"
+        tables = shuffle(b, table, [lane % 16 for lane in range(4 * LANES)])
+        entries = call(b, name, tables.type, tables, b.bitcast(indices, tables.type))
+    else:
+        parts = [call(b, "llvm.aarch64.neon.tbl1.v16i8", table.type, table, part) for part in _neon(b, indices, I8)]
+        entries = concatenate(b, parts)
+    return b.bitcast(entries, indices.type)
+
+
+def _neon(b: Any, words: Any, element: Any) -> list[Any]:
+    """A vector of 32-bit words as ARM's registers, of four each."""
+    register = ir.VectorType(element, 128 // element.width)
+    return [b.bitcast(shuffle(b, words, range(first, first + 4)), register) for first in range(0, LANES, 4)]

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hub.kernels.jit.dots import dot, dot_in_pairs
-from hub.kernels.jit.llvm import AVX512_BF16
+from hub.kernels.jit.integers import by_integers
+from hub.kernels.jit.llvm import AVX512_BF16, BYTE_PRODUCTS
 from hub.kernels.jit.panels import by_panels, mix, mix_in_pairs
 from hub.kernels.jit.records import Floats, Rows, address_of, call, inlined, pointer_to, row_of
 from hub.kernels.jit.team import PANEL_FLOATS, Member
@@ -52,7 +53,9 @@ def compute(address: int) -> None:
         return
     if mode == SET or address_of(m.bias):
         _start_from_bias(m, out, mode == ADD)
-    if x.height > FEW_ROWS:
+    if BYTE_PRODUCTS and m.tiled:
+        by_integers(m, x, out, panels, x.height > FEW_ROWS)
+    elif x.height > FEW_ROWS:
         by_panels(m, x, out, panels, in_pairs != 0)
     elif AVX512_BF16 and in_pairs and m.bits == NIBBLES and FEW_ROWS * m.columns <= 2 * PANEL_FLOATS:
         dot_in_pairs(m, x, out, panels)

@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 from hub.kernels.jit import llvm
 from hub.kernels.jit.llvm import F32, I8, I16, I32, I64, LANES
 from hub.kernels.jit.records import Floats, address_of, floats_at, inlined
-from hub.kernels.jit.vectors import VECTOR, WIDTH
+from hub.kernels.jit.vectors import VECTOR, WIDTH, Vector
 
 FLOAT32, BFLOAT16, INT8, NIBBLES = 32, 16, 8, 4
 """The formats, each named by the bits of one value."""
@@ -29,6 +29,10 @@ class Matrix(NamedTuple):
     `INT8` has a scale for each row. `NIBBLES` are indices into the 16 floats of `code`, with a scale for each
     `BLOCK`. Sixteen of them fill two 32-bit words, the even columns in the first and the odd ones in the second,
     from the low bits up: one broadcast and one shift then put each in its own lane.
+
+    A `tiled` matrix is for integer products. In each run of `LANES` rows, the 32-bit words of its values, and the
+    scales of `NIBBLES`, are stored column by column. Its rows are padded to a multiple of `WIDTH`, `INT8` values
+    have `BYTE_OFFSET` added, and `code` holds whole numbers that fit a byte.
     """
 
     bits: int
@@ -38,11 +42,12 @@ class Matrix(NamedTuple):
     scales: Floats
     code: Floats
     bias: Floats
+    tiled: int
 
 
 def _read(b: Any, bits: int, matrix: Any, row: Any, column: Any, count: Any, in_pairs: bool = False) -> Any:
     """`LANES` values of a row, without `INT8`'s scale. `in_pairs`, twice as many `NIBBLES`, in `_PAIR_ORDER`."""
-    _, values, _, columns, scales, code, _ = cgutils.unpack_tuple(b, matrix)
+    _, values, _, columns, scales, code, *_ = cgutils.unpack_tuple(b, matrix)
     start = b.mul(row, columns)
     floats, words = ir.VectorType(F32, LANES), ir.VectorType(I32, LANES)
 
@@ -152,7 +157,14 @@ def write(_: Any, bits: Any, address: Any, vector: Any, count: Any) -> Any:
 
 @inlined
 def plain_matrix(bits: int, values: int, rows: int, columns: int) -> Matrix:
-    return Matrix(int64(bits), values, int64(rows), int64(columns), floats_at(0), floats_at(0), floats_at(0))
+    return Matrix(int64(bits), values, int64(rows), int64(columns), floats_at(0), floats_at(0), floats_at(0), int64(0))
+
+
+@inlined
+def read(bits: int, address: int, count: int) -> Vector:
+    """What `write` stored."""
+    m, zero = plain_matrix(bits, address, 1, WIDTH), int64(0)
+    return one_row(FLOAT32, m, zero, zero, count) if bits == FLOAT32 else one_row(BFLOAT16, m, zero, zero, count)
 
 
 @inlined
@@ -161,4 +173,4 @@ def rows_of(m: Matrix, first: int, count: int) -> Matrix:
     values = m.values + first * m.columns * m.bits // 8
     scales = m.scales + (first * m.columns // BLOCK if m.bits == NIBBLES else first)
     bias = m.bias + (first if address_of(m.bias) else 0)
-    return Matrix(m.bits, values, min(count, m.rows - first), m.columns, scales, m.code, bias)
+    return Matrix(m.bits, values, min(count, m.rows - first), m.columns, scales, m.code, bias, m.tiled)
