@@ -20,7 +20,7 @@ def launch_options() -> dict[str, Any]:
     return {
         "theme": _theme(),
         # `css=` would rewrite the selectors, and breaks nested rules.
-        "head": f"<style>{styles}</style>",
+        "head": f"<style>{styles}</style><script>{static_text('drafts.js')}</script>",
         "favicon_path": STATIC / "favicon.svg",
         "footer_links": [],
     }
