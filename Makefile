@@ -12,7 +12,7 @@ UV_INSTALL = $(BIN)/uv pip install --python $(BIN)/python --torch-backend=$(TORC
 install = $(if $(TORCH_BACKEND),$(UV_INSTALL) -c hub/constraints.txt -e '$(1)' || )\
 	$(BIN)/python -m pip install -c hub/constraints.txt -e '$(1)'
 
-.PHONY: run test test-slow test-model test-arm check bench
+.PHONY: run test test-slow test-model test-arm check bench bench-growth
 
 run: $(READY)
 	$(BIN)/lenshub serve $(ARGS)
@@ -33,6 +33,9 @@ test-arm: $(ARM)/.installed
 
 bench: $(DEV_READY)
 	$(BIN)/python -m benchmarks.compare $(ARGS)
+
+bench-growth: $(DEV_READY)
+	$(BIN)/python -m benchmarks.growth $(ARGS)
 
 check: $(DEV_READY)
 	$(BIN)/ruff check .

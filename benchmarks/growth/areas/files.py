@@ -1,0 +1,27 @@
+"""Attachments, from their bytes to the parts of a message."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from benchmarks.growth.cases import Case, Result, Work
+from hub.media import read_file
+
+
+@contextmanager
+def text_file(encoding: str, lines: int, folder: Path) -> Iterator[Work]:
+    path = folder / "measurements.csv"
+    path.write_text("".join(f"{line};Größe geprüft;{line % 40} °C\n" for line in range(lines)), encoding)
+
+    def work() -> Result:
+        (document,) = read_file(path)
+        return Result(path.stat().st_size, "read" if "Größe" in document.text else "misread")
+
+    yield work
+
+
+CASES = [
+    Case("a text file in UTF-8", 25_000, "lines", partial(text_file, "utf-8")),
+    Case("a text file in Windows-1252", 25_000, "lines", partial(text_file, "cp1252")),
+]
