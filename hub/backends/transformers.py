@@ -1,5 +1,6 @@
 """The adapter over transformers' models: an engine, and the runner that drives it."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -12,21 +13,25 @@ from hub.engine.protocol import Runner
 from hub.models.devices import release_memory
 from hub.models.loaded import LoadedModel
 
-PLAIN_PATH = "transformers"
-
 
 class TransformersBackend:
-    def __init__(self, name: str, load: Callable[[], LoadedModel], options: LoadOptions, runner: Runner) -> None:
+    def __init__(
+        self,
+        name: str,
+        load: Callable[[], LoadedModel],
+        options: LoadOptions,
+        runner: Runner,
+        load_draft: Callable[[], LoadedModel] | None = None,
+    ) -> None:
         self._runner = runner
-        self._engine = runner.load(lambda: Engine(load(), options))
+        self._engine = runner.load(lambda: Engine(load(), options, load_draft() if load_draft else None))
         self._info = _describe(name, self._engine)
 
     @property
     def info(self) -> ModelInfo:
-        if fast := self._engine.fast_path:
-            notices = (*self._info.notices, *fast.notices)
-            return replace(self._info, path=fast.description, compiling=fast.compiling, notices=notices)
-        return self._info
+        path = self._engine.path
+        notices = (*self._info.notices, *path.notices)
+        return replace(self._info, path=path.description, compiling=path.compiling, notices=notices)
 
     def generate(self, request: Request) -> Events:
         return self._runner.run(self._engine, request)
@@ -61,7 +66,6 @@ def _describe(name: str, engine: Engine) -> ModelInfo:
         ocr_prompts=engine.family.ocr_prompts,
         device=str(loaded.device),
         precision=loaded.precision,
-        path=PLAIN_PATH,
-        placement=loaded.placement,
-        notices=engine.notices,
+        placement=dict(Counter(loaded.placement) + Counter(engine.drafting.placement)),
+        notices=(*loaded.notices, *engine.drafting.notices),
     )

@@ -103,6 +103,8 @@ def add_load_flags(parser: argparse.ArgumentParser) -> None:
     add("--trust-remote-code", "run the Python code in the model's repository", action="store_true")
     add("--engine", "auto, transformers, openvino, llama.cpp, a plugin's name, or an OpenAI-compatible server's URL")
     add("--no-fused", "do not use the fused CPU kernels", dest="fused", action="store_false")
+    add("--draft", "what guesses tokens ahead: ngram, none, or a smaller model (default: ngram)", metavar="MODEL")
+    add("--threads", "CPU threads (default: as many as are fastest at the time)", type=whole_number(1), metavar="N")
     add(
         "--cache-size",
         "memory for the prefix and media caches; 0 disables them (default: suits the machine)",

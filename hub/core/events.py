@@ -94,12 +94,16 @@ class Prompted:
 
 @dataclass(frozen=True)
 class Finished:
+    """`drafted_tokens` were guessed ahead to save steps, and `accepted_tokens` of them were right."""
+
     reason: FinishReason
     prompt_tokens: int
     completion_tokens: int
     cached_tokens: int = 0
     first_token_seconds: float = 0.0
     decode_seconds: float = 0.0
+    drafted_tokens: int = 0
+    accepted_tokens: int = 0
 
     @property
     def tokens_per_second(self) -> float:

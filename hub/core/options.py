@@ -21,6 +21,8 @@ class LoadOptions:
         max_memory: Bytes that weights may take, by device: `cpu`, or a GPU's index as text.
         engine: `auto`, `transformers`, `openvino`, `llama.cpp`, a plugin's name, or an OpenAI-compatible server's URL.
         fused: Use the fused CPU kernels where they apply.
+        draft: What guesses tokens ahead: `ngram`, `none`, or a smaller model of the same vocabulary.
+        threads: A fixed number of CPU threads. With `None`, as many as are fastest at the time.
         cache_bytes: The size of the prefix and media caches together; 0 disables them, `None` suits the machine.
         limit_media: The most parts of a kind (`image`, `video`) that a prompt may hold.
         processor_kwargs: Options for the media processor, under those of a request.
@@ -36,6 +38,8 @@ class LoadOptions:
     trust_remote_code: bool = False
     engine: str = "auto"
     fused: bool = True
+    draft: str = "ngram"
+    threads: int | None = None
     cache_bytes: int | None = None
     reasoning_parser: str = "auto"
     tool_parser: str = "auto"
@@ -52,6 +56,12 @@ class LoadOptions:
         ):
             if unknown := [value for value in values if value not in allowed]:
                 raise InvalidRequest(f"{name} takes {', '.join(allowed)}; not {unknown[0]!r}.")
+        if self.threads is not None and self.threads < 1:
+            raise InvalidRequest(f"threads must be at least 1, not {self.threads}.")
+
+    @property
+    def draft_model(self) -> str | None:
+        return None if self.draft in ("ngram", "none") else self.draft
 
     @property
     def is_remote(self) -> bool:

@@ -14,16 +14,17 @@ from hub.core.generators import drain
 from hub.core.options import LoadOptions
 from hub.core.request import Request, Sampling
 from hub.engine.batch import Chunk
+from hub.engine.compute_path import ComputePath
+from hub.engine.drafting import MOST_ROWS, Drafting
 from hub.engine.model_runner import ModelRunner
 from hub.engine.output_processor import OutputProcessor
 from hub.engine.prefill import Prefill
 from hub.engine.sampling import Samplers
 from hub.engine.sequence import Sequence
-from hub.engine.transformers_runner import TransformersRunner
+from hub.engine.threads import ThreadTuner
 from hub.models import generation
 from hub.models.devices import is_out_of_memory
 from hub.models.families import family_of
-from hub.models.jit_support import numba_failure
 from hub.models.loaded import LoadedModel
 from hub.models.sizing import context_length
 from hub.output import AnswerStream
@@ -38,19 +39,12 @@ CUE_TOKENS = 16
 
 
 class Engine:
-    def __init__(self, loaded: LoadedModel, options: LoadOptions) -> None:
+    def __init__(self, loaded: LoadedModel, options: LoadOptions, draft: LoadedModel | None = None) -> None:
         model, tokenizer = loaded.model, loaded.tokenizer
         self.loaded = loaded
-        self.notices = loaded.notices
-        self.fast_path = None
-        if options.fused and set(loaded.placement) == {"cpu"} and model.dtype in (torch.float32, torch.bfloat16):
-            if failure := numba_failure():
-                self.notices += (failure,)
-            else:
-                from hub.engine.fast_path import speed_up  # It imports numba.
-
-                self.fast_path = speed_up(model)
-        self._runner = TransformersRunner(model, loaded.device)
+        self.path = ComputePath(loaded, fused=options.fused)
+        self._threads = ThreadTuner(options.threads, adapts=loaded.device.type == "cpu")
+        self.drafting = Drafting(loaded, draft, options)
         self.family = family_of(loaded.family)
         self.dialect = self.family.dialect(loaded.chat_template, tokenizer, options)
         self.context_length = context_length(model.config)
@@ -73,49 +67,38 @@ class Engine:
     @torch.inference_mode()
     def step(self, sequences: list[Sequence]) -> None:
         """Take a chunk from each sequence, run them as one batch, and give each its logits."""
-        if self.fast_path:
-            self.fast_path.catch_up()
-        batches: dict[ModelRunner, dict[Sequence, Chunk]] = {}
-        for sequence in sequences:
-            with _failing_alone(sequence):
-                if chunk := self._next_chunk(sequence):
-                    batches.setdefault(sequence.runner, {})[sequence] = chunk
-        # There are two runners only while answers that began before the kernels were ready go on.
-        for runner, batch in batches.items():
-            for (sequence, chunk), logits in zip(batch.items(), runner.forward(list(batch.values())), strict=True):
+        with self._threads.step(all(sequence.stage == "decode" for sequence in sequences)) as rows:
+            newest = self.path.runner()
+            batches: dict[ModelRunner, dict[Sequence, Chunk]] = {}
+            for sequence in sequences:
                 with _failing_alone(sequence):
-                    self._accept(sequence, chunk, logits)
+                    if sequence.stage == "new":
+                        self._start(sequence, newest)
+                    if chunk := _next_chunk(sequence, len(sequences)):
+                        batches.setdefault(sequence.runner, {})[sequence] = chunk
+                        rows.append(len(chunk.tokens))
+            # There are two runners only while answers that began before the kernels were ready go on.
+            for runner, batch in batches.items():
+                for (sequence, chunk), logits in zip(batch.items(), runner.forward(list(batch.values())), strict=True):
+                    with _failing_alone(sequence):
+                        _accept(sequence, chunk, logits)
 
     @torch.inference_mode()
     def release(self, sequence: Sequence) -> None:
         if sequence.cache is not None:
             self.prefill.keep(sequence)
         # Its reader may hold on to it.
-        sequence.cache, sequence.checkpoints, sequence.prefill, sequence.stage = None, {}, iter(()), "done"
+        sequence.cache, sequence.checkpoints, sequence.drafter = None, {}, None
+        sequence.prefill, sequence.stage = iter(()), "done"
 
     @torch.inference_mode()
     def measure(self, request: Request) -> Prompted:
         prompt = drain(self.prompts.build(request))
         return self._describe(request, prompt, cached=self.prefill.find(prompt)[0])
 
-    def _next_chunk(self, sequence: Sequence) -> Chunk | None:
-        if sequence.stage == "new":
-            sequence.started = time.perf_counter()
-            sequence.runner = (self.fast_path and self.fast_path.runner) or self._runner
-            sequence.prefill, sequence.stage = self._prefill(sequence), "prefill"
-        if sequence.stage == "prefill":
-            return _advance_prefill(sequence)
-        position, exact = sequence.computed + sequence.position_offset, _needs_exact_logits(sequence.request)
-        return Chunk(sequence.tokens[-1:], position, sequence.cache, exact=exact, inputs=sequence.step_inputs)
-
-    def _accept(self, sequence: Sequence, chunk: Chunk, logits: Tensor | Exception) -> None:
-        if isinstance(logits, Exception):
-            raise logits
-        sequence.computed += len(chunk.tokens)
-        if sequence.stage == "prefill":
-            _advance_prefill(sequence)
-        else:
-            sequence.output.process(sequence, logits[0])
+    def _start(self, sequence: Sequence, runner: ModelRunner) -> None:
+        sequence.started, sequence.runner = time.perf_counter(), runner
+        sequence.prefill, sequence.stage = self._prefill(sequence), "prefill"
 
     def _prefill(self, sequence: Sequence) -> Generator[Progress | Chunk, None, None]:
         request = sequence.request
@@ -124,6 +107,7 @@ class Engine:
         sequence.prompt = prompt = yield from self.prompts.build(request)
         if not sequence.media_only:
             sequence.output = self._output_processor(request, prompt)
+            sequence.drafter = self.drafting.start(prompt, sequence.runner)
             tokens = len(prompt.ids) + min(sequence.output.max_tokens, ANSWER_TOKENS_COUNTED)
             media_bytes = sum(placed.item.nbytes for placed in prompt.media)
             sequence.memory_bytes = generation.cache_bytes(self.loaded, tokens) + media_bytes
@@ -161,6 +145,36 @@ class Engine:
 
         text, dropped = self.loaded.tokenizer.decode(prompt.ids), len(request.messages) - len(prompt.messages)
         return Prompted(text, len(prompt.ids), cached, dropped, tuple(map(seen, prompt.media)))
+
+
+def _next_chunk(sequence: Sequence, batch_size: int) -> Chunk | None:
+    if sequence.stage == "prefill":
+        return _advance_prefill(sequence)
+    new, draft = sequence.tokens[sequence.computed :], _draft(sequence, batch_size)
+    position, exact = sequence.computed + sequence.position_offset, _needs_exact_logits(sequence.request)
+    return Chunk(new + draft, position, sequence.cache, 1 + len(draft), exact, sequence.step_inputs)
+
+
+def _draft(sequence: Sequence, batch_size: int) -> list[int]:
+    """None goes with an answer's first token, which it would hold up."""
+    output, cost = sequence.output, sequence.runner.row_cost
+    if sequence.drafter is None or not output.generated:
+        return []
+    rows = MOST_ROWS // batch_size - (len(sequence.tokens) - sequence.computed)
+    most = max(0, min(rows, output.max_tokens - output.generated - 1))
+    # In a batch a row costs what it did, but a step is shared, so a token is worth less.
+    cost *= batch_size / (1 + (batch_size - 1) * cost)
+    return sequence.drafter.propose(sequence.tokens, sequence.cache, output.sampler.forced(), most, cost)
+
+
+def _accept(sequence: Sequence, chunk: Chunk, logits: Tensor | Exception) -> None:
+    if isinstance(logits, Exception):
+        raise logits
+    if sequence.stage == "prefill":
+        sequence.computed += len(chunk.tokens)
+        _advance_prefill(sequence)
+    else:
+        sequence.output.process(sequence, chunk, logits)
 
 
 def _advance_prefill(sequence: Sequence) -> Chunk | None:

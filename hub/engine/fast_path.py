@@ -8,6 +8,7 @@ from typing import TypeVar
 import torch
 from transformers import PreTrainedModel
 
+from hub.engine.compute_path import PLAIN
 from hub.engine.fused_runner import FusedRunner
 from hub.kernels.compiler import compiler
 from hub.kernels.conversion import convert
@@ -19,7 +20,6 @@ from hub.models.machine import cpu_cores, native_bf16, trim_heap
 
 FUSED = "fused kernels"
 PRODUCTS = "transformers with fast products"
-PLAIN = "transformers"
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)

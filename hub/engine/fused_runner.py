@@ -18,6 +18,8 @@ class FusedRunner(TransformersRunner):
     A longer chunk, or one with pictures, goes through the model's forward, where each layer is a kernel call.
     """
 
+    dense_row_cost = 0.12
+
     def __init__(self, model: PreTrainedModel, decoder: FusedDecoder) -> None:
         super().__init__(model, torch.device("cpu"))
         self._decoder = decoder

@@ -33,6 +33,9 @@ class Grammar:
         allowed[list(also)] = True
         scores.masked_fill_(torch.from_numpy(~allowed).to(scores.device), -np.inf)
 
+    def forced(self) -> list[int]:
+        return self._matcher.compute_ff_tokens()
+
     def forbid_ending(self, scores: Tensor) -> None:
         """For the reasoning, which is free but must be followed by the answer."""
         scores[self._end_ids] = -np.inf

@@ -9,6 +9,16 @@ from hub.engine.batch import Batch, Chunk
 
 
 class ModelRunner(ABC):
+    """Runs one model.
+
+    Attributes:
+        checks_drafts: Tokens get the same logits in one chunk as one by one, and can be taken back.
+        row_cost: What one more row adds to a step, as a share of the step.
+    """
+
+    checks_drafts: bool
+    row_cost: float
+
     def forward(self, batch: Batch) -> list[Tensor | Exception]:
         """Append each chunk to its cache. Returns its logits, `[chunk.logits, vocabulary]`, on the model's device.
 

@@ -83,6 +83,11 @@ class Sampler:
         """The token limit closed the reasoning, and not a budget that was asked for."""
         return self._thinking is not None and self._thinking.cut_by_limit
 
+    def forced(self) -> list[int]:
+        """The next tokens, where an enforced form leaves no choice."""
+        reasoning = self._thinking is not None and (self._thinking.under_way or self._thinking.margins)
+        return self._grammar.forced() if self._grammar and not reasoning else []
+
     def choose(self, logits: Tensor) -> Token:
         """The next token, from `logits` of shape [vocabulary] on any device. They are left unchanged."""
         raw = Scores(logits.float())

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from transformers import Cache
 
     from hub.engine.batch import Chunk
+    from hub.engine.drafting import Drafter
     from hub.engine.kv_cache import States
     from hub.engine.model_runner import ModelRunner
     from hub.engine.output_processor import OutputProcessor
@@ -64,6 +65,7 @@ class Sequence:
     prefill: Iterator[Progress | Chunk] = field(default_factory=lambda: iter(()))
     prompt: Prompt = field(init=False)
     output: OutputProcessor = field(init=False)
+    drafter: Drafter | None = None
     tokens: list[int] = field(default_factory=list)
     computed: int = 0
     reused: int = 0

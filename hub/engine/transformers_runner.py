@@ -16,6 +16,10 @@ from hub.engine.self_check import batches_alike
 from hub.models.cache_layers import new_cache
 from hub.models.compat import takes_dynamic_cache
 
+GPU_ROW_COST = 0.05
+EXPERTS_ROW_COST = 0.5
+"""Each row brings experts of its own to read."""
+
 
 def cache_argument(model: PreTrainedModel) -> str:
     """The name under which the model's forward takes its cache. Remote code still has the earlier one."""
@@ -27,11 +31,18 @@ def cache_argument(model: PreTrainedModel) -> str:
 
 
 class TransformersRunner(ModelRunner):
+    dense_row_cost = 0.3
+
     def __init__(self, model: PreTrainedModel, device: torch.device) -> None:
         self.model = model
         self._device = device
         self._cache_argument = cache_argument(model)
         self._spares_head = "logits_to_keep" in inspect.signature(model.forward).parameters
+        # LLM.int8() picks its outliers over all rows, which so sway each other.
+        swayed = any(type(module).__name__ == "Linear8bitLt" for module in model.modules())
+        self.checks_drafts = can_pad(new_cache(model.config)) and not swayed
+        sparse = any(name.endswith(".experts") for name, _ in model.named_modules())
+        self.row_cost = GPU_ROW_COST if device.type != "cpu" else EXPERTS_ROW_COST if sparse else self.dense_row_cost
 
     def groups(self, batch: Batch) -> Iterator[Batch]:
         plain = [chunk for chunk in batch if not chunk.inputs]
@@ -65,10 +76,8 @@ class TransformersRunner(ModelRunner):
 
     @cached_property
     def _can_batch(self) -> bool:
-        """Asked when two requests first meet. LLM.int8() picks its outliers over the batch, so rows sway each other."""
-        if any(type(module).__name__ == "Linear8bitLt" for module in self.model.modules()):
-            return False
-        return can_pad(new_cache(self.model.config)) and batches_alike(self, self.model)
+        """Asked when two requests first meet."""
+        return self.checks_drafts and batches_alike(self, self.model)
 
     def _rows(self, rows: list[list[int]], width: int) -> Tensor:
         return torch.tensor([row + row[-1:] * (width - len(row)) for row in rows], device=self._device)

@@ -70,10 +70,9 @@ class Parts:
 
     def attention(self, heads: int, kv_heads: int, head_dim: int, scale: float, **traits: Any) -> Attention:
         plain: dict[str, Any] = {"cap": 0.0, "causal": 1, "window": 0, "gated": 0, "angles": 0}
-        norms: dict[str, Any] = {
-            name: self.norm(traits.pop(name, None), head_dim) for name in ("query_norm", "key_norm", "value_norm")
-        }
-        return Attention(heads, kv_heads, head_dim, float(scale), **plain | norms | traits)
+        for name in ("query_norm", "key_norm", "value_norm"):
+            traits[name] = self.norm(traits.get(name), head_dim)
+        return Attention(heads, kv_heads, head_dim, float(scale), **plain | traits)
 
     def convolution(self, module: nn.Conv1d) -> Convolution:
         channels, _, taps = module.weight.shape

@@ -81,6 +81,8 @@ def _command(program: str, model: Path, projector: Path | None, options: LoadOpt
         command += ["--device", "none", "--no-mmproj-offload"]
     if options.cache_bytes is not None:
         command += ["--cache-ram", str(options.cache_bytes // 2**20)]
+    if options.threads:
+        command += ["--threads", str(options.threads)]
     return command
 
 
