@@ -3,61 +3,94 @@
 import argparse
 import sys
 import time
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from importlib.metadata import version
 
 import torch
 from transformers.utils import logging
 
-from benchmarks import photo, quality, streaming, text
-from benchmarks.ours import Row
-from benchmarks.peer import running_peer
+from benchmarks import contention, drafting, files, llama_models, photo, quality, startup, streaming, text
+from benchmarks.roofline import memory_bandwidth, peak_operations
+from benchmarks.rows import FAILED, HEADER, PRECISIONS, WORKS, Row, Selection, surviving
+from benchmarks.shapes import DESIGNS, TEXT
+from hub.engine.protocol import Runner
 from hub.engine.scheduler import Scheduler
 from hub.kernels.compiler import compiler
 from hub.models.machine import cpu_cores, host_memory, native_bf16
 
-GROUPS = {
-    rows.__name__: rows
-    for rows in (text.small, text.plain, text.large, photo.photo, streaming.streaming, quality.kl, quality.memory)
+GROUPS: dict[str, Callable[[Runner, Selection], Iterator[Row]]] = {
+    "text": text.text,
+    "towers": photo.towers,
+    "drafting": drafting.drafting,
+    "threads": contention.threads,
+    "start": startup.start,
+    "quantized": quality.quantized,
+    "small": llama_models.small,
+    "plain": llama_models.plain,
+    "large": llama_models.large,
+    "photo": photo.photo,
+    "streaming": lambda runner, _: streaming.streaming(runner),
+    "kl": quality.kl,
+    "memory": quality.memory,
 }
 
 
 def describe_machine() -> str:
     torch.set_num_threads(cpu_cores())
-    square = torch.ones(2048, 2048)
-    operations = 2 * 2048**3 / min(text.seconds(lambda: square @ square) for _ in range(5))
     return (
         f"{cpu_cores()} threads, {torch.backends.cpu.get_cpu_capability()}, "
-        f"{'with' if native_bf16() else 'no'} native bf16. Memory is read at {text.memory_bandwidth() / 1e9:.1f} GB/s, "
-        f"and torch multiplies float32 matrices at {operations / 1e9:.0f} billion operations a second."
+        f"{'with' if native_bf16() else 'no'} native bf16. Memory is read at {memory_bandwidth() / 1e9:.1f} GB/s, "
+        f"and torch multiplies matrices at {peak_operations(torch.float32) / 1e9:.0f} billion operations a second "
+        f"in float32 and {peak_operations(torch.int8) / 1e9:.0f} in int8."
     )
 
 
-def format_row(row: Row) -> str:
-    verdict = "met" if row.ratio >= row.target else "**missed**"
-    return f"| {row.work} | {row.ours} | {row.other} | {row.ratio:.2f} | {row.target:.2f}, {verdict} | {row.note} |"
-
-
-def main() -> None:
+def parse(words: list[str]) -> tuple[list[str], Selection, bool]:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)} (default: all)")
-    chosen = parser.parse_args().groups or list(GROUPS)
-    if unknown := set(chosen) - set(GROUPS):
+    add = parser.add_argument
+    add("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)} (default: all)")
+    add("-m", "--model", action="append", choices=[*DESIGNS, photo.SMOLVLM], help="in text and towers; repeatable")
+    add("-q", "--quant", action="append", choices=PRECISIONS, help="only this precision; repeatable")
+    add("-w", "--work", action="append", choices=WORKS, help="only these rows of text; repeatable")
+    add("--ours", action="store_true", help="in text and towers, time our side alone")
+    add("--prepare", action="store_true", help="make the files of text and towers (45 GB), and time nothing")
+    args = parser.parse_args(words)
+    if unknown := set(args.groups) - set(GROUPS):
         parser.error(f"{min(unknown)} is no group; choose from {', '.join(GROUPS)}")
+    selection = Selection(args.model or (), args.quant or tuple(PRECISIONS), args.work or WORKS, args.ours)
+    return args.groups or list(GROUPS), selection, args.prepare
+
+
+def prepare(selection: Selection) -> None:
+    for name in selection.among(DESIGNS):
+        files.checkpoint(name)
+        if name in TEXT and not selection.ours_only:
+            files.peer_context(name, text.LONG)
+            for quant in selection.quants:
+                files.random_gguf(name, quant)
+
+
+def main() -> int:
+    groups, selection, only_files = parse(sys.argv[1:])
     logging.disable_progress_bar()
+    if only_files:
+        prepare(selection)
+        return 0
     compiler().done.wait()
-    with running_peer() as peer:
-        libraries = [f"{name} {version(name)}" for name in ("torch", "transformers", "numba")]
-        print(", ".join([*libraries, f"llama-cpp-python {peer('version')}."]))
+    libraries = [f"{name} {version(name)}" for name in ("torch", "transformers", "numba")]
+    print(", ".join(libraries if selection.ours_only else [*libraries, f"llama-cpp-python {files.peer_version()}"]))
+    failed = False
     with closing(Scheduler(active=8, memory_bytes=host_memory().free)) as runner:
-        print(runner.call(describe_machine))
-        print("\n| work | ours | against | ratio | target | note |\n| --- | --- | --- | --- | --- | --- |", flush=True)
-        for group in chosen:
+        print(runner.call(describe_machine), HEADER, sep="\n\n", flush=True)
+        for group in groups:
             started = time.perf_counter()
-            for row in GROUPS[group](runner):
-                print(format_row(row), flush=True)
+            for row in surviving(group, GROUPS[group](runner, selection)):
+                print(row, flush=True)
+                failed |= row.ours == FAILED
             print(f"({group} took {time.perf_counter() - started:.0f} s)", file=sys.stderr)
+    return int(failed)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

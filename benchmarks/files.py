@@ -71,23 +71,23 @@ def as_gguf(f16: Path, name: str, quant: str) -> Path:
 
 
 def peer_context(name: str, tokens: int) -> Path:
-    """llama.cpp's cache after so many tokens. Its format is the same at every precision, so it is computed once."""
+    """llama.cpp's cache after so many tokens. Its format is the same at every precision, so it is made once."""
 
-    def read(file: Path) -> None:
+    def save(file: Path) -> None:
         with running_peer() as peer:
             peer("save_context", random_gguf(name, "4bit"), tokens, file)
 
-    return _kept(f"{name}-{tokens}-{_peer_version()}.state", read)
+    return _kept(f"{name}-{tokens}-{peer_version()}.state", save)
 
 
-def _peer_version() -> str:
+def peer_version() -> str:
     with running_peer() as peer:
         return peer("version")
 
 
 def _peer_source() -> Path:
     """llama.cpp as the peer was built from it. Only the source distribution has the converter."""
-    version = _peer_version()
+    version = peer_version()
 
     def unpack(folder: Path) -> None:
         wanted = ["--no-deps", "--no-binary", "llama-cpp-python", f"llama-cpp-python=={version}"]

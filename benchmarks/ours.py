@@ -1,39 +1,51 @@
 """Our side of each comparison: a model behind the adapter, on the scheduler that the server uses."""
 
+import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
+from hub.backends.protocol import Backend
 from hub.backends.transformers import TransformersBackend
+from hub.cli.workloads import finished, long_answer
 from hub.core.options import LoadOptions
+from hub.core.request import Request
 from hub.engine.fast_path import FUSED
 from hub.engine.protocol import Runner
 from hub.kernels.compiler import compiler
 from hub.models.loaded import LoadedModel
 from hub.models.loading import load_model
 
-PRECISIONS = {"none": "16-bit", "8bit": "8-bit", "4bit": "4-bit"}
-
-
-@dataclass(frozen=True)
-class Row:
-    """A comparison. `ratio` is above 1 where we do better, and should reach `target`."""
-
-    work: str
-    ours: str
-    other: str
-    ratio: float
-    target: float
-    note: str = ""
-
 
 @contextmanager
 def opened(runner: Runner, folder: Path, **options: object) -> Iterator[tuple[TransformersBackend, LoadedModel]]:
-    chosen = LoadOptions(device="cpu", **options)
+    """Drafting is off unless `options` ask for it. Loops are cut above the adapter, so no answer is cut here."""
+    chosen = LoadOptions(**{"device": "cpu", "draft": "none"} | options)
     compiler().done.wait()
     loaded = runner.call(lambda: load_model(folder, chosen))
     with closing(TransformersBackend(folder.name, lambda: loaded, chosen, runner)) as backend:
-        if chosen.fused and backend.info.path != FUSED:
-            raise RuntimeError(f"The fused path is not in use: {backend.info.notices}")
         yield backend, loaded
+
+
+def with_path(backend: Backend, note: str) -> str:
+    """A row says so if the model did not get the fused kernels."""
+    return note if backend.info.path == FUSED else f"{note}; on {backend.info.path}"
+
+
+def decode_speed(backend: Backend, request: Request) -> float:
+    return long_answer(backend.generate, request).tokens_per_second
+
+
+def joint_speed(backend: Backend, request: Request, users: int) -> float:
+    """All users' tokens a second, from the first token that any of them gets until the last."""
+
+    def answer(seed: int) -> tuple[int, float, float]:
+        end = finished(backend.generate(replace(request, sampling=replace(request.sampling, seed=seed))))
+        now = time.perf_counter()
+        return end.completion_tokens - 1, now - end.decode_seconds, now
+
+    with ThreadPoolExecutor(users) as pool:
+        tokens, starts, ends = zip(*pool.map(answer, range(users)), strict=True)
+    return sum(tokens) / (max(ends) - min(starts))

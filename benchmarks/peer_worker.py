@@ -30,6 +30,10 @@ def version() -> str:
     return llama_cpp.__version__
 
 
+def load(path: str) -> None:
+    _model(path)
+
+
 def quantize(source: str, target: str, kind: str) -> None:
     settings = llama_cpp.llama_model_quantize_default_params()
     settings.ftype = getattr(llama_cpp, f"LLAMA_FTYPE_MOSTLY_{kind}")
@@ -52,9 +56,15 @@ def decode(path: str, context: int, tokens: int) -> float:
 
 
 def save_context(path: str, tokens: int, file: str) -> None:
-    prompt(path, tokens)
+    """A cache of so many tokens, filled with zeros: each pass takes its cells, and stops after its first operation."""
+    model = _model(path)
+    settings = llama_cpp.llama_context_params.from_buffer_copy(model.context_params)
+    settings.n_batch = tokens
+    settings.cb_eval = llama_cpp.ggml_backend_sched_eval_callback(lambda _tensor, asking, _data: asking)
+    context = llama_cpp.llama_init_from_model(model.model, settings)
     ids = (llama_cpp.llama_token * tokens)(*range(100, 100 + tokens))
-    if not llama_cpp.llama_state_seq_save_file(_model(path).ctx, file.encode(), 0, ids, tokens):
+    failed = llama_cpp.llama_decode(context, llama_cpp.llama_batch_get_one(ids, tokens))
+    if failed or not llama_cpp.llama_state_seq_save_file(context, file.encode(), 0, ids, tokens):
         raise RuntimeError(f"llama.cpp could not write {file}.")
 
 
@@ -96,7 +106,9 @@ def first_token(path: str, projector: str, picture: str, question: str) -> tuple
 
 
 if __name__ == "__main__":
-    calls = {call.__name__: call for call in (version, quantize, prompt, decode, save_context, resume, first_token)}
+    calls = {
+        call.__name__: call for call in (version, load, quantize, prompt, decode, save_context, resume, first_token)
+    }
     for line in sys.stdin:
         name, *arguments = json.loads(line)
         print(json.dumps(calls[name](*arguments)), flush=True)

@@ -10,10 +10,11 @@ import torch
 from PIL import Image as Pillow
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
-from benchmarks.files import downloaded
-from benchmarks.ours import Row, opened
+from benchmarks.files import checkpoint, downloaded
+from benchmarks.ours import opened
 from benchmarks.peer import running_peer
-from benchmarks.text import seconds
+from benchmarks.rows import Row, Selection, seconds, surviving
+from benchmarks.shapes import VISION
 from hub.cli.workloads import finished
 from hub.core.events import Finished, collect
 from hub.core.messages import Detail, Message
@@ -24,9 +25,28 @@ from tests import gguf_files
 from tests.real_models import VISION_MODEL
 
 QUESTION, FOLLOW_UP = "What is in this picture?", "Which colours do you see?"
+SMOLVLM = "smolvlm2-256m"
 
 
-def photo(runner: Runner) -> Iterator[Row]:
+def towers(runner: Runner, selection: Selection) -> Iterator[Row]:
+    """Each family in 16 bits against stock bfloat16. All but SmolVLM2 have random weights."""
+    for name in selection.among([*VISION, SMOLVLM]):
+        yield from surviving(name, _first_token(runner, name, selection.ours_only))
+
+
+def _first_token(runner: Runner, name: str, ours_only: bool) -> Iterator[Row]:
+    folder = downloaded(VISION_MODEL) if name == SMOLVLM else runner.call(partial(checkpoint, name))
+    work, pixels = f"{name}: photo at `high`", _scene(0)
+    with opened(runner, folder) as (backend, _):
+        finished(backend.generate(_ask(Message.of("user", picture(_scene(1), "warm-up"), QUESTION), detail="low")))
+        high = finished(backend.generate(_ask(Message.of("user", picture(pixels, "photo"), QUESTION))))
+    if ours_only:
+        yield Row(work, f"{high.first_token_seconds:.2f} s", note=f"{high.prompt_tokens} prompt tokens")
+    else:
+        yield _row(work, high, runner.call(partial(_stock, folder, pixels, torch.bfloat16)), "stock bf16", 2)
+
+
+def photo(runner: Runner, _: Selection) -> Iterator[Row]:
     folder, pixels = downloaded(VISION_MODEL), _scene(0)
     with opened(runner, folder) as (backend, _):
         question = Message.of("user", picture(pixels, "photo"), QUESTION)
@@ -37,7 +57,6 @@ def photo(runner: Runner) -> Iterator[Row]:
         later = finished(backend.generate(_ask(question, collect(events), Message.of("user", FOLLOW_UP))))
     high = events[-1]
     yield _row("photo at `high`", high, _peer(pixels), "llama.cpp", 2.5)
-    yield _row("photo at `high`", high, runner.call(partial(_stock, folder, pixels, torch.bfloat16)), "stock bf16", 1.3)
     yield _row("photo at defaults", auto, runner.call(partial(_stock, folder, pixels, "auto")), "stock", 8)
     yield _row("follow-up", later, (high.first_token_seconds, high.prompt_tokens), "first answer", 20)
 
@@ -49,7 +68,7 @@ def _scene(seed: int) -> Pillow.Image:
 
 
 def _ask(*messages: Message, detail: Detail = "high") -> Request:
-    return Request(messages, Sampling(temperature=0, max_tokens=16), detail=detail)
+    return Request(messages, Sampling(temperature=0, max_tokens=4), detail=detail)
 
 
 def _row(work: str, ours: Finished, theirs: tuple[float, int], other: str, target: float) -> Row:
@@ -70,4 +89,6 @@ def _stock(folder: Path, pixels: Pillow.Image, dtype: torch.dtype | str) -> tupl
     chat = [{"role": "user", "content": [{"type": "image", "image": pixels}, {"type": "text", "text": QUESTION}]}]
     options = {"add_generation_prompt": True, "tokenize": True, "return_dict": True, "return_tensors": "pt"}
     prepare = partial(AutoProcessor.from_pretrained(folder).apply_chat_template, chat, **options)
+    for weight in model.parameters():
+        weight.data.sum()  # Reading the mapped file is no part of the time.
     return seconds(lambda: model.generate(**prepare(), max_new_tokens=1)), prepare()["input_ids"].shape[1]

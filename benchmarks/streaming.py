@@ -10,8 +10,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.files import downloaded
 from benchmarks.load import server, wait_until_ready
-from benchmarks.ours import Row, opened
-from benchmarks.text import best_of, seconds, speed_row
+from benchmarks.ours import opened
+from benchmarks.rows import Row, best_of, seconds, speed_row
 from hub.cli.workloads import TASK, finished
 from hub.core.messages import Message
 from hub.core.request import Request, Sampling
@@ -26,7 +26,7 @@ def streaming(runner: Runner) -> Iterator[Row]:
     request = Request((Message.of("user", TASK),), Sampling(temperature=0, max_tokens=TOKENS))
     with (
         opened(runner, downloaded(TEXT_MODEL), quant=QUANT) as (backend, _),
-        server(["--dtype", "auto", "--quant", QUANT]) as (url, process),
+        server(["--dtype", "auto", "--quant", QUANT, "--draft", "none"]) as (url, process),
         httpx.Client(base_url=url, timeout=300, trust_env=False) as client,
     ):
         wait_until_ready(url, process)

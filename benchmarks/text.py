@@ -1,115 +1,130 @@
-"""Decoding and prompts against llama.cpp. The two take turns, and each side's best round counts."""
+"""Prompts, decoding and batches on current designs at full size, against llama.cpp.
 
-import time
+It is frugal. A model is loaded once for each precision. No step's time depends on the values in its cache, so we
+read the long context once, in 4 bits, and resume it in the other precisions; llama.cpp resumes a cache of zeros.
+A round decodes about a second's worth of tokens. There are two rounds, or one where that alone takes `PATIENCE`.
+"""
+
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from functools import cache, partial
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
 
-import torch
+from transformers import PreTrainedModel
 
-from benchmarks.files import PEER_FORMATS, as_gguf, downloaded, random_llama
-from benchmarks.ours import PRECISIONS, Row, opened
-from benchmarks.peer import running_peer
-from hub.backends.protocol import Backend
-from hub.cli.workloads import finished, long_answer, prompt_speed, story_request
+from benchmarks.files import PEER_FORMATS, checkpoint, peer_context, random_gguf
+from benchmarks.ours import decode_speed, joint_speed, opened, with_path
+from benchmarks.peer import Peer, running_peer
+from benchmarks.random_models import random_words
+from benchmarks.roofline import arithmetic_share, bandwidth_share, token_bytes
+from benchmarks.rows import PRECISIONS, Row, Selection, best_of, speed_row, surviving
+from benchmarks.shapes import TEXT
+from hub.backends.transformers import TransformersBackend
+from hub.cli.workloads import finished, prompt_speed
 from hub.core.messages import Message
-from hub.core.request import Request
+from hub.core.request import Request, Sampling
+from hub.engine.prefix_cache import PrefixCache
 from hub.engine.protocol import Runner
-from hub.kernels.compiler import compiler
-from hub.kernels.modules import ComputeContext, Linear
-from hub.kernels.weights import Weights
-from hub.models.loaded import LoadedModel
-from tests import gguf_files
-from tests.real_models import TEXT_MODEL
 
-ROUNDS = 3
-DRAFT_HEAD_BITS = {"none": 8, "8bit": 8, "4bit": 4.5}
-
-
-def small(runner: Runner) -> Iterator[Row]:
-    for quant, precision in PRECISIONS.items():
-        file, other = as_gguf(gguf_files.text_gguf(), "small", quant), PEER_FORMATS[quant]
-        with opened(runner, downloaded(TEXT_MODEL), quant=quant) as (backend, loaded), running_peer() as peer:
-            speeds = best_of(partial(_read, backend, 512), partial(peer, "prompt", file, 512))
-            yield speed_row(f"512-token prompt, {precision}", speeds, other, 1.3)
-            for context in (1000, 40):
-                speeds = best_of(partial(_decode, backend, context, 64), partial(peer, "decode", file, context, 64))
-                row = speed_row(f"decode at {context:,}, {precision}", speeds, other, 1.3 if quant == "8bit" else 1.0)
-                yield replace(row, note=_bandwidth_share(runner, loaded, quant, context + 32, speeds[0]))
-            speeds = best_of(partial(_together, backend, 4), partial(_together, backend, 1))
-            yield speed_row(f"four users, {precision}", speeds, "one user", 2.0)
+SHORT, PROMPT, LONG = 40, 512, 4000
+DECODE_TARGETS = {"none": 1.1, "8bit": 1.4, "4bit": 1.25}
+PROMPT_TARGETS = {"none": 2.0, "8bit": 2.5, "4bit": 2.0}
+BATCH_TARGETS = {"none": 2.5, "8bit": 2.5, "4bit": 2.0}
+PATIENCE = 10.0
+ROUND_BYTES, ROUND_TOKENS = 16e9, (8, 32)
+CACHE_BYTES = 4 << 30
 
 
-def plain(runner: Runner) -> Iterator[Row]:
-    """Through transformers' forward, as on every GPU."""
-    with opened(runner, downloaded(TEXT_MODEL), fused=False) as (backend, _):
-        speeds = best_of(partial(_together, backend, 4), partial(_together, backend, 1))
-        yield speed_row("four users, `--no-fused`", speeds, "one user", 2.0)
+def text(runner: Runner, selection: Selection) -> Iterator[Row]:
+    for name in selection.among(TEXT):
+        prefixes: PrefixCache = PrefixCache(CACHE_BYTES)
+        for quant in (quant for quant in reversed(PRECISIONS) if quant in selection.quants):
+            yield from surviving(f"{name}, {PRECISIONS[quant]}", _rows(runner, selection, name, quant, prefixes))
 
 
-def large(runner: Runner) -> Iterator[Row]:
-    folder = runner.call(random_llama)
-    for quant, precision in PRECISIONS.items():
-        file = as_gguf(folder / "gguf" / gguf_files.MODEL_FILE, "large", quant)
-        with opened(runner, folder, quant=quant) as (backend, loaded), running_peer() as peer:
-            speeds = best_of(partial(_decode, backend, 40, 16), partial(peer, "decode", file, 40, 16))
-            row = speed_row(f"1.5B decode at 40, {precision}", speeds, PEER_FORMATS[quant], 1.0)
-            yield replace(row, note=_bandwidth_share(runner, loaded, quant, 48, speeds[0]))
+def _rows(runner: Runner, selection: Selection, name: str, quant: str, prefixes: PrefixCache) -> Iterator[Row]:
+    with (
+        opened(runner, runner.call(partial(checkpoint, name)), quant=quant) as (backend, loaded),
+        nullcontext() if selection.ours_only else running_peer() as peer,
+    ):
+        match = _Match(runner, name, quant, backend, loaded.model, peer)
+        if "decode" in selection.works or "users" in selection.works:
+            yield from surviving(match.title(f"decode at {SHORT}"), match.short_decode("users" in selection.works))
+        if "prompt" in selection.works:
+            yield from surviving(match.title(f"{PROMPT}-token prompt"), match.prompt())
+        if "long" in selection.works:
+            backend._engine.prefill.prefixes = prefixes
+            yield from surviving(match.title(f"decode at {LONG:,}"), match.long_decode())
 
 
-def best_of(*sides: Callable[[], float]) -> list[float]:
-    return [max(speeds) for speeds in zip(*([side() for side in sides] for _ in range(ROUNDS)), strict=True)]
+@dataclass(frozen=True)
+class _Match:
+    """One model at one precision, on both sides."""
+
+    runner: Runner
+    name: str
+    quant: str
+    backend: TransformersBackend
+    model: PreTrainedModel
+    peer: Peer | None
+
+    def title(self, work: str) -> str:
+        return f"{self.name}, {PRECISIONS[self.quant]}: {work}"
+
+    def short_decode(self, with_users: bool) -> Iterator[Row]:
+        tokens = self._round_tokens(SHORT)
+        ours = partial(decode_speed, self.backend, self._request(SHORT, tokens))
+        speeds = _best(ours, *self._theirs("decode", lambda: (SHORT, tokens)))
+        yield self._decode_row(SHORT, speeds)
+        if with_users:
+            # Users start one after another, and in a short answer that would weigh too much.
+            four = _best(partial(joint_speed, self.backend, self._request(SHORT, 2 * tokens), 4))
+            yield speed_row(self.title("four users"), [*four, speeds[0]], "one user", BATCH_TARGETS[self.quant])
+
+    def prompt(self) -> Iterator[Row]:
+        unseen = (self._request(PROMPT, 0, seed) for seed in count(1))
+        speeds = _best(
+            lambda: prompt_speed(finished(self.backend.generate(next(unseen)))),
+            *self._theirs("prompt", lambda: (PROMPT,)),
+        )
+        note = with_path(self.backend, arithmetic_share(self.runner, self.model, self.quant, speeds[0]))
+        work = self.title(f"{PROMPT}-token prompt")
+        yield speed_row(work, speeds, PEER_FORMATS[self.quant], PROMPT_TARGETS[self.quant], note)
+
+    def long_decode(self) -> Iterator[Row]:
+        tokens = self._round_tokens(LONG)
+        finished(self.backend.generate(self._request(LONG, 0)))
+        ours = partial(decode_speed, self.backend, self._request(LONG, tokens))
+        theirs = self._theirs("resume", lambda: (peer_context(self.name, LONG), tokens))
+        yield self._decode_row(LONG, _best(ours, *theirs))
+
+    def _decode_row(self, context: int, speeds: list[float]) -> Row:
+        note = with_path(self.backend, bandwidth_share(self.runner, self.model, self.quant, context, speeds[0]))
+        work = self.title(f"decode at {context:,}")
+        return speed_row(work, speeds, PEER_FORMATS[self.quant], DECODE_TARGETS[self.quant], note)
+
+    def _theirs(self, call: str, arguments: Callable[[], tuple[object, ...]]) -> list[Callable[[], float]]:
+        """llama.cpp's side, if it takes part. Only then are its files made."""
+        if self.peer is None:
+            return []
+        file = random_gguf(self.name, self.quant)
+        self.peer("load", file)
+        return [partial(self.peer, call, file, *arguments())]
+
+    def _request(self, context: int, decoded: int, seed: int = 0) -> Request:
+        """A prompt of `context` tokens, and an answer that decodes so many after its first."""
+
+        def of(words: int) -> Request:
+            sampling = Sampling(temperature=0.7, seed=0, max_tokens=1 + decoded)
+            return Request((Message.of("user", random_words(words, seed)),), sampling, thinking=False)
+
+        return of(max(1, context - self.backend.measure(of(1)).tokens + 1))
+
+    def _round_tokens(self, context: int) -> int:
+        least, most = ROUND_TOKENS
+        return min(max(int(ROUND_BYTES / token_bytes(self.model, self.quant, context)), least), most)
 
 
-def speed_row(work: str, speeds: list[float], other: str, target: float) -> Row:
-    ours, theirs = speeds
-    return Row(work, f"{ours:.1f} tokens/s", f"{theirs:.1f} ({other})", ours / theirs, target)
-
-
-@cache
-def memory_bandwidth() -> float:
-    """Bytes a second: the best of torch's sum and our own product, each over a gigabyte."""
-    values = torch.ones(1 << 17, 1 << 11)
-    product = Linear(Weights(values), ComputeContext(compiler(), False, torch.float32))
-    return values.nbytes / min(seconds(read) for read in [values.sum, partial(product.by_kernel, values[0])] * 5)
-
-
-def seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
-
-
-def _read(backend: Backend, tokens: int) -> float:
-    """A system prompt that is new each time keeps the prefix cache out of it."""
-
-    def unseen(request: Request) -> Request:
-        return replace(request, messages=(Message.of("system", str(time.time_ns())[::-1]), *request.messages))
-
-    request = story_request(lambda request: backend.measure(unseen(request)), tokens, 1)
-    return prompt_speed(finished(backend.generate(unseen(request))))
-
-
-def _decode(backend: Backend, context: int, tokens: int) -> float:
-    return long_answer(backend.generate, story_request(backend.measure, context, tokens)).tokens_per_second
-
-
-def _together(backend: Backend, users: int) -> float:
-    """All users' tokens, over the time until the last has finished."""
-    request = story_request(backend.measure, 40, 64)
-    requests = [replace(request, sampling=replace(request.sampling, seed=seed)) for seed in range(users)]
-    started = time.perf_counter()
-    with ThreadPoolExecutor(users) as pool:
-        tokens = sum(pool.map(lambda request: finished(backend.generate(request)).completion_tokens, requests))
-    return tokens / (time.perf_counter() - started)
-
-
-def _bandwidth_share(runner: Runner, loaded: LoadedModel, quant: str, context: int, speed: float) -> str:
-    """Each token reads the layers, the draft of the head, and the keys and values so far."""
-    model, config = loaded.model, loaded.model.config
-    layers = [module.weights for module in model.get_decoder().modules() if isinstance(module, Linear)]
-    weights = sum(part.nbytes for layer in layers for part in (layer.values, layer.scales) if part is not None)
-    head = config.vocab_size * config.hidden_size * DRAFT_HEAD_BITS[quant] / 8
-    past = 2 * context * config.num_hidden_layers * config.num_key_value_heads * config.head_dim * model.dtype.itemsize
-    return f"{(weights + head + past) * speed / runner.call(memory_bandwidth):.0%} of bandwidth"
+def _best(*sides: Callable[[], float]) -> list[float]:
+    return best_of(*sides, rounds=2, patience=PATIENCE)
