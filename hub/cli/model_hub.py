@@ -110,6 +110,7 @@ def _as_json(found: ModelReport) -> dict[str, Any]:
         "format": found.format,
         "family": needs and (needs.family or None),
         "accepts": found.accepts,
+        "chat": found.chat,
         "parameters": found.parameters,
         "context_length": needs and (needs.context_length or None),
         "license": listing and listing.license,

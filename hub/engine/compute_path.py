@@ -2,15 +2,25 @@
 
 import torch
 
+from hub.engine.self_check import resumes_alike
 from hub.engine.transformers_runner import TransformersRunner
+from hub.models.architectures import in_census, needs_whole_prompts
 from hub.models.jit_support import numba_failure
 from hub.models.loaded import LoadedModel
 
 PLAIN = "transformers"
+WHOLE_PROMPTS_NOTICE = (
+    "This model answers differently when it carries on from a cached prompt, so it runs without the prefix cache "
+    "and reads each prompt whole. Long chats will be slower to start, and to stop."
+)
 
 
 class ComputePath:
-    """`runner` belongs to the thread that does the torch work; the rest may be read from any."""
+    """`runner` belongs to the thread that does the torch work; the rest may be read from any.
+
+    Attributes:
+        resumes: Tokens that follow on from a cache get the logits that one pass would give them.
+    """
 
     def __init__(self, loaded: LoadedModel, *, fused: bool) -> None:
         self.model = loaded.model
@@ -22,6 +32,9 @@ class ComputePath:
 
                 self._fast = speed_up(self.model)
         self._plain = TransformersRunner(self.model, loaded.device)
+        self.resumes = not needs_whole_prompts(self.model.config) and (
+            in_census(self.model) or resumes_alike(self._plain, self.model)
+        )
 
     @property
     def compiling(self) -> bool:
@@ -33,10 +46,13 @@ class ComputePath:
 
     @property
     def notices(self) -> tuple[str, ...]:
-        return self._fast.notices if self._fast else (self._failure,) * bool(self._failure)
+        of_kernels = self._fast.notices if self._fast else (self._failure,) * bool(self._failure)
+        return of_kernels if self.resumes else (*of_kernels, WHOLE_PROMPTS_NOTICE)
 
     def runner(self) -> TransformersRunner:
         """The fastest there is now. The kernels may have become ready since the last call."""
         if self._fast:
             self._fast.catch_up()
-        return (self._fast and self._fast.runner) or self._plain
+        runner = (self._fast and self._fast.runner) or self._plain
+        runner.checks_drafts &= self.resumes  # A draft follows on from a cache, and so does padding.
+        return runner

@@ -58,7 +58,7 @@ class Engine:
             cache_bytes //= 2
             self.vision = MediaProcessor(model, loaded.device, inputs, template, cache_bytes // 2)
         self.prompts = PromptBuilder(template, self.vision, self.dialect, self.context_length, options.processor_kwargs)
-        self.prefill = Prefill(loaded, self.prompts, prefix_bytes=cache_bytes, feature_bytes=cache_bytes // 2)
+        self.prefill = Prefill(loaded, self.prompts, cache_bytes, cache_bytes // 2, resumes=self.path.resumes)
         text_config = model.config.get_text_config()
         declared = (model.generation_config.eos_token_id, getattr(text_config, "eos_token_id", None))
         self._end_ids = generation.end_ids(tokenizer, self.dialect, *declared)
@@ -105,6 +105,8 @@ class Engine:
         if sequence.media_only and not (self.vision and self.vision.separable and self.prefill.prefixes.limit):
             return
         sequence.prompt = prompt = yield from self.prompts.build(request)
+        if sequence.media_only and prompt.raw_inputs:
+            return
         if not sequence.media_only:
             sequence.output = self._output_processor(request, prompt)
             sequence.drafter = self.drafting.start(prompt, sequence.runner)
@@ -170,11 +172,13 @@ def _draft(sequence: Sequence, batch_size: int) -> list[int]:
 def _accept(sequence: Sequence, chunk: Chunk, logits: Tensor | Exception) -> None:
     if isinstance(logits, Exception):
         raise logits
-    if sequence.stage == "prefill":
+    if chunk.logits:
+        if sequence.stage == "prefill":  # A prompt that is read whole gives the first token too.
+            _advance_prefill(sequence)
+        sequence.output.process(sequence, chunk, logits)
+    else:
         sequence.computed += len(chunk.tokens)
         _advance_prefill(sequence)
-    else:
-        sequence.output.process(sequence, chunk, logits)
 
 
 def _advance_prefill(sequence: Sequence) -> Chunk | None:

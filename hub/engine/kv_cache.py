@@ -54,10 +54,11 @@ class CacheSnapshot:
     @torch.inference_mode()
     def restore(self, cache: Cache, length: int) -> dict[int, States]:
         """Copy the first `length` tokens into an empty cache. Returns the checkpoints up to there."""
+        states = self.checkpoints[length] if self.checkpoints else {}
+        # A model that runs layers in a loop adds their copies to the cache in its first pass.
+        cache.layers += [BlockLayer() for _ in range(len(cache.layers), 1 + max((*self.attention, *states), default=0))]
         for i, (keys, values) in self.attention.items():
             cache.layers[i].update(keys[:, :, :length], values[:, :, :length])
-        if self.checkpoints is None:
-            return {}
-        for i, layer in self.checkpoints[length].items():
+        for i, layer in states.items():
             cache.layers[i] = copy.deepcopy(layer)
-        return {at: states for at, states in self.checkpoints.items() if at <= length}
+        return {at: earlier for at, earlier in (self.checkpoints or {}).items() if at <= length}

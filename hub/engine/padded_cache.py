@@ -39,7 +39,11 @@ class PaddedCache(Cache):
     def __init__(self, group: Batch) -> None:
         self._counts, self._lengths = zip(*map(_sizes, group), strict=True)
         self._columns = list(zip(*(chunk.cache.layers for chunk in group), strict=True))
+        self._first = group[0].cache
         super().__init__(layers=[self._joined(column) for column in self._columns])
+
+    def get_recurrent_states_to_keep(self, layer_idx: int | None = None) -> int:
+        return self._first.get_recurrent_states_to_keep(layer_idx)
 
     def mask(self, width: int, device: torch.device) -> Tensor:
         """True for the cached tokens that are real, and for `width` new ones."""

@@ -24,10 +24,16 @@ CHECKPOINTS_KEPT = 8
 
 
 class Prefill:
-    """Covers all but a prompt's last token. Decoding takes that one, so a warm prompt ends as a cold one does."""
+    """Covers all but a prompt's last token. Decoding takes that one, so a warm prompt ends as a cold one does.
 
-    def __init__(self, loaded: LoadedModel, prompts: PromptBuilder, prefix_bytes: int, feature_bytes: int) -> None:
-        self.prefixes: PrefixCache[CacheSnapshot] = PrefixCache(prefix_bytes)
+    A model that cannot resume, and a prompt that brings its own pixels, get one pass over all of it instead.
+    """
+
+    def __init__(
+        self, loaded: LoadedModel, prompts: PromptBuilder, prefix_bytes: int, feature_bytes: int, *, resumes: bool
+    ) -> None:
+        self.prefixes: PrefixCache[CacheSnapshot] = PrefixCache(prefix_bytes if resumes else 0)
+        self._resumes = resumes
         self.encoder = VisionEncoder(loaded.model, loaded.device, feature_bytes)
         self.chunk_tokens = _chunk_tokens(loaded.model.config) if loaded.device.type == "cpu" else GPU_CHUNK_TOKENS
         self._loaded = loaded
@@ -55,7 +61,13 @@ class Prefill:
         for span in self._spans(prompt, sequence.computed, checkpoints):
             yield Progress("prompt", span.start, len(prompt.ids))
             tokens, inputs = prompt.ids[span.start : span.stop], media.of_span(span, features, cache)
-            yield Chunk(tokens, span.start + media.position_offset, cache, logits=0, inputs=inputs)
+            yield Chunk(
+                tokens,
+                span.start + media.position_offset,
+                cache,
+                logits=int(span.stop == len(prompt.ids)),
+                inputs=inputs,
+            )
             if span.stop in checkpoints:
                 _checkpoint(sequence)
 
@@ -76,8 +88,8 @@ class Prefill:
 
     def _spans(self, prompt: Prompt, start: int, checkpoints: set[int]) -> Iterator[range]:
         end = len(prompt.ids) - 1
-        if prompt.raw_inputs:
-            yield range(end)
+        if prompt.raw_inputs or not self._resumes:
+            yield range(len(prompt.ids))
             return
         looks_ahead = self._prompts.vision is not None and not self._prompts.vision.inputs.causal_media
         slots = {slot for placed in prompt.media for slot in placed.slots} if looks_ahead else set()

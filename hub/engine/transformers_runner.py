@@ -8,26 +8,17 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from hub.core.errors import ModelError
 from hub.engine.batch import Batch
 from hub.engine.model_runner import ModelRunner
 from hub.engine.padded_cache import PaddedCache, can_pad, padded_groups
 from hub.engine.self_check import batches_alike
-from hub.models.cache_layers import new_cache
-from hub.models.compat import takes_dynamic_cache
+from hub.models.architectures import UNBATCHED
+from hub.models.cache_layers import cache_argument, new_cache
+from hub.models.module_state import module_state
 
 GPU_ROW_COST = 0.05
 EXPERTS_ROW_COST = 0.5
 """Each row brings experts of its own to read."""
-
-
-def cache_argument(model: PreTrainedModel) -> str:
-    """The name under which the model's forward takes its cache. Remote code still has the earlier one."""
-    parameters = inspect.signature(model.forward).parameters
-    name = "cache" if "cache" in parameters else "past_key_values"
-    if name not in parameters or not takes_dynamic_cache(model):
-        raise ModelError(f"{type(model).__name__} keeps its state in a form of its own, which is not supported.")
-    return name
 
 
 class TransformersRunner(ModelRunner):
@@ -36,7 +27,7 @@ class TransformersRunner(ModelRunner):
     def __init__(self, model: PreTrainedModel, device: torch.device) -> None:
         self.model = model
         self._device = device
-        self._cache_argument = cache_argument(model)
+        self._cache_argument = cache_argument(type(model))
         self._spares_head = "logits_to_keep" in inspect.signature(model.forward).parameters
         # LLM.int8() picks its outliers over all rows, which so sway each other.
         swayed = any(type(module).__name__ == "Linear8bitLt" for module in model.modules())
@@ -62,13 +53,14 @@ class TransformersRunner(ModelRunner):
             **(group[0].inputs if padded is None else {"attention_mask": padded.mask(width, self._device)}),
         }
         kept = max((width - len(chunk.tokens) + chunk.logits for chunk in group if chunk.logits), default=0)
-        if self._spares_head:
-            logits = self.model(**inputs | {"logits_to_keep": max(kept, 1)}).logits
-        elif kept:
-            logits = self.model(**inputs).logits
-        else:
-            self.model.base_model(**inputs)
-            logits = torch.empty(len(group), 0, 0)
+        with module_state(self.model, group[0].cache):
+            if self._spares_head:
+                logits = self.model(**inputs | {"logits_to_keep": max(kept, 1)}).logits
+            elif kept:
+                logits = self.model(**inputs).logits
+            else:
+                self.model.base_model(**inputs)
+                logits = torch.empty(len(group), 0, 0)
         if padded is not None:
             padded.write_back()
         ends = [logits.shape[1] - width + len(chunk.tokens) for chunk in group]
@@ -77,7 +69,8 @@ class TransformersRunner(ModelRunner):
     @cached_property
     def _can_batch(self) -> bool:
         """Asked when two requests first meet."""
-        return self.checks_drafts and batches_alike(self, self.model)
+        upset = self.model.config.get_text_config().model_type in UNBATCHED
+        return self.checks_drafts and not upset and batches_alike(self, self.model)
 
     def _rows(self, rows: list[list[int]], width: int) -> Tensor:
         return torch.tensor([row + row[-1:] * (width - len(row)) for row in rows], device=self._device)

@@ -1,15 +1,19 @@
 """A model's empty key-value cache, with layers that torch and the kernels both append to in place."""
 
 import copy
+import inspect
+import sys
 from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import Cache, DynamicCache, PreTrainedConfig
+from transformers import Cache, DynamicCache, PreTrainedConfig, PreTrainedModel
 
-from hub.models.compat import DynamicLayer, DynamicSlidingWindowLayer
+from hub.core.errors import ModelError
+from hub.models.compat import DynamicLayer, DynamicSlidingWindowLayer, takes_dynamic_cache
 
 BLOCK_TOKENS = 256
+SCANS_FROM_ZERO = frozenset({"falcon_mamba", "jamba", "mamba"})
 
 
 class BufferLayer(DynamicLayer):
@@ -105,9 +109,32 @@ class WindowLayer(BufferLayer):
         return self.sliding_window
 
 
+class ScanningCache(DynamicCache):
+    """For the first Mamba's layers, whose scan of several tokens starts from zero whatever the cache holds.
+
+    Asked for the state after every token, they carry on from the cached one instead.
+    """
+
+    def get_recurrent_states_to_keep(self, layer_idx: int | None = None) -> int:
+        resumed = layer_idx is not None and self.layers[layer_idx].is_recurrent_states_initialized[0]
+        return sys.maxsize if resumed else 0
+
+
+def cache_argument(model_class: type[PreTrainedModel]) -> str:
+    """The name under which the model's forward takes its cache. Remote code still has the earlier one."""
+    parameters = inspect.signature(model_class.forward).parameters
+    name = "cache" if "cache" in parameters else "past_key_values"
+    if name not in parameters or not takes_dynamic_cache(model_class):
+        raise ModelError(
+            f"This model ({model_class.__name__}) keeps its state in a form of its own, which is not supported. "
+            "Choose another model, or serve this one elsewhere and use --engine URL."
+        )
+    return name
+
+
 def new_cache(config: PreTrainedConfig) -> Cache:
     """An empty cache for the model, with a `BufferLayer` for each layer of ordinary attention."""
-    cache = DynamicCache(config=config)
+    cache = (ScanningCache if config.get_text_config().model_type in SCANS_FROM_ZERO else DynamicCache)(config=config)
     cache.layers = [_in_place(layer) for layer in cache.layers]
     return cache
 

@@ -2,6 +2,8 @@
 
 import copy
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,15 +15,25 @@ from huggingface_hub.errors import StrictDataclassError
 from hub.core.errors import ModelError
 from hub.core.options import LoadOptions
 from hub.models.anatomy import without_towers
+from hub.models.cache_layers import cache_argument
 from hub.models.compat import get_class_from_dynamic_module
 from hub.models.gguf import GgufModel
 from hub.models.libraries import configure_libraries
+from hub.models.quantization import check_whole_blocks
 from hub.models.support import (
     REMOTE_CLASSES,
+    UNPACKED,
     check_supported,
     is_dense_minicpm,
+    missing_package,
     read_config,
     stored_quantization,
+)
+
+# Model classes check little, and fail wherever a setting is first used.
+_FLAWS = (
+    *(ArithmeticError, AssertionError, AttributeError, LookupError, OSError),
+    *(RuntimeError, StrictDataclassError, TypeError, ValueError),
 )
 
 
@@ -43,24 +55,26 @@ class Checkpoint:
     quantization: dict[str, Any] = field(default_factory=dict)
     gguf: GgufModel | None = None
 
+    @property
+    def unpacked_from(self) -> str:
+        """The format whose weights become floats as they load, if it is in one."""
+        return "GGUF" if self.gguf else UNPACKED.get(self.quantization.get("quant_method", ""), "")
+
     def skeleton(self) -> tf.PreTrainedModel:
         """The model on the meta device: every shape, and no memory. Its dtype means nothing."""
         config = copy.deepcopy(self.config)
         _forget_dtype(config)
-        try:
-            with torch.device("meta"):
-                return self.model_class(config)
-        except (ValueError, KeyError, TypeError, AttributeError, ImportError) as error:
-            raise _unreadable(error) from error
+        with _reading(), torch.device("meta"):
+            skeleton = self.model_class(config)
+        check_whole_blocks(skeleton, self.quantization)
+        return skeleton
 
 
 def read_checkpoint(path: Path, options: LoadOptions) -> Checkpoint:
     """Read a folder's config files, or a GGUF file's header. A model that cannot run raises `ModelError`."""
     configure_libraries()
-    try:
+    with _reading():
         checkpoint = _read_gguf(path) if path.is_file() else _read_folder(path, options)
-    except (ValueError, KeyError, TypeError, OSError, ImportError, StrictDataclassError) as error:
-        raise _unreadable(error) from error
     # Some checkpoints are published with the cache off, as they were trained.
     checkpoint.config.get_text_config().use_cache = True
     return checkpoint
@@ -74,9 +88,13 @@ def _read_folder(folder: Path, options: LoadOptions) -> Checkpoint:
     else:
         config = tf.AutoConfig.from_pretrained(folder, trust_remote_code=options.trust_remote_code)
     model_class, vision = _architecture(folder, config, options.trust_remote_code)
+    cache_argument(model_class)  # It refuses a model that takes none of our caches.
     if vision and options.text_only:
         model_class = without_towers(model_class)
-    return Checkpoint(folder, raw.get("model_type", ""), config, model_class, vision, stored_quantization(raw))
+    quantization = stored_quantization(raw)
+    if quantization.get("quant_method") in UNPACKED:
+        config.quantization_config = quantization | {"dequantize": True}
+    return Checkpoint(folder, raw.get("model_type", ""), config, model_class, vision, quantization)
 
 
 def _read_gguf(file: Path) -> Checkpoint:
@@ -93,7 +111,7 @@ def _architecture(folder: Path, config: tf.PreTrainedConfig, trusted: bool) -> t
         if auto_class in own_code:
             return get_class_from_dynamic_module(own_code[auto_class], folder), vision
         if type(config) in mapping:
-            return mapping[type(config)], vision
+            return mapping[type(config)], vision and "image" in mapping[type(config)].input_modalities
     raise ModelError(f"This is not a chat model ({config.model_type}). Choose one that continues text.")
 
 
@@ -118,6 +136,14 @@ def _forget_dtype(config: tf.PreTrainedConfig) -> None:
             _forget_dtype(part)
 
 
-def _unreadable(error: Exception) -> ModelError:
-    cause = " ".join(str(error).split())[:300]
-    return ModelError(f"transformers cannot read this model's configuration ({cause}). Choose another model.")
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise missing_package(error) from error
+    except _FLAWS as error:
+        cause = " ".join(str(error).split())[:300]
+        raise ModelError(
+            f"transformers cannot read this model's configuration ({cause}). Choose another model."
+        ) from error

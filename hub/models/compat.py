@@ -21,6 +21,7 @@ INTERNALS = MappingProxyType(
         "LinearAttentionLayer": "cache_utils",
         "MODEL_FOR_CAUSAL_LM_MAPPING_NAMES": "models.auto.modeling_auto",
         "MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES": "models.auto.modeling_auto",
+        "MODEL_FOR_MASKED_LM_MAPPING_NAMES": "models.auto.modeling_auto",
         "ModelOutput": "utils",
         "VIDEO_PROCESSOR_MAPPING_NAMES": "models.auto.video_processing_auto",
         "VideoMetadata": "video_utils",

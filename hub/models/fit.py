@@ -88,8 +88,8 @@ def require_fit(name: str, needs: Needs, quant: Quant, room: FreeMemory) -> None
         advice = f"It fits in {PRECISION_NAMES[fitting[0]]} (--quant {fitting[0]})."
     elif spilling:
         advice = f"It fits with offload in {PRECISION_NAMES[spilling[0]]} (--quant {spilling[0]})."
-    elif needs.dequantized:
-        advice = "GGUF weights are dequantized here; --engine llama.cpp keeps them packed."
+    elif needs.unpacked_from:
+        advice = needs.unpacking
     elif needs.fixed_precision:
         advice = "Choose a smaller model."
     else:

@@ -3,10 +3,10 @@
 from transformers import GenerationConfig, PreTrainedTokenizerBase
 
 from hub.core.request import Sampling
+from hub.models.cache_sizing import cached_values
 from hub.models.families import Family
 from hub.models.gpus import device_memory
 from hub.models.loaded import LoadedModel
-from hub.models.sizing import cached_values
 from hub.output import Dialect
 
 CACHE_SHARE = 0.15

@@ -1,5 +1,6 @@
 """Rough sizes from the Hub's entry for a model, where no config can be read before the download."""
 
+from dataclasses import replace
 from typing import get_args
 
 from hub.core.options import LoadOptions, Quant
@@ -36,4 +37,5 @@ def dequantized(listing: Listing, options: LoadOptions) -> Needs | None:
 
     if listing.architecture:
         check_architecture(listing.architecture)
-    return unquantized(listing, options)
+    needs = unquantized(listing, options)
+    return needs and replace(needs, unpacked_from="GGUF")

@@ -26,6 +26,7 @@ from hub.models.needs import Needs
 from hub.models.placement import DeviceMap, bytes_by_device, main_device, plan_devices, weight_budgets
 from hub.models.quantization import bitsandbytes_config, skipped_modules
 from hub.models.sizing import Packed, measure, packed_layers
+from hub.models.support import missing_package
 from hub.models.tokenizers import restore_published
 
 
@@ -156,7 +157,9 @@ def _explained() -> Iterator[None]:
         yield
     except (SafetensorError, UnpicklingError, EOFError) as error:
         raise ModelError("A file of this model's weights is damaged or cut off. Download it again.") from error
-    except (OSError, ValueError, ImportError, RuntimeError) as error:
+    except ImportError as error:
+        raise missing_package(error) from error
+    except (OSError, ValueError, RuntimeError) as error:
         if is_out_of_memory(error):
             raise OutOfMemory("Memory ran out while the model loaded. Try --quant 4bit, or --max-memory.") from error
         cause = " ".join(str(error).split())[:300]

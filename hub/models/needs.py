@@ -19,7 +19,7 @@ class Needs:
         loaded_bytes: The weights in the dtype that this machine would use, with the scales of the quantized ones.
         cache_bytes: The keys and values of a chat of `CACHE_TOKENS`, or of the whole context if that is shorter.
         fixed_precision: It is a GGUF file or already quantized, so every precision loads the same weights.
-        dequantized: It is a GGUF file, and the sizes are those of its weights unpacked.
+        unpacked_from: The format, such as GGUF or FP8, whose weights become floats as they load. The sizes are theirs.
     """
 
     family: str
@@ -31,4 +31,10 @@ class Needs:
     loaded_bytes: Mapping[Quant, int]
     cache_bytes: int
     fixed_precision: bool = False
-    dequantized: bool = False
+    unpacked_from: str = ""
+
+    @property
+    def unpacking(self) -> str:
+        """Why it takes more memory than its files do, and what takes less."""
+        packed = "them" if self.unpacked_from == "GGUF" else "those of a GGUF copy"
+        return f"{self.unpacked_from} weights are dequantized here; --engine llama.cpp keeps {packed} packed."

@@ -1,9 +1,12 @@
-"""Which layers bitsandbytes quantizes, and with what settings."""
+"""Which layers are quantized, and with what settings."""
+
+from typing import Any
 
 import torch
 from torch import nn
 from transformers import BitsAndBytesConfig, PreTrainedModel
 
+from hub.core.errors import ModelError
 from hub.core.options import Quant
 from hub.models.anatomy import linear_layers, towers
 from hub.models.compat import float32_modules, should_convert_module
@@ -27,6 +30,20 @@ def skipped_modules(model: PreTrainedModel) -> list[str]:
 def layers_outside(model: PreTrainedModel, skipped: list[str]) -> dict[str, nn.Linear]:
     """The layers that get quantized, given what is skipped."""
     return {name: layer for name, layer in linear_layers(model).items() if should_convert_module(name, skipped)}
+
+
+def check_whole_blocks(model: PreTrainedModel, stored: dict[str, Any]) -> None:
+    """transformers unpacks FP8 as if a weight's scales covered equal parts of it, which a last, short block breaks."""
+    if not (block := stored.get("weight_block_size")):
+        return
+    skipped = [*towers(model), *(stored.get("modules_to_not_convert") or stored.get("ignored_layers") or ())]
+    for name, weight in model.named_parameters():
+        packed = "_proj" in name and "bias" not in name and should_convert_module(name.removesuffix(".weight"), skipped)
+        if packed and any(size > step and size % step for size, step in zip(weight.shape[-2:], block, strict=False)):
+            raise ModelError(
+                f"This model's FP8 weights cannot be unpacked here: {name} does not divide into their blocks. "
+                "Choose a copy in 16 bits, or a GGUF copy with --engine llama.cpp."
+            )
 
 
 def bitsandbytes_config(skipped: list[str], quant: Quant, dtype: torch.dtype, *, offloads: bool) -> BitsAndBytesConfig:

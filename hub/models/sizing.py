@@ -8,6 +8,7 @@ from transformers import PreTrainedConfig, PreTrainedModel
 
 from hub.core.options import LoadOptions, Quant
 from hub.models.anatomy import linear_layers
+from hub.models.cache_sizing import cached_values
 from hub.models.checkpoint import Checkpoint
 from hub.models.compat import VIDEO_PROCESSOR_MAPPING_NAMES
 from hub.models.devices import cache_dtype, weight_dtype
@@ -39,12 +40,14 @@ class Packed:
 
 def packed_layers(checkpoint: Checkpoint, skeleton: PreTrainedModel, quant: Quant) -> Packed:
     """What is quantized once the checkpoint is loaded with `quant`."""
+    if checkpoint.unpacked_from:
+        return Packed({})
     if stored := checkpoint.quantization:
         head = [name for name, layer in linear_layers(skeleton).items() if layer is skeleton.get_output_embeddings()]
         skipped = stored.get("llm_int8_skip_modules") or stored.get("modules_to_not_convert") or []
-        # Formats that name no width, such as FP8, may be unpacked as they load.
+        # Formats that name no width may be unpacked as they load.
         return Packed(layers_outside(skeleton, head + skipped), stored["bits"]) if "bits" in stored else Packed({})
-    if quant == "none" or checkpoint.gguf:
+    if quant == "none":
         return Packed({})
     return Packed(layers_outside(skeleton, skipped_modules(skeleton)), _BITS[quant])
 
@@ -72,7 +75,7 @@ def measure(checkpoint: Checkpoint, skeleton: PreTrainedModel, options: LoadOpti
         loaded_bytes={quant: footprint(packed, width) + packed.scales_bytes for quant, packed in packings.items()},
         cache_bytes=cached_values(text, min(context, CACHE_TOKENS)) * cache_dtype(options).itemsize,
         fixed_precision=bool(checkpoint.quantization or checkpoint.gguf),
-        dequantized=checkpoint.gguf is not None,
+        unpacked_from=checkpoint.unpacked_from,
     )
 
 
@@ -82,17 +85,4 @@ def context_length(config: PreTrainedConfig) -> int:
     rope = getattr(text, "rope_parameters", None) or {}
     if rope.get("short_factor") != rope.get("long_factor"):
         return rope["original_max_position_embeddings"]
-    return getattr(text, "max_position_embeddings", None) or UNSTATED_CONTEXT
-
-
-def cached_values(config: PreTrainedConfig, tokens: int) -> int:
-    """The keys and values that attention keeps. The state of recurrent layers does not grow, and is left out."""
-    heads = getattr(config, "num_attention_heads", None)
-    if not heads:
-        return 0
-    head_dim = getattr(config, "head_dim", None) or config.hidden_size // heads
-    window = getattr(config, "sliding_window", None)
-    every_layer = ["sliding_attention" if window else "full_attention"] * config.num_hidden_layers
-    kept = {"full_attention": tokens, "chunked_attention": tokens, "sliding_attention": min(tokens, window or tokens)}
-    positions = sum(kept.get(kind, 0) for kind in getattr(config, "layer_types", None) or every_layer)
-    return 2 * positions * head_dim * (getattr(config, "num_key_value_heads", None) or heads)
+    return getattr(text, "max_position_embeddings", None) or getattr(text, "max_seq_len", UNSTATED_CONTEXT)

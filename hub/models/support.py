@@ -1,6 +1,7 @@
 """Says from the config files alone, and so before the download, why a model cannot run."""
 
 import json
+import re
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -15,13 +16,28 @@ _READERS = {
     "awq": ("AWQ", "gptqmodel", "gptqmodel"),
     "gptq": ("GPTQ", "gptqmodel", "gptqmodel optimum"),
     "compressed-tensors": ("compressed-tensors", "compressed_tensors", "compressed-tensors"),
-    "fp8": ("FP8", "triton", "triton"),
-    "fbgemm_fp8": ("FP8", "fbgemm_gpu", "fbgemm-gpu"),
     "auto-round": ("AutoRound", "auto_round", "auto-round"),
     "hqq": ("HQQ", "hqq", "hqq"),
     "torchao": ("torchao", "torchao", "torchao"),
 }
+UNPACKED = {"fp8": "FP8", "mxfp8": "MXFP8", "mxfp4": "MXFP4"}
+"""By `quant_method`, the formats that become floats as they load. Packed, they would need kernels from the Hub."""
 _USE_THE_ORIGINAL = "choose the original model, with --quant 4bit if memory is short"
+_CANNOT_RUN = {
+    "keeps its state in a form of its own, which is not supported": (
+        *("blt", "cpmant", "minimax", "openai-gpt", "reformer", "rwkv", "xlnet", "xlstm"),
+    ),
+    "is prompted and decoded by code of its own, which is not supported": (
+        *("blip", "blip-2", "got_ocr2", "idefics", "instructblip", "instructblipvideo", "kosmos-2", "kosmos-2.5"),
+        *("molmo3", "pp_chart2table"),
+    ),
+    "talks in sound": ("moshi",),
+    "reads proteins": ("evolla",),
+    "only drafts tokens for a Gemma 4": ("gemma4_assistant", "gemma4_unified_assistant"),
+    "only rates pictures": ("shieldgemma2",),
+    "steers a robot": ("pi0", "pi05"),
+    "writes by diffusion, and not a token at a time": ("diffusion_gemma",),
+}
 _GENERATIVE = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
 REMOTE_CLASSES = ("AutoModelForImageTextToText", "AutoModelForCausalLM")
 
@@ -42,12 +58,27 @@ def read_config(folder: Path) -> Json:
     raise ModelError("This model has no config.json, so it is not in transformers' format. Choose one that is.")
 
 
+def has_chat_template(folder: Path) -> bool:
+    holders = (folder / name for name in ("chat_template.json", "processor_config.json", "tokenizer_config.json"))
+    return (folder / "chat_template.jinja").is_file() or any(
+        _read_json(file).get("chat_template") for file in holders if file.is_file()
+    )
+
+
 def stored_quantization(config: Json) -> Json:
     """How the checkpoint's weights are already quantized; empty if they are not."""
     stored = config.get("quantization_config") or (config.get("text_config") or {}).get("quantization_config") or {}
     if stored.get("load_in_4bit") or stored.get("load_in_8bit"):
         return stored | {"quant_method": "bitsandbytes", "bits": 4 if stored.get("load_in_4bit") else 8}
     return stored
+
+
+def missing_package(error: ImportError) -> ModelError:
+    """transformers names the command in its message, and a bare import only the module."""
+    told = re.search(r"pip install ([\w .\[\]-]+)`", str(error))
+    if packages := told[1] if told else isinstance(error, ModuleNotFoundError) and (error.name or "").split(".")[0]:
+        return ModelError(f"This model needs a package that is not installed. Run `pip install {packages}`.")
+    return ModelError(f"This model's code cannot be imported ({' '.join(str(error).split())[:300]}).")
 
 
 def is_dense_minicpm(config: Json) -> bool:
@@ -70,7 +101,8 @@ def _check_quantization(config: Json) -> None:
     method = stored.get("quant_method")
     if method is None and (stored or config.get("quantization")):
         raise ModelError(f"This model is quantized for MLX, which cannot be read here; {_USE_THE_ORIGINAL}.")
-    if method in (None, "bitsandbytes"):
+    # transformers knows the layout of MXFP4 only for gpt-oss's experts.
+    if method in (None, "bitsandbytes", *UNPACKED) and (method != "mxfp4" or config.get("model_type") == "gpt_oss"):
         return
     if method not in _READERS:
         raise ModelError(f"This model is quantized with {method}, which cannot be read here; {_USE_THE_ORIGINAL}.")
@@ -88,9 +120,13 @@ def _check_architecture(config: Json, trust_remote_code: bool) -> None:
     classes = compat.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES | compat.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
     own_code = config.get("auto_map") or {}
     saved_as = (config.get("architectures") or [classes.get(family, "")])[0]
+    for reason, families in _CANNOT_RUN.items():
+        if family in families:
+            raise ModelError(f"This model ({family}) {reason}. Choose another model.")
     if family in classes or is_dense_minicpm(config):
         generates = saved_as == classes.get(family) or saved_as.endswith(_GENERATIVE) or not saved_as
-        if generates and not config.get("is_encoder_decoder"):
+        encoder = family in (*compat.MODEL_FOR_MASKED_LM_MAPPING_NAMES, "bert-generation")
+        if generates and (config.get("is_decoder") or not encoder) and not config.get("is_encoder_decoder"):
             return
     elif any(name in own_code for name in REMOTE_CLASSES):
         if trust_remote_code:

@@ -10,7 +10,7 @@ from typing import Any
 
 from hub.core.errors import InvalidRequest
 from hub.core.events import Progress
-from hub.core.messages import Image, Media, Message, ToolCall
+from hub.core.messages import Media, Message, ToolCall
 from hub.core.request import Request
 from hub.models.inputs.base import InputProcessor, Inputs
 from hub.output import Dialect
@@ -116,8 +116,7 @@ class PromptBuilder:
     def _adapted(self, request: Request) -> Messages:
         if self.vision is None and request.media:
             raise InvalidRequest(f"This model reads only text, and cannot look at {request.media[0].name}.")
-        vision = self.vision
-        return tuple(vision.adapt(m, request.detail) for m in request.messages) if vision else request.messages
+        return self.vision.adapt(request.messages, request.detail) if self.vision else request.messages
 
     def _process(self, messages: Messages, request: Request) -> Generator[Progress, None, dict[Media, Processed]]:
         """Newest first, and no further back than the context could reach."""
@@ -134,7 +133,8 @@ class PromptBuilder:
         return items
 
     def _least_tokens(self, messages: Messages, request: Request, items: Mapping[Media, Processed]) -> int:
-        media = sum(items[media].tokens for media in _media_of(messages) if media in items)
+        alone = _media_of(messages) if self.vision and self.vision.separates(_media_of(messages)) else ()
+        media = sum(items[media].tokens for media in alone if media in items)
         parts = [part for message in messages for part in message.parts]
         texts = [part.arguments if isinstance(part, ToolCall) else getattr(part, "text", "") for part in parts]
         characters = sum(map(len, texts)) + sum(len(str(tool.definition)) for tool in request.tools)
@@ -147,13 +147,12 @@ class PromptBuilder:
         text, vision = self._render(messages, request), self.vision
         if vision is None or not _media_of(messages):
             return Prompt(messages, self.template.encode(text))
-        if not vision.separable:
-            pictures = [part for part in _media_of(messages) if isinstance(part, Image)]
-            inputs = dict(vision.process_together(text, pictures, request.detail, self._options(request)))
+        if not vision.separates(_media_of(messages)):
+            inputs = dict(vision.process_together(text, _media_of(messages), request.detail, self._options(request)))
             return Prompt(messages, self.template.with_bos(inputs.pop("input_ids")[0].tolist()), raw_inputs=inputs)
         text, order = _expand(text, messages, items, vision.inputs, self._options(request))
         ids = self.template.encode(text)
-        slot_ids = {vision.slot_id(items[media].encoder) for media in order}
+        slot_ids = {vision.slot_id(items[media].fills) for media in order}
         slots = (position for position, id_ in enumerate(ids) if id_ in slot_ids)
         placed = (Placed(media.name, items[media], list(islice(slots, items[media].slots))) for media in order)
         return Prompt(messages, ids, tuple(placed))

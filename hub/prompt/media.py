@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import inspect
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,6 +22,7 @@ from hub.core.events import SeenMedia
 from hub.core.lru import ByteCache
 from hub.core.messages import Detail, Image, Media, Message, Part, Video
 from hub.media import timed_pictures, without_repeats
+from hub.models.architectures import WHOLE_PICTURES
 from hub.models.inputs.base import InputProcessor, Inputs, Kind, MediaRequest
 from hub.models.tensors import storage_bytes
 from hub.prompt.template import ChatTemplate
@@ -39,6 +40,7 @@ class Processed:
         key: A digest of its content and of the settings that processed it.
         text: What stands in the prompt in the place of its placeholder.
         encoder: Which of the model's encoders reads it; SmolVLM reads a clip as pictures.
+        fills: Whose token marks its slots; GLM-4V's clips take that of pictures.
         slots: How many of its `tokens` are filled with vision features.
         token_types: The processor's other per-token inputs, each as a table from token id to value.
     """
@@ -49,6 +51,7 @@ class Processed:
     inputs: Inputs
     text: str
     encoder: Kind
+    fills: Kind
     tokens: int
     slots: int
     token_types: Mapping[str, Mapping[int, int]]
@@ -85,25 +88,37 @@ class MediaProcessor:
         cache_bytes: int,
     ) -> None:
         self.inputs = inputs
-        self.separable = inputs.separable and "mm_encoder_outputs" in inspect.signature(model.forward).parameters
-        self.native_video = self.separable and inputs.videos is not None and template.shows("video")
+        takes_features = "mm_encoder_outputs" in inspect.signature(model.forward).parameters
+        cuttable = takes_features and model.config.model_type not in WHOLE_PICTURES
+        self.separable = inputs.separable and cuttable and template.exists
+        self.native_video = inputs.videos is not None and template.shows("video")
         self._config = model.config
         self._template = template
         self._budget = CPU_BUDGET if device.type == "cpu" else GPU_BUDGET
         self._processed: ByteCache[Processed] = ByteCache(cache_bytes)
 
-    def slot_id(self, encoder: Kind) -> int:
-        return getattr(self._config, f"{encoder}_token_id")
+    def slot_id(self, kind: Kind) -> int | None:
+        return getattr(self._config, f"{kind}_token_id", None)
 
-    def adapt(self, message: Message, detail: Detail) -> Message:
-        """The message with its clips as timed pictures, if the model has no other way to watch them."""
-        parts: list[Part] = []
-        for part in message.parts:
-            if isinstance(part, Video) and not self.native_video:
-                parts += timed_pictures(without_repeats(part, 1) if (part.detail or detail) == "auto" else part)
-            else:
-                parts.append(part)
-        return Message(message.role, tuple(parts))
+    def separates(self, media: Sequence[Media]) -> bool:
+        """Whether each of a prompt's pictures and clips can be processed, and cached, alone."""
+        return self.separable and (self.inputs.alike_in_company or sum(isinstance(m, Image) for m in media) < 2)
+
+    def adapt(self, messages: Sequence[Message], detail: Detail) -> tuple[Message, ...]:
+        """The messages with their clips as timed pictures, if the model has no other way to watch them.
+
+        A processor that must see the whole prompt is given a clip only when that is all there is.
+        """
+        media = [part for message in messages for part in message.media]
+        if self.native_video and (self.separates(media) or len(media) == 1):
+            return tuple(messages)
+
+        def shown(part: Part) -> Sequence[Part]:
+            if not isinstance(part, Video):
+                return [part]
+            return timed_pictures(without_repeats(part, 1) if (part.detail or detail) == "auto" else part)
+
+        return tuple(Message(m.role, tuple(new for part in m.parts for new in shown(part))) for m in messages)
 
     def process(self, media: Media, detail: Detail, options: Mapping[str, Any]) -> Processed:
         kind = kind_of(media)
@@ -115,12 +130,14 @@ class MediaProcessor:
         self._processed.put(key, item)
         return item
 
-    def process_together(self, text: str, pictures: list[Image], detail: Detail, options: Mapping[str, Any]) -> Inputs:
-        """The inputs of a whole prompt, for a model that is not `separable`."""
-        with _blaming(", ".join(picture.name for picture in pictures)):
-            inputs = self.inputs.process_together(text, pictures, MediaRequest(detail, self._budget["image"], options))
-        tensors = {name: value for name, value in inputs.items() if isinstance(value, Tensor)}
-        return {name: value for name, value in tensors.items() if name != "attention_mask" and value.numel()}
+    def process_together(self, text: str, media: Sequence[Media], detail: Detail, options: Mapping[str, Any]) -> Inputs:
+        """The inputs of a whole prompt, with its pictures or its one clip. Without a template, pictures come first."""
+        budget = self._budget["image" if isinstance(media[0], Image) else "video"]
+        if not self._template.exists:
+            text = self.inputs.lead_in * len(media) + text
+        with _blaming(", ".join(part.name for part in media)):
+            inputs = self.inputs.process_together(text, media, MediaRequest(media[0].detail or detail, budget, options))
+        return {name: value for name, value in inputs.items() if isinstance(value, Tensor) and value.numel()}
 
     def _process(self, key: str, kind: Kind, media: Media, wishes: MediaRequest) -> Processed:
         if isinstance(media, Video) and wishes.detail == "auto" and self.inputs.times_frames:
@@ -136,8 +153,9 @@ class MediaProcessor:
             if name.endswith("token_type_ids")
         }
         tokens = len(self.inputs.processor.tokenizer.encode(text, add_special_tokens=False, verbose=False))
-        slots = ids.count(self.slot_id(encoder))
-        return Processed(key, media, self.inputs, inputs, text, encoder, tokens, slots, token_types)
+        fills = encoder if self.slot_id(encoder) in ids else "image"
+        slots = ids.count(self.slot_id(fills))
+        return Processed(key, media, self.inputs, inputs, text, encoder, fills, tokens, slots, token_types)
 
 
 @contextmanager

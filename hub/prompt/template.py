@@ -34,7 +34,7 @@ class ChatTemplate:
         self._renderer = Renderer(source or "", tokenizer.special_tokens_map)
         self._tokenizer = tokenizer
         self._inputs = inputs
-        self._adds_bos = tokenizer.encode("")[:1] == [tokenizer.bos_token_id]
+        self._adds_bos = tokenizer.encode("")[:1] == [tokenizer.bos_token_id] or bool(inputs and inputs.adds_bos)
         control = _control_tokens(tokenizer, source or "", inputs)
         self._turns = learn_turn_format(self._renderer, TurnFormat(control, inputs))
         self._rearrangements = needed_rearrangements(self._renderer, self._turns)
@@ -78,9 +78,15 @@ class ChatTemplate:
         assert self._inputs is not None
         return self._renderer.render([{"role": "user", "content": [self._inputs.content(kind)]}])
 
+    @property
+    def exists(self) -> bool:
+        return bool(self._renderer.source)
+
     def shows(self, kind: Kind) -> bool:
-        """Whether the template has a place for this kind of media."""
-        token = getattr(self._inputs.processor, f"{kind}_token", None) if self._inputs else None
+        """Whether a prompt has a place for this kind of media. Without a template, pictures open it."""
+        if self._inputs is None or not self.exists:
+            return self._inputs is not None and kind == "image"
+        token = self._inputs.placeholders.get(kind)
         with suppress(*REFUSALS):  # a refusal is an answer too
             return token is not None and token in self.render_alone(kind)
         return False
@@ -109,6 +115,6 @@ def _control_tokens(tokenizer: PreTrainedTokenizerBase, source: str, inputs: Inp
     tags = {token.content for token in added if token.content in source and re.search(r"[^\w\s]", token.content)}
     tokens = tags | {token.content for token in added if token.special}
     # Some processors count placeholders in the raw text. Marking just the first character breaks one up.
-    placeholders = inputs.processor.all_special_multimodal_tokens if inputs else ()
+    placeholders = [*inputs.processor.all_special_multimodal_tokens, *inputs.placeholders.values()] if inputs else ()
     broken = [f"{re.escape(token[0])}(?={re.escape(token[1:])})" for token in placeholders]
     return re.compile("|".join([*broken, *map(re.escape, sorted(tokens, key=len, reverse=True))]) or "(?!)")

@@ -19,7 +19,7 @@ from hub.hf.search import Listing, look_up
 from hub.hf.selection import Snapshot, download_bytes, weight_files
 from hub.models import fit, listed
 from hub.models.needs import CACHE_TOKENS, Needs
-from hub.models.support import check_supported, read_config
+from hub.models.support import check_supported, has_chat_template, read_config
 
 Format = Literal["transformers", "gguf", "openvino"]
 
@@ -35,7 +35,7 @@ class ModelReport:
         packed_bytes: The weights as stored, in the formats that an engine runs as they are.
         problem: Why it cannot run here; empty if it can.
         verdicts: By precision. There is only `none` where the checkpoint fixes its own.
-        dequantized: The verdicts are for GGUF weights unpacked to floats.
+        chat: It has a chat template, which a base model lacks. `None` where that is not known.
         note: How to read the verdicts.
     """
 
@@ -50,7 +50,7 @@ class ModelReport:
     problem: str = ""
     needs: Needs | None = None
     verdicts: Mapping[Quant, fit.Verdict] = field(default_factory=dict)
-    dequantized: bool = False
+    chat: bool | None = None
     note: str = ""
 
     @property
@@ -59,7 +59,9 @@ class ModelReport:
 
     @property
     def accepts(self) -> tuple[str, ...]:
-        """Any model that takes pictures takes clips too, as timed pictures."""
+        """Any model that takes pictures takes clips too, as timed pictures. Of a refused one, nothing is known."""
+        if self.problem:
+            return ()
         sees = self.needs.vision if self.needs else bool(self.listing and self.listing.kind in ("vision", "ocr"))
         return ("text", "pictures", "video") if sees else ("text",)
 
@@ -72,6 +74,7 @@ class ModelReport:
         context = self.needs.context_length if self.needs else 0
         facts = {
             "Accepts": ", ".join(self.accepts),
+            "Kind": self.chat is False and "base model: it continues text, and has no chat template",
             "Parameters": self.parameters and format_count(self.parameters),
             "Context": context and f"{context:,} tokens",
             "Licence": self.listing and (self.listing.license or "not stated"),
@@ -87,7 +90,7 @@ class ModelReport:
         """What to call one of the verdicts."""
         if len(self.verdicts) > 1:
             return fit.PRECISION_NAMES[quant]
-        return "Dequantized" if self.dequantized else "As stored"
+        return "Dequantized" if self.needs and self.needs.unpacked_from else "As stored"
 
 
 def survey(name: str, options: LoadOptions) -> ModelReport:
@@ -126,8 +129,8 @@ def judge(found: ModelReport, options: LoadOptions, reclaimable_bytes: int = 0) 
         return replace(found, note=note)
     verdicts = fit.verdicts(needs, fit.free_room(options, reclaimable_bytes))
     shown = {quant: verdict for quant, verdict in verdicts.items() if quant == "none" or not needs.fixed_precision}
-    dequantized = found.format == "gguf" and options.engine != "llama.cpp"
-    return replace(found, needs=needs, verdicts=shown, dequantized=dequantized, note=note)
+    chat = has_chat_template(found.source) if found.source and found.format != "gguf" else None
+    return replace(found, needs=needs, verdicts=shown, chat=chat, note=note)
 
 
 def _survey_path(ref: ModelRef, path: Path) -> ModelReport:
@@ -179,4 +182,5 @@ def _needs(found: ModelReport, options: LoadOptions) -> tuple[Needs | None, str]
         return listed.unquantized(listing, options), "A rough size: its own code is not run until it is downloaded."
     needs = fit.estimate(found.source, options)
     tokens = min(needs.context_length, CACHE_TOKENS)
-    return needs, f"Memory counts the weights, quantization scales and the cache of a chat of {tokens:,} tokens."
+    note = f"Memory counts the weights, quantization scales and the cache of a chat of {tokens:,} tokens."
+    return needs, f"{note} {needs.unpacking}" if needs.unpacked_from else note

@@ -1,5 +1,6 @@
 """A checkpoint behind our adapter, beside the same checkpoint under stock `generate`."""
 
+import inspect
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -24,7 +25,7 @@ from hub.models.loading import load_model
 from hub.prompt.keys import shared_length
 
 TOKENS = 4
-FRAME_RATE = 30
+FRAME_RATE = 25
 PLAIN_FP32 = {"dtype": "float32", "device": "cpu", "fused": False}
 
 
@@ -92,6 +93,20 @@ class Answer:
 
 
 @dataclass
+class StockAnswer:
+    prompt_tokens: int
+    ids: list
+    logprobs: torch.Tensor
+
+    def assert_is(self, ours):
+        """Ours may end sooner, at an end token that only the tokenizer names."""
+        assert ours.finished.prompt_tokens == self.prompt_tokens
+        assert ours.ids == self.ids[: len(ours.ids)]
+        pairs = [(i, other.id) for i, token in enumerate(ours.tokens) for other in token.alternatives]
+        assert ours.logprobs == pytest.approx([float(self.logprobs[pair]) for pair in pairs], abs=1e-3)
+
+
+@dataclass
 class Subject:
     folder: Path
 
@@ -153,11 +168,13 @@ class Subject:
         return asked[shared_length(asked, unasked) :]
 
     def assert_matches_stock(self, *messages, tokens=TOKENS):
-        ours = self.answer(greedy(*messages, tokens=tokens))
+        self.stock_answer(*messages, tokens=tokens).assert_is(self.answer(greedy(*messages, tokens=tokens)))
+
+    def stock_answer(self, *messages, tokens=TOKENS):
         inputs = self._stock_inputs(messages)
         output = self.stock.model.generate(
             **inputs,
-            max_new_tokens=len(ours.ids),
+            max_new_tokens=tokens,
             do_sample=False,
             repetition_penalty=1.0,
             use_cache=True,
@@ -165,23 +182,33 @@ class Subject:
             return_dict_in_generate=True,
         )
         length = inputs["input_ids"].shape[1]
-        assert ours.finished.prompt_tokens == length
-        assert ours.ids == output.sequences[0, length:].tolist()
-        logprobs = torch.cat(output.logits).log_softmax(-1)
-        expected = [float(logprobs[i, other.id]) for i, token in enumerate(ours.tokens) for other in token.alternatives]
-        assert ours.logprobs == pytest.approx(expected, abs=1e-3)
+        return StockAnswer(length, output.sequences[0, length:].tolist(), torch.cat(output.logits).log_softmax(-1))
 
     def _stock_inputs(self, messages):
         processor, tokenizer = self.stock.processor, self.stock.tokenizer
+        media = [part for message in messages for part in message.media]
+        if not self.stock.chat_template:
+            text = "".join(message.text for message in messages)
+            if not media:
+                return tokenizer(text, return_tensors="pt")
+            text = self._prompts.vision.inputs.lead_in * len(media) + text
+            inputs = processor(text=[text], images=[[part.pixels for part in media]], return_tensors="pt")
+            return {name: value for name, value in inputs.items() if name != "labels"}
         if processor is None:
             chat = [{"role": message.role, "content": message.text} for message in messages]
             text = tokenizer.apply_chat_template(chat, add_generation_prompt=True, tokenize=False)
             has_bos = bool(tokenizer.bos_token) and text.startswith(tokenizer.bos_token)
             return tokenizer(text, add_special_tokens=not has_bos, return_tensors="pt")
         chat = [{"role": message.role, "content": list(map(_stock_part, message.parts))} for message in messages]
-        clips = [part for message in messages for part in message.media if not isinstance(part, Image)]
-        options = {"do_sample_frames": False, "video_metadata": list(map(_stock_metadata, clips))} if clips else {}
-        return processor.apply_chat_template(
+        # Some processors need, for their own model or their own work, what they do not ask for.
+        typed = "mm_token_type_ids" in inspect.signature(self.stock.model.forward).parameters
+        options = (
+            {"return_mm_token_type_ids": True} if typed and "mm_token_type_ids" in processor.model_input_names else {}
+        )
+        if clips := [part for part in media if not isinstance(part, Image)]:
+            options |= {"do_sample_frames": False, "video_metadata": list(map(_stock_metadata, clips))}
+            options |= {"return_metadata": True, "do_resize": processor.video_processor.do_resize}
+        inputs = processor.apply_chat_template(
             chat,
             add_generation_prompt=True,
             tokenize=True,
@@ -189,6 +216,8 @@ class Subject:
             return_tensors="pt",
             processor_kwargs=options,
         )
+        inputs.pop("video_metadata", None)
+        return inputs.to(torch.float32)
 
 
 def _stock_part(part):

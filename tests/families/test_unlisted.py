@@ -65,14 +65,14 @@ def internvl():
 
 
 def gemma4():
-    """Per-layer embeddings, shared keys, and pictures that attend both ways."""
+    """Wider heads in full layers, per-layer embeddings, shared keys, and pictures that attend both ways."""
     marks = {"image": "<|image|>", "boi": "<|image>", "eoi": "<image|>", "audio": "<|audio|>"}
     marks |= {"boa": "<|audio>", "eoa": "<audio|>"}
     tokenizer = tokenizer_with("<|video|>", **{f"{name}_token": token for name, token in marks.items()})
     layers = {"num_hidden_layers": 4, "layer_types": ["sliding_attention", "full_attention"] * 2, "sliding_window": 24}
     layers |= {
         "head_dim": 16,
-        "global_head_dim": 16,
+        "global_head_dim": 32,
         "num_kv_shared_layers": 2,
         "use_bidirectional_attention": "vision",
     }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -32,6 +32,8 @@ OURS_TO_SET = frozenset(
     }
 )
 PIXEL_BUDGET = "max_pixels"
+CAPTIONERS = ("FuyuProcessor", "GitProcessor")
+"""These take one picture, and put it before the text themselves."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,28 @@ class InputProcessor:
     def separable(self) -> bool:
         """The processor can say what one picture becomes in a prompt, whatever else the prompt holds."""
         return type(self.processor).replace_image_token is not ProcessorMixin.replace_image_token
+
+    @property
+    def alike_in_company(self) -> bool:
+        """LLaVA-OneVision cuts a picture into tiles only when it is the prompt's only one."""
+        return "batch_num_images" not in self.images.model_input_names
+
+    @property
+    def placeholders(self) -> dict[Kind, str]:
+        """What the processor looks for in a prompt. It is mostly the token that it then repeats."""
+        image = getattr(self.processor, "image_placeholder_token", None) or getattr(self.processor, "image_token", None)
+        tokens: dict[Kind, str | None] = {"image": image, "video": getattr(self.processor, "video_token", None)}
+        return {kind: token for kind, token in tokens.items() if token}
+
+    @property
+    def adds_bos(self) -> bool:
+        """Emu3's processor opens every prompt with the token that its tokenizer leaves out."""
+        return type(self.processor).__name__ == "Emu3Processor"
+
+    @property
+    def lead_in(self) -> str:
+        """What stands for a picture in a prompt of plain text."""
+        return "" if type(self.processor).__name__ in CAPTIONERS else self.placeholders.get("image", "")
 
     @property
     def min_frames(self) -> int:
@@ -118,31 +142,40 @@ class InputProcessor:
 
     def process(self, text: str, media: Media, wishes: MediaRequest) -> Inputs:
         """Run the processor on `text`, a rendered prompt with this one picture or clip in it."""
-        settings = self.settings(media, wishes)
-        if isinstance(media, Image):
-            given: dict[str, Any] = {"images": [[_not_a_sliver(media.pixels)]], "images_kwargs": settings}
-        else:
-            frames = [*media.frames, *media.frames[-1:] * (self.min_frames - len(media.frames))]
-            size = self.frame_size(media, wishes)
-            pixels = np.stack([_workable_frame(frame.pixels, size) for frame in frames])
-            settings |= {
-                "do_sample_frames": False,
-                "input_data_format": "channels_last",
-                "video_metadata": [_metadata([frame.seconds for frame in frames], media.duration)],
-            }
-            given = {"videos": [pixels], "videos_kwargs": settings}
-        return self._call(text=[text], **given)
+        return self._call(text=[text], **self._given([media], wishes))
 
-    def process_together(self, text: str, pictures: list[Image], wishes: MediaRequest) -> Inputs:
-        """Run the processor on a whole prompt and all its pictures."""
-        pixels = [_not_a_sliver(picture.pixels) for picture in pictures]
-        settings = self.settings(pictures[0], wishes)
-        return self._call(text=[text], images=[pixels], images_kwargs=settings, sanitize_control_tokens=True)
+    def process_together(self, text: str, media: Sequence[Media], wishes: MediaRequest) -> Inputs:
+        """Run the processor on a whole prompt, with all its pictures or its one clip."""
+        if len(media) > 1 and type(self.processor).__name__ in CAPTIONERS:
+            raise InvalidRequest("This model looks at one picture in a chat, and at no clip. Start a new chat.")
+        return self._call(text=[text], **self._given(media, wishes), sanitize_control_tokens=True)
+
+    def _given(self, media: Sequence[Media], wishes: MediaRequest) -> dict[str, Any]:
+        first, settings = media[0], self.settings(media[0], wishes)
+        if isinstance(first, Image):
+            pictures = [_not_a_sliver(pixels) for picture in media for pixels in source_pictures(picture)]
+            return {"images": [pictures], "images_kwargs": settings}
+        frames = [*first.frames, *first.frames[-1:] * (self.min_frames - len(first.frames))]
+        size = self.frame_size(first, wishes)
+        ours = {
+            "do_sample_frames": False,
+            "input_data_format": "channels_last",
+            "video_metadata": [_metadata([frame.seconds for frame in frames], first.duration)],
+            "return_metadata": True,  # Some processors read the times from it, and forget to ask for it.
+        }
+        pixels = np.stack([_workable_frame(frame.pixels, size) for frame in frames])
+        # MiniMax's processor takes for granted that frames were resized as they were decoded.
+        return {"videos": [pixels], "videos_kwargs": {"do_resize": self.videos.do_resize} | settings | ours}
 
     def _call(self, **given: Any) -> Inputs:
-        return self.processor(
+        if "mm_token_type_ids" in self.processor.model_input_names:
+            given["return_mm_token_type_ids"] = True
+        inputs = self.processor(
             **given, add_special_tokens=False, return_tensors="pt", return_text_replacement_offsets=True
         )
+        return {
+            name: value for name, value in inputs.items() if name not in ("attention_mask", "labels", "video_metadata")
+        }
 
     def _to_picture(self, tile: torch.Tensor) -> Pillow.Image:
         """Undo the normalization of a `[3, height, width]` tile."""
