@@ -8,6 +8,7 @@ from typing import Any
 
 from hub.core.errors import ModelError
 from hub.core.options import LoadOptions
+from hub.models.gpus import gpu_names
 
 Json = dict[str, Any]
 
@@ -104,11 +105,24 @@ def _check_quantization(config: Json) -> None:
     # transformers knows the layout of MXFP4 only for gpt-oss's experts.
     if method in (None, "bitsandbytes", *UNPACKED) and (method != "mxfp4" or config.get("model_type") == "gpt_oss"):
         return
+    if method == "fbgemm_fp8":
+        _check_fbgemm()
+        return
     if method not in _READERS:
         raise ModelError(f"This model is quantized with {method}, which cannot be read here; {_USE_THE_ORIGINAL}.")
     name, module, package = _READERS[method]
     if find_spec(module) is None:
         raise ModelError(f"This model is quantized with {name}. Run `pip install {package}`, or {_USE_THE_ORIGINAL}.")
+
+
+def _check_fbgemm() -> None:
+    import torch
+
+    if not find_spec("fbgemm_gpu") or not any(torch.cuda.get_device_capability(n)[0] >= 9 for n in gpu_names("cuda")):
+        raise ModelError(
+            "This model is in FBGEMM's FP8, which runs only on an H100 or a later card with fbgemm-gpu installed; "
+            f"{_USE_THE_ORIGINAL}."
+        )
 
 
 def _check_architecture(config: Json, trust_remote_code: bool) -> None:

@@ -94,18 +94,21 @@ def test_answers_equal_stock(name, tmp_path, paths):
     assert (engine.vision is not None) == (name in SEEING)
     assert bool(engine.path.notices) == (name in WHOLE_PROMPTS)
 
-    cold, warm = trial.alone(engine, QUESTION), trial.alone(engine, FOLLOW_UP)
+    cold, warm = trial.alone(engine, QUESTION), trial.drafted(engine, FOLLOW_UP)
     assert cold.finished.cached_tokens == 0
     assert (warm.finished.cached_tokens > 0) == (name not in WHOLE_PROMPTS)
     assert warm.finished.prompt_tokens - warm.finished.cached_tokens > CHUNK_TOKENS
+    drafts = engine.path.runner().checks_drafts
+    assert not (drafts and name in WHOLE_PROMPTS)
+    assert (warm.finished.drafted_tokens > 0) == drafts or len(warm.ids) == 1
     assert_differ(cold, warm)
     pictures = assert_sees(trial, engine, name) if name in SEEING and name not in ON_TEXT_ALONE else []
     trial.together(trial.engine(fused=False), FOLLOW_UP, OTHER)
 
     default = trial.engine(fused=True)
     trial.together(default, QUESTION, OTHER, *pictures)
-    trial.alone(default, FOLLOW_UP)
-    paths[default.path.description].append(name)
+    trial.drafted(default, FOLLOW_UP)
+    paths[default.path.description + ", without drafts" * (not drafts)].append(name)
 
 
 def assert_sees(trial, engine, name):

@@ -2,7 +2,10 @@
 
 from functools import cache
 
+import pytest
+
 from hub.core.options import LoadOptions
+from hub.engine.drafting import Drafter
 from hub.engine.engine import Engine
 from hub.engine.inline import InlineRunner
 from hub.engine.sequence import Sequence
@@ -10,7 +13,7 @@ from tests.families.harness import Answer, greedy
 
 CHUNK_TOKENS = 40
 """Longer than every window, so that a chunk both fills one and begins with one full."""
-TOKENS = 3
+TOKENS = 5
 
 
 class Trial:
@@ -31,6 +34,19 @@ class Trial:
         answer = self.ask(engine, chat)
         self.expected(chat).assert_is(answer)
         return answer
+
+    def drafted(self, engine, chat):
+        """Every draft is the right token and then a wrong one, which the cache must give back."""
+        truth = self.expected(chat)
+
+        def guess(_drafter, tokens, _forced, most, *_):
+            right, wrong = [*truth.ids[len(tokens) - truth.prompt_tokens :], 0, 0][:2]
+            guesses = [right, 70 + (wrong == 70)][:most]
+            return guesses, [None] * len(guesses)
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Drafter, "_guess", guess)
+            return self.alone(engine, chat)
 
     def together(self, engine, *chats):
         sequences = [Sequence(engine, greedy(*chat, tokens=TOKENS)) for chat in chats]

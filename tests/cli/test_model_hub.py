@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -40,6 +41,22 @@ def test_info_predicts_the_real_models_footprint(lenshub):
     facts = json.loads(lenshub("info", TEXT_MODEL, "--json").out)
     assert facts["weights_bytes"] == pytest.approx({"none": 269e6, "8bit": 163e6, "4bit": 110e6}, rel=0.01)
     assert (facts["supported"], facts["context_length"], facts["license"]) == (True, 8192, "apache-2.0")
+
+
+@pytest.mark.parametrize(
+    ("config", "template", "told", "untold"),
+    [
+        ({"model_type": "whisper", "is_encoder_decoder": True}, False, "no. This is not a chat model", "Accepts|base"),
+        ({"model_type": "gpt2"}, False, "Kind +base model", "no[.] "),
+        ({"model_type": "gemma4_text"}, True, "Runs here +yes", "base"),
+    ],
+)
+def test_info_states_only_what_is_true(lenshub, tmp_path, config, template, told, untold):
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps({"chat_template": "{{ messages }}" * template}))
+    facts = lenshub("info", str(tmp_path)).out.split("\n", 1)[1]
+    assert re.search(told, facts)
+    assert not re.search(untold, facts)
 
 
 def test_info_lists_gguf_choices(stand_in, lenshub):

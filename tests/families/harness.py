@@ -114,10 +114,15 @@ class Subject:
     def stock(self):
         return load_model(self.folder, LoadOptions(**PLAIN_FP32))
 
+    @property
+    def served(self):
+        """The model behind our adapter."""
+        return self.stock
+
     def open(self, **options):
         """A new backend, with empty caches, on the shared weights."""
         chosen = LoadOptions(**PLAIN_FP32, **options)
-        return TransformersBackend(self.folder.name, lambda: self.stock, chosen, InlineRunner())
+        return TransformersBackend(self.folder.name, lambda: self.served, chosen, InlineRunner())
 
     @cached_property
     def cold(self):
@@ -141,7 +146,7 @@ class Subject:
 
     @cached_property
     def _prompts(self):
-        return Engine(self.stock, LoadOptions(**PLAIN_FP32)).prompts
+        return Engine(self.served, LoadOptions(**PLAIN_FP32)).prompts
 
     def prompt_ids(self, request):
         return drain(self._prompts.build(request)).ids
