@@ -11,12 +11,13 @@ PATIENCE_SECONDS = 60
 
 
 @contextmanager
-def listening(app):
-    """Serve until the block ends. Gives the base URL, without a final slash."""
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off", timeout_graceful_shutdown=1))
+def listening(app, **options):
+    """Serve until the block ends. Gives the base URL, without a final slash. Keywords go to uvicorn."""
+    config = uvicorn.Config(app, log_config=None, lifespan="off", timeout_graceful_shutdown=1, **options)
+    server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        url = f"http{'s' if config.is_ssl else ''}://127.0.0.1:{listener.getsockname()[1]}"
         thread.start()
         try:
             wait_until(lambda: server.started)

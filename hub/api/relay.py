@@ -1,6 +1,7 @@
 """Carries a generation, which blocks, to the event loop."""
 
 import asyncio
+import contextvars
 import threading
 from collections.abc import Generator
 from contextlib import closing
@@ -38,7 +39,9 @@ class Relay:
         # After the body, the only message that can come is that the client has left.
         self._disconnect = asyncio.ensure_future(self._receive())
         self._disconnect.add_done_callback(lambda _: self._inbox.put_nowait(ClientDisconnect()))
-        threading.Thread(target=self._pump, name="lenshub-api", daemon=True).start()
+        threading.Thread(
+            target=contextvars.copy_context().run, args=(self._pump,), name="lenshub-api", daemon=True
+        ).start()
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -1,9 +1,14 @@
 """ZeroGPU: a Space that borrows a GPU for each answer.
 
 Models load once, at the start, into the `spaces` package's emulation of CUDA. Each answer then runs in a forked
-worker that has the real thing. The worker inherits the engines; requests and events cross over pickled, and
-nothing that it changes comes back, so there is no scheduler and no cache.
+worker that has the real thing. The worker inherits the engines; requests and events cross over pickled.
+
+`spaces` reuses a worker, caches and all, only if it has stayed idle on the GPU that is lent next. So vision features,
+which are small and dear, also come back to the parent, and every later worker inherits them. Keys and values do not:
+they are several times larger, and the visitor's quota would pay for the copy.
 """
+
+from __future__ import annotations
 
 import contextvars
 import copy
@@ -15,7 +20,7 @@ from collections.abc import Callable, Generator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from queue import Empty, SimpleQueue
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import gradio as gr
 
@@ -31,8 +36,13 @@ from hub.engine.protocol import E
 from hub.engine.sequence import Stepper
 from hub.service import OWNER, Service
 
+if TYPE_CHECKING:
+    from hub.deploy.portable_encoder import PortableEncoder
+
 T = TypeVar("T")
-Outcomes = Generator[Event | LenshubError, None, None]
+Outcomes = Generator[Event | LenshubError | bytes, None, None]
+"""What a worker sends. Bytes are vision features."""
+Outbox = SimpleQueue[Event | Exception | None]
 OnGpu = Callable[..., Callable[[int, Request], Outcomes]]
 """`spaces.GPU`: it takes a generator function and a `duration`."""
 
@@ -42,6 +52,8 @@ SECONDS_A_PICTURE = 0.3
 TOKENS_A_SECOND = 25
 MOST_SECONDS = 75
 """Times ZeroGPU's factor of 1.5, this still fits an anonymous visitor's two minutes a day."""
+CACHE_BYTES = 2 * 10**9
+"""For all models together, by default: half of what a Space's export leaves free on the smallest GPU."""
 
 
 def is_zerogpu(environment: Mapping[str, str]) -> bool:
@@ -50,13 +62,18 @@ def is_zerogpu(environment: Mapping[str, str]) -> bool:
 
 def start_service(settings: Settings) -> Service:
     """A service with every named model loaded. Call it on the main thread, before the page is launched."""
-    import spaces  # Before torch is asked about any GPU.
+    try:
+        import spaces  # Before torch is asked about any GPU.
+    except ImportError as error:
+        raise ModelError("SPACES_ZERO_GPU is set, and ZeroGPU needs a package: pip install spaces") from error
 
     # The emulation covers only this thread, and transformers would read weights on several.
     os.environ["HF_DEACTIVATE_ASYNC_LOAD"] = "1"
     device = "cuda" if settings.options.device == "auto" else settings.options.device
-    options = replace(settings.options, device=device, fused=False, cache_bytes=0)
+    options = replace(settings.options, device=device, fused=False)
     models = settings.models or default_models(options)
+    if options.cache_bytes is None:
+        options = replace(options, cache_bytes=CACHE_BYTES // len(models))
     runner = ZeroGpuRunner(spaces.GPU)
     service = Service(replace(settings, models=models, options=options, resident_bytes=sys.maxsize), runner)
     for spec in service.access.named.values():
@@ -79,11 +96,16 @@ class ZeroGpuRunner:
 
     def __init__(self, on_gpu: OnGpu) -> None:
         self._engines: list[Stepper] = []
+        self._encoders: dict[Stepper, PortableEncoder] = {}
         self._sealed = False
         self._calls = threading.RLock()
+        # A worker must not inherit a cache or a tokenizer that another thread is halfway through.
+        os.register_at_fork(
+            before=self._calls.acquire, after_in_parent=self._calls.release, after_in_child=self._calls.release
+        )
 
         def answer(index: int, request: Request) -> Outcomes:
-            yield from _errors_as_values(InlineRunner().run(self._engines[index], request))
+            yield from self._work(self._engines[index], request)
 
         self._answer = on_gpu(answer, duration=lambda index, request: estimate_seconds(request))
 
@@ -94,8 +116,13 @@ class ZeroGpuRunner:
     def load(self, build: Callable[[], E]) -> E:
         if self._sealed:
             raise ModelError("On ZeroGPU, models load only at the start. Name this one with -m, and restart the Space.")
+        from hub.deploy.portable_encoder import PortableEncoder  # These import torch.
+        from hub.engine.engine import Engine
+
         engine = build()
         self._engines.append(engine)
+        if isinstance(engine, Engine):
+            engine.prefill.encoder = self._encoders[engine] = PortableEncoder(engine.prefill.encoder)
         return engine
 
     def call(self, work: Callable[[], T]) -> T:
@@ -104,12 +131,11 @@ class ZeroGpuRunner:
 
     def run(self, engine: Stepper, request: Request) -> Events:
         """A thread waits for the GPU, because both that wait and giving the GPU back block."""
-        outbox: SimpleQueue[Event | Exception | None] = SimpleQueue()
+        outbox: Outbox = SimpleQueue()
         left = threading.Event()
-        outcomes = self._answer(self._engines.index(engine), request)
         # `spaces` finds the visitor, whose quota it charges, in the handler's context.
         context = contextvars.copy_context()
-        threading.Thread(target=context.run, args=(_relay, outcomes, outbox, left), daemon=True).start()
+        threading.Thread(target=context.run, args=(self._relay, engine, request, outbox, left), daemon=True).start()
         progress = Progress("queue", 1)
         try:
             while True:
@@ -127,7 +153,7 @@ class ZeroGpuRunner:
             left.set()
 
     def read_ahead(self, engine: Stepper, request: Request) -> None:
-        """It would spend the visitor's quota on work that no cache keeps."""
+        """It would spend the visitor's quota on a question that may never come."""
 
     def unload(self, engine: Stepper) -> None:
         """The weights belong to ZeroGPU until the Space restarts."""
@@ -135,27 +161,34 @@ class ZeroGpuRunner:
     def close(self) -> None:
         """The workers end with the process."""
 
+    def _work(self, engine: Stepper, request: Request) -> Outcomes:
+        """The worker's part. Features go as soon as they exist, since an answer may be stopped or cut off."""
+        encoder = self._encoders.get(engine)
+        try:
+            with closing(InlineRunner().run(engine, request)) as events:
+                for event in events:
+                    if encoder and (features := encoder.take_new()):
+                        yield features
+                    yield event
+        except LenshubError as error:
+            yield copy.copy(error)  # Of an exception that is raised here, `spaces` passes on only its class's name.
 
-def _errors_as_values(events: Events) -> Outcomes:
-    """Of an exception that is raised in the worker, `spaces` passes on only the name of its class."""
-    try:
-        yield from events
-    except LenshubError as error:
-        yield copy.copy(error)
-
-
-def _relay(outcomes: Outcomes, outbox: SimpleQueue[Event | Exception | None], left: threading.Event) -> None:
-    try:
-        with closing(outcomes):
-            for outcome in outcomes:
-                if left.is_set():
-                    break
-                outbox.put(outcome)
-    except gr.Error as error:
-        outbox.put(_explained(error))
-    except Exception as error:  # noqa: BLE001 - it is raised again on the reader's thread
-        outbox.put(error)
-    outbox.put(None)
+    def _relay(self, engine: Stepper, request: Request, outbox: Outbox, left: threading.Event) -> None:
+        try:
+            with closing(self._answer(self._engines.index(engine), request)) as outcomes:
+                for outcome in outcomes:
+                    if isinstance(outcome, bytes):
+                        with self._calls:
+                            self._encoders[engine].adopt(outcome)
+                    elif left.is_set():
+                        break
+                    else:
+                        outbox.put(outcome)
+        except gr.Error as error:
+            outbox.put(_explained(error))
+        except Exception as error:  # noqa: BLE001 - it is raised again on the reader's thread
+            outbox.put(error)
+        outbox.put(None)
 
 
 def _explained(error: gr.Error) -> LenshubError:

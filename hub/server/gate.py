@@ -22,6 +22,10 @@ _API = re.compile(r"/(v1(/.*)?|health|metrics)")
 # Routes of gradio's that the page does not use. The first two fetch any address, which would let an answer load a
 # remote picture through our own origin; deep links write a session's values to disk.
 _UNUSED = re.compile(r"/gradio_api/(file[=/]\s*https?:|proxy=|deep_link|process_recording|dev/)", re.IGNORECASE)
+_LOGIN = re.compile(r"/log(in|out)/?")
+_REACH = re.compile(r"; (SameSite=\w+|Secure)")
+_PARTITIONED = "SameSite=None; Secure; Partitioned"
+"""Inside a Space's frame, a browser that blocks third-party cookies keeps only these."""
 
 
 def owner_link(url: str, key: str) -> str:
@@ -35,8 +39,13 @@ class Gate:
         self._policy = _content_security_policy(service.settings)
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-        for_page = scope["type"] == "http" and not _API.fullmatch(_route(scope))
-        return (self._serve_page if for_page else self._app)(scope, receive, send)
+        if scope["type"] != "http":
+            return self._app(scope, receive, send)
+        if not _API.fullmatch(_route(scope)):
+            return self._serve_page(scope, receive, send)
+        # A ZeroGPU worker lets go of the current page's sockets. One that kept them would leave closed ones hanging.
+        compat.enter_page(Request(scope))
+        return self._app(scope, receive, send)
 
     async def _serve_page(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
@@ -75,11 +84,20 @@ class Gate:
             headers = MutableHeaders(scope=message)
             headers["Content-Security-Policy"] = self._policy
             headers["Referrer-Policy"] = "same-origin"
-            if _route(request.scope) == "/" and BROWSER_COOKIE not in request.cookies:
-                # Inside a Space's iframe, browsers keep only partitioned cookies.
-                reach = "SameSite=None; Secure; Partitioned" if _is_https(request) else "SameSite=Lax"
+            route = _route(request.scope)
+            if route == "/" and BROWSER_COOKIE not in request.cookies:
+                reach = _PARTITIONED if _is_https(request) else "SameSite=Lax"
                 headers.append("Set-Cookie", f"{BROWSER_COOKIE}={secrets.token_urlsafe(16)}; Path=/; HttpOnly; {reach}")
+            if _LOGIN.fullmatch(route) and _is_https(request):
+                _partition_cookies(headers)
         await send(message)
+
+
+def _partition_cookies(headers: MutableHeaders) -> None:
+    cookies = headers.getlist("set-cookie")
+    del headers["set-cookie"]
+    for cookie in cookies:
+        headers.append("Set-Cookie", f"{_REACH.sub('', cookie)}; {_PARTITIONED}")
 
 
 def _content_security_policy(settings: Settings) -> str:

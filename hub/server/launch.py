@@ -43,13 +43,14 @@ def running_server(service: Service) -> Iterator[Server]:
     port = _free_port(host, settings.port)
     page = build_page(service)
     _configure_queue(page)
-    page.launch(
-        server_name=f"[{host}]" if ":" in host else host,
-        server_port=port,
-        app_kwargs={"routes": build_routes(service), "middleware": [Middleware(Gate, service=service)]},
-        **_server_options(settings),
-        **launch_options(),
-    )
+    with compat.without_hot_reloading():
+        page.launch(
+            server_name=f"[{host}]" if ":" in host else host,
+            server_port=port,
+            app_kwargs={"routes": build_routes(service), "middleware": [Middleware(Gate, service=service)]},
+            **_server_options(settings),
+            **launch_options(),
+        )
     try:
         yield Server(page, {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port)
     finally:

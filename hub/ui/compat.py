@@ -1,6 +1,9 @@
 """Every reach into a private or undocumented name of gradio. `tests/ui/test_compat.py` tries each one alone."""
 
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -8,10 +11,30 @@ from typing import Any
 import anyio.from_thread
 import gradio as gr
 from gradio import networking, route_utils, tunneling, utils
+from gradio.context import LocalContext
 from starlette.requests import Request
 
 WITHOUT_SELF_CHECK = MappingProxyType({"_frontend": False})
 """For `launch`, whose request to its own server gives up after three seconds on a busy machine."""
+
+
+@contextmanager
+def without_hot_reloading() -> Iterator[None]:
+    """For `launch`. Where SYSTEM says `spaces`, it starts a server that swaps in a script's global `demo`.
+
+    There is no such global, and without the `spaces` package the attempt leaves a traceback in the log.
+    """
+    system = os.environ.pop("SYSTEM", None)
+    try:
+        yield
+    finally:
+        if system is not None:
+            os.environ["SYSTEM"] = system
+
+
+def enter_page(request: Request) -> None:
+    """Make the page the current one for the rest of a request, as it is inside a listener."""
+    LocalContext.blocks.set(request.app.blocks)
 
 
 def upload_folder() -> Path:

@@ -38,7 +38,8 @@ def build_page(service: Service) -> gr.Blocks:
     """The whole page, to be launched with `launch_options`."""
     title = service.settings.title
     with gr.Blocks(title=title, analytics_enabled=False, fill_width=True) as page, gr.Column(elem_id="app"):
-        html_view(render("brand.html", title=title), elem_id="brand", js_on_load=static_text("copy.js", "frame.js"))
+        brand = render("brand.html", title=title, logged_in=bool(service.settings.auth))
+        html_view(brand, elem_id="brand", js_on_load=static_text("copy.js", "frame.js"))
         page_load = PageLoad()
         with gr.Tabs(elem_id="tabs"):
             for tab in TABS:

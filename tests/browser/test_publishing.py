@@ -1,14 +1,15 @@
-"""A public app as a browser meets it: in another site's iframe, behind a proxy's prefix."""
+"""A public app as a browser meets it: in another site's iframe, behind a proxy's prefix or a login."""
 
+import httpx
 import pytest
 from playwright.sync_api import expect
 from starlette.responses import HTMLResponse
 
-from hub.core.settings import VisitorLimits
+from hub.core.settings import Login, VisitorLimits
 from tests.browser.chatting import Chat
 from tests.loopback import listening
 from tests.scripted import ScriptedBackend
-from tests.server.proxy import proxying
+from tests.server.proxy import proxying, self_signed
 
 
 @pytest.mark.slow
@@ -34,3 +35,50 @@ def test_a_framed_app_behind_a_prefix_works_and_its_limits_outlast_a_reload(scri
 
         page.goto(f"{url}/v1/models")
         expect(page.locator("body")).to_contain_text("The API is closed")
+
+
+def log_in(frame):
+    frame.get_by_label("username").fill("bob")
+    frame.get_by_label("password").fill("second-secret")
+    frame.get_by_role("button", name="Login").click()
+    return Chat(frame)
+
+
+def keeps_cookie(frame, attributes):
+    script = "(_, reach) => (document.cookie = `probe=1; SameSite=None; Secure; ${reach}`, document.cookie)"
+    return "probe" in frame.locator("body").evaluate(script, attributes)
+
+
+@pytest.mark.slow
+def test_a_login_holds_in_the_frame_of_another_site_where_third_party_cookies_are_blocked(
+    scripted_app, visit, tmp_path
+):
+    logins = (Login("ada", "first-secret"), Login("bob", "second-secret"))
+    app, https = scripted_app(ScriptedBackend(), space_id="ada/demo", auth=logins), self_signed(tmp_path)
+    with (
+        proxying(lambda: app.url, **https) as url,
+        listening(HTMLResponse(f'<iframe src="{url}/" style="width: 98vw; height: 95vh"></iframe>'), **https) as site,
+        httpx.Client(base_url=app.url, timeout=120) as elsewhere,
+    ):
+        # To a browser, localhost and 127.0.0.1 are two sites.
+        page = visit(site.replace("127.0.0.1", "localhost"), ignore_https_errors=True)
+        frame = page.frame_locator("iframe")
+        assert not keeps_cookie(frame, "")
+        assert keeps_cookie(frame, "Partitioned")
+        expect(log_in(frame).ask("Hello")).to_contain_text("You said: Hello")
+
+        page.reload()
+        chat = Chat(frame)
+        chat.button("Hello").click()
+        expect(chat.answers).to_have_count(1)
+        chat.attach("clean.png")
+        expect(chat.ask("Look")).to_contain_text("You said: Look [clean.png]")
+        expect(chat.questions.get_by_role("img", name="clean.png")).to_have_js_property("naturalWidth", 512)
+
+        elsewhere.post("/login", data={"username": "bob", "password": "second-secret"})
+        frame.get_by_role("link", name="Log out").click()
+        expect(frame.get_by_label("password")).to_be_visible()
+        page.reload()
+        expect(frame.get_by_label("password")).to_be_visible()
+        assert not [cookie for cookie in page.context.cookies() if cookie["name"].startswith("access-token")]
+        assert elsewhere.get("/config").status_code == 200

@@ -3,8 +3,10 @@
 import contextvars
 import multiprocessing
 import os
+import sys
 import threading
 from contextlib import closing
+from types import SimpleNamespace
 
 import gradio as gr
 import pytest
@@ -15,7 +17,7 @@ from hub.core.messages import Message
 from hub.core.options import LoadOptions
 from hub.core.request import Request, Sampling
 from hub.core.settings import Settings
-from hub.deploy.zerogpu import MOST_SECONDS, ZeroGpuRunner, estimate_seconds
+from hub.deploy.zerogpu import CACHE_BYTES, MOST_SECONDS, ZeroGpuRunner, estimate_seconds, start_service
 from hub.engine.inline import InlineRunner
 from hub.service import OWNER, Service
 from tests.fake_engine import FakeEngine, asking
@@ -66,6 +68,51 @@ def test_a_real_engine_answers_in_a_forked_worker_as_it_does_inline(tmp_path):
         answers.append((prompted, tokens))
     assert answers[0] == answers[1]
     assert answers[0][1]
+
+
+def test_a_fresh_worker_does_not_run_the_tower_on_what_an_earlier_one_has_read(tmp_path):
+    name = str(checkpoint("qwen3_vl"))
+    first = (Message.of("user", PHOTO, "What is this?"),)
+    follow_up = (*first, Message.of("assistant", "A sign."), Message.of("user", clip(2), "And this?"))
+
+    def chat(runner, cache_bytes):
+        """For each turn, how often the tower ran and what came of it."""
+        settings = Settings(options=LoadOptions(fused=False, cache_bytes=cache_bytes), data_dir=tmp_path)
+        with closing(Service(settings, runner)) as service:
+            for messages in (first, follow_up, follow_up):
+                request = Request(messages, Sampling(temperature=0, max_tokens=3), detail="low", logprobs=1)
+                events = list(service.generate(OWNER, service.spec(name), request))
+                tokens = [token for event in events if isinstance(event, TextDelta) for token in event.tokens]
+                # The runner repeats its latest `Progress` while it waits.
+                media = {event for event in events if isinstance(event, Progress) and event.stage == "media"}
+                yield len(media - {Progress("media")}), tokens
+
+    (cold_runs, cold), (runs, answers) = (
+        zip(*chat(runner, cache_bytes), strict=True)
+        for runner, cache_bytes in ((InlineRunner(), 0), (ZeroGpuRunner(forking), 10**8))
+    )
+    assert (cold_runs, runs) == ((1, 2, 2), (1, 1, 0))
+    assert answers == cold
+    assert all(answers)
+
+
+def test_a_worker_is_not_forked_in_the_middle_of_other_torch_work():
+    runner = ZeroGpuRunner(forking)
+    stream = runner.run(runner.load(FakeEngine), asking("a"))
+    assert runner.call(lambda: [next(stream), next(stream)]) == [Progress("queue", 1)] * 2
+    assert isinstance(list(stream)[-1], Finished)
+
+
+def test_the_models_share_one_budget_and_a_missing_package_is_named(tmp_path, monkeypatch):
+    models = (str(checkpoint("qwen3_vl")), str(checkpoint("llama")))
+    settings = Settings(models=models, options=LoadOptions(device="cpu"), data_dir=tmp_path)
+    monkeypatch.setenv("HF_DEACTIVATE_ASYNC_LOAD", "1")
+    monkeypatch.setitem(sys.modules, "spaces", SimpleNamespace(GPU=forking))
+    with closing(start_service(settings)) as service:
+        assert service.settings.options.cache_bytes == CACHE_BYTES // 2
+    monkeypatch.setitem(sys.modules, "spaces", None)
+    with pytest.raises(ModelError, match="pip install spaces"):
+        start_service(settings)
 
 
 def test_the_steps_happen_in_the_worker_and_nothing_loads_after_the_start():

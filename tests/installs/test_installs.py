@@ -29,9 +29,7 @@ def served(program, *arguments, cwd, data, **variables):
         process.printed("Ready: ")
         yield process.printed(r"Page: (\S+)"), process
         assert process.terminate() == 0
-        # gradio's hot reloading misses the `spaces` package, which a real Space installs and this one lacks.
-        excused = process.output.count("`spaces` package is required to run hot-reloading")
-        assert process.output.count("Traceback") <= excused, process.output
+        assert "Traceback" not in process.output
 
 
 def test_an_exported_space_answers_about_a_picture_and_refuses_a_visitor(clean, space, visit, tmp_path):

@@ -1,5 +1,6 @@
 """A reverse proxy on loopback, in the place of a tunnel or of a Space's front."""
 
+import subprocess
 from contextlib import contextmanager
 
 import httpx
@@ -9,8 +10,16 @@ from starlette.responses import PlainTextResponse, StreamingResponse
 from tests.loopback import listening
 
 
+def self_signed(folder):
+    """The keywords that make `listening` and `proxying` speak HTTPS."""
+    key, certificate = folder / "key.pem", folder / "certificate.pem"
+    request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost"]
+    subprocess.run(["openssl", *request, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    return {"ssl_keyfile": key, "ssl_certfile": certificate}
+
+
 @contextmanager
-def proxying(target, prefix=""):
+def proxying(target, prefix="", **options):
     """Forward all under `prefix` to `target()`, without the prefix. Gives the public URL, prefix included."""
 
     async def forward(scope, receive, send):
@@ -21,7 +30,7 @@ def proxying(target, prefix=""):
             return
         url = f"{target()}{path.removeprefix(prefix)}?{scope['query_string'].decode()}"
         headers = [(name, value) for name, value in request.headers.items() if name != "transfer-encoding"]
-        headers.append(("x-forwarded-host", request.headers["host"]))
+        headers += [("x-forwarded-host", request.headers["host"]), ("x-forwarded-proto", request.url.scheme)]
         async with (
             httpx.AsyncClient(timeout=None, trust_env=False, verify=False) as client,
             client.stream(request.method, url, headers=headers, content=await request.body()) as answer,
@@ -30,5 +39,5 @@ def proxying(target, prefix=""):
             response.raw_headers = [(name, value) for name, value in answer.headers.raw if name != b"transfer-encoding"]
             await response(scope, receive, send)
 
-    with listening(forward) as url:
+    with listening(forward, **options) as url:
         yield url + prefix

@@ -132,6 +132,13 @@ def test_a_login_guards_the_page_of_a_space_that_may_be_framed(tmp_path):
         page = browser(app.url).get("/", headers={"x-forwarded-proto": "https"})
         assert "frame-ancestors" not in page.headers["content-security-policy"]
         assert "SameSite=None; Secure; Partitioned" in page.headers["set-cookie"]
+        secure = browser(app.url, headers={"x-forwarded-proto": "https"})
+        for reply in (
+            secure.post("/login", data={"username": "ada", "password": "first-secret"}),
+            secure.get("/logout", follow_redirects=False),
+        ):
+            reaches = {cookie[cookie.index("SameSite") :] for cookie in reply.headers.get_list("set-cookie")}
+            assert reaches == {"SameSite=None; Secure; Partitioned"}
         for user, password, status in (
             ("ada", "wrong", 401),
             ("ada", "first-secret", 200),

@@ -1,5 +1,6 @@
 """Each reach into gradio's internals, alone, so that a failure names the one that a release broke."""
 
+import contextvars
 import inspect
 import re
 from pathlib import Path
@@ -9,6 +10,7 @@ import gradio as gr
 import httpx
 import pytest
 from gradio import networking, tunneling
+from gradio.context import LocalContext
 from starlette.requests import Request
 
 import hub
@@ -44,6 +46,24 @@ def bare():
 
 def test_launch_takes_frontend():
     assert compat.WITHOUT_SELF_CHECK.keys() <= inspect.signature(gr.Blocks.launch).parameters.keys()
+
+
+def test_a_space_launches_without_hot_reloading(monkeypatch):
+    monkeypatch.setenv("SYSTEM", "spaces")
+    monkeypatch.setenv("SPACE_ID", "ada/demo")
+    page = gr.Blocks(analytics_enabled=False)
+    with compat.without_hot_reloading():
+        page.launch(prevent_thread_lock=True, quiet=True, ssr_mode=False, **compat.WITHOUT_SELF_CHECK)
+    page.close(verbose=False)
+    assert page.server.reloader is None
+    assert page.config["space_id"] == gr.utils.get_space() == "ada/demo"
+
+
+def test_enter_page(bare):
+    page, _ = bare
+    context = contextvars.Context()
+    context.run(compat.enter_page, Request({"type": "http", "app": page.server_app}))
+    assert context[LocalContext.blocks] is page
 
 
 def test_upload_folder(tmp_path, monkeypatch):
