@@ -19,9 +19,13 @@ _TAG = re.compile(rf"<(?P<closing>/?)(?P<name>{_ELEMENTS}|(?:key|value|link|rec)
 _PREFIXES = {"title": "# ", "list_item": "- ", "checkbox_selected": "[x] ", "checkbox_unselected": "[ ] "}
 
 
+def is_doctags(text: str) -> bool:
+    return _DOCUMENT.match(text) is not None
+
+
 def doctags_as_markdown(text: str) -> str:
     """A DocTags answer, whole or cut off, as Markdown whose tables are still OTSL. Any other is left as it is."""
-    if not _DOCUMENT.match(text):
+    if not is_doctags(text):
         return text
     text = _PICTURE_CLASS.sub("", _CAPTIONED_TABLE.sub(r"\2\1\3", _LOCATION.sub("", text)))
     prose, *rest = _VERBATIM.split(text)

@@ -1,13 +1,12 @@
 """Learns a chat template's habits by trying small conversations on it, since none of them says what it wants."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import get_args
 
 from hub.core.messages import Message, Part, Reasoning, Role, ToolCall, ToolResult
 from hub.prompt import rearranging
 from hub.prompt.rearranging import Rearrangement
-from hub.prompt.turns import ReasoningField, TurnFormat
+from hub.prompt.turns import TurnFormat
 from hub.tokenizer.rendering import PROBE, Renderer
 
 _ID = "a1b2c3d4e"  # The strictest templates want nine letters and digits.
@@ -18,8 +17,7 @@ _RESULT = "lenshub result"
 def learn_turn_format(renderer: Renderer, plain: TurnFormat) -> TurnFormat:
     """Each habit is changed from the usual one only if that fails and another works."""
 
-    def showing(forms: Iterable[TurnFormat], *chats: list[Message]) -> TurnFormat:
-        forms = list(forms)
+    def showing(forms: list[TurnFormat], *chats: list[Message]) -> TurnFormat:
         return next((form for form in forms for chat in chats if renderer.shows(*map(form.turn, chat))), forms[0])
 
     lists = plain.inputs is not None or not renderer.takes_strings()  # Processors want lists, and tokenizers strings.
@@ -34,8 +32,8 @@ def learn_turn_format(renderer: Renderer, plain: TurnFormat) -> TurnFormat:
     form = showing([form, replace(form, arguments_as_text=True)], _exchange(name=PROBE)[:2])
     form = showing([form, replace(form, listed=form.listed - {"tool"})], _exchange(result=PROBE))
     # Reasoning that a template keeps at all, it keeps in a call that is under way or in the last answer.
-    fields = (replace(form, reasoning_field=field) for field in get_args(ReasoningField))
-    form = showing(fields, _exchange(Reasoning(PROBE)), [_QUESTION, Message.of("assistant", Reasoning(PROBE), "!")])
+    answered = [_QUESTION, Message.of("assistant", Reasoning(PROBE), "!")]
+    form = showing([form, replace(form, reasoning_in_content=True)], _exchange(Reasoning(PROBE)), answered)
     # DeepSeek-R1's writes an empty answer after the calls, unless there is no content at all.
     bare = replace(form, calls_lack_content=True)
     with_content, without = (renderer.tried(*map(each.turn, _exchange())) for each in (form, bare))

@@ -5,15 +5,13 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, Literal
+from typing import Any
 
 from hub.core.messages import Document, Image, Message, Part, Reasoning, Role, Text, ToolCall, ToolResult, Video
 from hub.models.compat import mark_control_tokens
 from hub.models.inputs.base import InputProcessor, Kind
 from hub.output.plain_tools import ControlText, parsed_arguments
 from hub.tokenizer.rendering import TemplateMessage
-
-ReasoningField = Literal["reasoning_content", "thinking", "content"]
 
 
 @dataclass(frozen=True)
@@ -23,7 +21,7 @@ class TurnFormat:
     Attributes:
         control: Matches the model's control tokens.
         listed: The roles whose content is a list of parts. That of a message with media always is.
-        reasoning_field: Where earlier reasoning goes. In `content`, it is a part of the type `thinking`.
+        reasoning_in_content: Earlier reasoning is a part of the type `thinking`, and not a field of the turn.
         arguments_as_text: A call's arguments are JSON text, and not a dictionary.
         calls_lack_content: A turn that only calls has `None` for content.
     """
@@ -31,7 +29,7 @@ class TurnFormat:
     control: re.Pattern[str]
     inputs: InputProcessor | None
     listed: frozenset[Role] = frozenset()
-    reasoning_field: ReasoningField = "reasoning_content"
+    reasoning_in_content: bool = False
     arguments_as_text: bool = False
     calls_lack_content: bool = False
 
@@ -39,8 +37,8 @@ class TurnFormat:
         turn: TemplateMessage = {"role": message.role, "content": self._content(message)}
         for part in message.parts:
             match part:
-                case Reasoning(text) if self.reasoning_field != "content":
-                    turn[self.reasoning_field] = turn.get(self.reasoning_field, "") + self.marked(text)
+                case Reasoning(text) if not self.reasoning_in_content:  # transformers copies it to `thinking` too.
+                    turn["reasoning_content"] = turn.get("reasoning_content", "") + self.marked(text)
                 case ToolCall():
                     turn.setdefault("tool_calls", []).append(self.marked(self._call(part)))
                 case ToolResult(call_id):
@@ -66,7 +64,7 @@ class TurnFormat:
         return mark_control_tokens(value, self.control)
 
     def _content(self, message: Message) -> str | list[dict[str, str]]:
-        thoughts = [part for part in message.parts if isinstance(part, Reasoning) and self.reasoning_field == "content"]
+        thoughts = [part for part in message.parts if isinstance(part, Reasoning) and self.reasoning_in_content]
         if not (message.role in self.listed or thoughts or (message.media and self.inputs)):
             return self.words(message.parts)
         content = [{"type": "thinking", "thinking": self.marked(thought.text)} for thought in thoughts]

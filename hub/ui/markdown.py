@@ -21,6 +21,8 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
+from hub.output.doctags import is_doctags
+from hub.output.readable import readable
 from hub.output.table_markup import split_tables
 from hub.output.tables import Table
 
@@ -32,7 +34,7 @@ _OTSL_OPENING = re.compile(r"\s*(<otsl>\s*)?<(fcel|ecel|ched|rhed|srow)>")
 
 def answer_blocks(text: str) -> list[str | Table]:
     """An OCR model's OTSL as tables. Any other answer is Markdown throughout, even one that quotes such tags."""
-    return split_tables(text) if _OTSL_OPENING.match(text) else [text]
+    return split_tables(readable(text)) if _OTSL_OPENING.match(text) or is_doctags(text) else [readable(text)]
 
 
 def render_markdown(text: str) -> Markup:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hub.ui.markdown import render_markdown
+from hub.ui.markdown import answer_blocks, render_markdown
 
 
 class Parsed(HTMLParser):
@@ -78,3 +78,10 @@ def test_nothing_runs_or_loads(text):
     for name, value in parsed.attributes:
         assert name not in ("src", "style", "onerror")
         assert not (name == "href" and value.startswith("javascript:"))
+
+
+def test_locations_and_doctags_are_not_shown_as_text():
+    assert answer_blocks("GATE 47" + "<|LOC_7|>" * 8) == ["GATE 47"]
+    heading, table = answer_blocks("<doctag><title><loc_1>Sales</title><otsl><loc_2><ched>Area<nl></otsl></doctag>")
+    assert (heading, table.grid[0][0].text) == ("# Sales", "Area")
+    assert answer_blocks("A cell is <fcel>1<nl>.") == ["A cell is <fcel>1<nl>."]
