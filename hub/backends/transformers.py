@@ -44,6 +44,7 @@ class TransformersBackend:
 
     def close(self) -> None:
         self._runner.unload(self._engine)
+        self._runner.call(self._engine.prefill.encoder.abandon)
         del self._engine
         self._runner.call(release_memory)
 

@@ -20,9 +20,9 @@ class PortableEncoder(VisionEncoder):
         super().__init__(plain._model, plain._device, plain._features.limit)
         self._unsent: set[str] = set()
 
-    def encode(self, items: list[Processed]) -> Generator[Progress, None, dict[str, Features]]:
+    def encode(self, items: list[Processed], *, pausing: bool) -> Generator[Progress, None, dict[str, Features]]:
         self._unsent = {item.key for item in items if not self.knows(item)}
-        return _moved((yield from super().encode(items)), self._device)
+        return _moved((yield from super().encode(items, pausing=pausing)), self._device)
 
     def take_new(self) -> bytes | None:
         """What the tower has finished since the last call, for `adopt`.

@@ -57,7 +57,7 @@ class Prefill:
         stateful = self.prefixes.limit > 0 and not can_rewind(cache)
         checkpoints = self._prompts.checkpoints(prompt, sequence.request) if stateful else set()
         unread = [placed.item for placed in prompt.media if placed.span.stop > sequence.computed]
-        features = yield from self.encoder.encode(unread)
+        features = yield from self.encoder.encode(unread, pausing=sequence.interleaved)
         for span in self._spans(prompt, sequence.computed, checkpoints):
             yield Progress("prompt", span.start, len(prompt.ids))
             tokens, inputs = prompt.ids[span.start : span.stop], media.of_span(span, features, cache)

@@ -71,7 +71,7 @@ class Scheduler:
 
     def run(self, engine: Stepper, request: Request) -> Events:
         """The sequence's events, and in any silence a repeat of how far it is."""
-        sequence, progress, tokens = Sequence(engine, request), Progress("prompt"), 0
+        sequence, progress, tokens = Sequence(engine, request, interleaved=True), Progress("prompt"), 0
         self._inbox.put(partial(self._sequences.append, sequence))
         try:
             while True:
@@ -96,7 +96,7 @@ class Scheduler:
 
     def read_ahead(self, engine: Stepper, request: Request) -> None:
         if request.media:
-            self._inbox.put(partial(self._add_ahead, Sequence(engine, request, media_only=True)))
+            self._inbox.put(partial(self._add_ahead, _reading_ahead(engine, request)))
 
     def unload(self, engine: Stepper) -> None:
         if not self._closing.is_set():
@@ -180,12 +180,16 @@ class Scheduler:
         """Hand what was read ahead to the caches, where the request that it was for will look."""
         if self._ahead and (paused := self._ahead[0]).stage != "new":
             _release(paused)
-            self._ahead[0] = Sequence(paused.engine, paused.request, media_only=True)
+            self._ahead[0] = _reading_ahead(paused.engine, paused.request)
 
     def _forget(self, engine: Stepper) -> None:
         self._pause_ahead()
         self._ahead = deque(sequence for sequence in self._ahead if sequence.engine is not engine)
         self._line_up()
+
+
+def _reading_ahead(engine: Stepper, request: Request) -> Sequence:
+    return Sequence(engine, request, media_only=True, interleaved=True)
 
 
 def _step(sequences: list[Sequence]) -> None:

@@ -37,6 +37,7 @@ class Sequence:
 
     Attributes:
         media_only: It ends once its pictures and clips are in the caches.
+        interleaved: Others take turns with it, and one thread does all of its steps.
         outbox: Its events for the reader; after them, perhaps an exception; at last, from a scheduler, `None`.
         memory_bytes: What it will hold at most, known once its prompt is built.
         due: When its next turn comes, on the scheduler's virtual clock.
@@ -52,6 +53,7 @@ class Sequence:
     engine: Stepper
     request: Request
     media_only: bool = False
+    interleaved: bool = False
     stage: Literal["new", "prefill", "decode", "done"] = "new"
     outbox: SimpleQueue[Event | Exception | None] = field(default_factory=SimpleQueue)
     memory_bytes: int = 0

@@ -45,7 +45,7 @@ class FusedDecoder:
         kinds = getattr(config, "layer_types", None) or [""] * len(text.layers)
         by_kind = "layer_type" in inspect.signature(text.rotary_emb.forward).parameters
         rotary_kinds = sorted(set(kinds)) if by_kind else [None]
-        self._angles = [_Angles(text.rotary_emb, kind) for kind in rotary_kinds]
+        self._angles = [_RotaryTable(text.rotary_emb, kind) for kind in rotary_kinds]
 
         parts, held = Parts(_activation(config), config.hidden_size), new_cache(model.config).layers
         layers = [READERS[config.model_type](parts, layer) for layer in text.layers]
@@ -54,9 +54,8 @@ class FusedDecoder:
         for layer, kind, source in zip(layers, kinds, self.sources, strict=True):
             if isinstance(shape := layer[0].mixer, Attention):
                 window = held[source].sliding_window if isinstance(held[source], WindowLayer) else 0
-                layer[0] = replace(
-                    layer[0], mixer=shape._replace(window=window, angles=rotary_kinds.index(kind) if by_kind else 0)
-                )
+                table = rotary_kinds.index(kind) if by_kind else 0
+                layer[0] = replace(layer[0], mixer=shape._replace(window=window, angles=table))
         self.stack = Stack(parts, layers, context)
         self._final_norm = parts.norm(text.norm if hasattr(text, "norm") else text.embedding_norm)
         self._head = Head(model.get_output_embeddings(), layers[0][0].output.bits, context)
@@ -113,11 +112,8 @@ class FusedDecoder:
             keys = held.key_buffer
             return Past(BITS[keys.dtype], address(keys), address(held.value_buffer), keys.shape[2], held.length, 0, 0)
         assert isinstance(mixer, DeltaNet | Convolution)
-        conv, shape = (
-            (mixer, ())
-            if isinstance(mixer, Convolution)
-            else (mixer.convolution, (mixer.heads, mixer.key_dim, mixer.value_dim))
-        )
+        conv = mixer if isinstance(mixer, Convolution) else mixer.convolution
+        shape = () if isinstance(mixer, Convolution) else (mixer.heads, mixer.key_dim, mixer.value_dim)
         states = recurrent_states(held, (conv.taps, conv.channels), context.dtype, *shape)
         return Past(BITS[states[0].dtype], 0, 0, 0, 0, address(states[0]), address(states[-1]))
 
@@ -138,12 +134,8 @@ class PromptLayer(nn.Module):
 
     def forward(self, hidden_states: Tensor, *own: Tensor | None, **inputs: Any) -> Tensor:
         """Gemma 4 passes the layer's `own` embedding."""
-        cache = inputs.get("cache")
-        if (
-            cache is None
-            or len(hidden_states) > 1
-            or not self._suits(hidden_states, cache, inputs.get("attention_mask"))
-        ):
+        cache, mask = inputs.get("cache"), inputs.get("attention_mask")
+        if cache is None or len(hidden_states) > 1 or not self._suits(hidden_states, cache, mask):
             return self.stock(hidden_states, *own, **inputs)
         hidden = hidden_states[0].to(torch.float32, copy=True, memory_format=torch.contiguous_format)
         angles = torch.cat(inputs["position_embeddings"]).float()
@@ -180,7 +172,7 @@ def _source(index: int, layers: list[Layer], kinds: Sequence[str]) -> int:
     return max(i for i in range(index) if kinds[i] == kinds[index] and layers[i][0].inputs[1].rows)
 
 
-class _Angles:
+class _RotaryTable:
     """The model's own rotary module, which knows every kind of scaling, asked for a run of positions at a time."""
 
     def __init__(self, rotary: Any, kind: str | None) -> None:

@@ -61,10 +61,8 @@ def fuse_encoder(tower: Any, context: ComputeContext) -> bool:
     if encoder.shape.rotary:
         turns = _noise(ROWS, encoder.shape.head_dim // 2).repeat(1, 2)
         angles = (turns.cos(), turns.sin())
-        ours, expected = (
-            fused[0].by_kernel(patches, ends, angles),
-            layers[0](patches, cu_seqlens=ends, position_embeddings=angles),
-        )
+        ours = fused[0].by_kernel(patches, ends, angles)
+        expected = layers[0](patches, cu_seqlens=ends, position_embeddings=angles)
     else:
         whole = {"cu_seqlens": ends[::2], "max_seqlen": ROWS}
         ours, expected = fused[0].by_kernel(patches[None], None, None), layers[0](patches[None], None, **whole)
@@ -86,10 +84,8 @@ class _Trial(nn.Module):
         self._tolerance = TOLERANCE[dtype]
 
     def forward(self, hidden: Tensor, *own: Any, **inputs: Any) -> Tensor:
-        ours, expected = (
-            self._fused(hidden, *own, **inputs | {"cache": self._cache}),
-            self._fused.stock(hidden, *own, **inputs),
-        )
+        ours = self._fused(hidden, *own, **inputs | {"cache": self._cache})
+        expected = self._fused.stock(hidden, *own, **inputs)
         error, change, size = (t.float().norm() for t in (ours - expected, expected - hidden, expected))
         self.passed = bool(error <= self._tolerance * change + 2 * torch.finfo(hidden.dtype).eps * size)
         return expected

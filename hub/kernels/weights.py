@@ -52,9 +52,8 @@ class Weights:
         if self.tiled_rows and first % WIDTH:
             raise ValueError(f"Tiles cannot be parted at row {first}.")
         rows = slice(first, first + count + (-count % WIDTH if self.tiled_rows else 0))
-        bias, scales = (
-            None if t is None else t[r] for t, r in ((self.bias, slice(first, first + count)), (self.scales, rows))
-        )
+        bias = None if self.bias is None else self.bias[first : first + count]
+        scales = None if self.scales is None else self.scales[rows]
         return Weights(self.values[rows], bias, scales, self.code, self.tiled_rows and count)
 
     def floats(self, rows: slice = slice(None)) -> Tensor:

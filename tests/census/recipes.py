@@ -79,7 +79,10 @@ RECIPES = {
     "dory": {
         "config": {
             "layer_types": [SLIDING, "mlp", FULL, "mlp", SLIDING, "mlp"],
-            "num_hidden_layers": 6, "n_input_layers": 2, "n_recurrent_layers": 2, "n_output_layers": 2,
+            "num_hidden_layers": 6,
+            "n_input_layers": 2,
+            "n_recurrent_layers": 2,
+            "n_output_layers": 2,
         }
     },
     "falcon_h1": {"config": {"mamba_d_head": 4}},
@@ -91,7 +94,10 @@ RECIPES = {
     "kolibri1_1": {
         "config": {
             "layer_types": [SLIDING, "indexed_attention", SLIDING, "indexed_attention"],
-            "num_hidden_layers": 4, "index_layers": [1], "kv_source_layers": [0, 1, 2, 1], "index_pool_size": 64,
+            "num_hidden_layers": 4,
+            "index_layers": [1],
+            "kv_source_layers": [0, 1, 2, 1],
+            "index_pool_size": 64,
         }
     },
     "mamba2": {"config": {"num_heads": 8, "n_groups": 2}},

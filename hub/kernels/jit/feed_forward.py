@@ -37,9 +37,8 @@ def feed_forward(me: Member, job: Pass, kind: FeedForward, inputs: Inputs, x: Ro
         if inputs.second.rows:
             ups, _ = multiply_part(me, Product(inputs.second, x, work.projected.second), cut, task, SET)
         elif kind.layer_input >= 0:
-            ups = Rows(
-                row_of(job.layer_inputs, top) + (kind.layer_input + column), job.layer_inputs.stride, gates.height
-            )
+            own = row_of(job.layer_inputs, top) + (kind.layer_input + column)
+            ups = Rows(own, job.layer_inputs.stride, gates.height)
         for row in range(gates.height):
             factor = 1 / (1 + math.exp(-row_of(work.projected.third, top + row)[0])) if inputs.third.rows else 1.0
             _activate(kind.activation, row_of(gates, row), row_of(ups, row), factor, width)
@@ -110,10 +109,8 @@ def add_experts(me: Member, job: Pass, mixture: Experts, x: Rows) -> None:
         first = task % parts * step
         given, width = _rows_for(expert, ends, work.routed, zero), min(step, inner - first)
         if given.height and width > 0:
-            gates, ups = (
-                _rows_for(expert, ends, work.raised, first),
-                _rows_for(expert, ends, work.raised, inner + first),
-            )
+            gates = _rows_for(expert, ends, work.raised, first)
+            ups = _rows_for(expert, ends, work.raised, inner + first)
             multiply(me, rows_of(mixture.gate_up, 2 * expert * inner + first, width), given, gates, SET)
             multiply(me, rows_of(mixture.gate_up, (2 * expert + 1) * inner + first, width), given, ups, SET)
             for row in range(given.height):
@@ -130,8 +127,6 @@ def add_experts(me: Member, job: Pass, mixture: Experts, x: Rows) -> None:
             for at in range(0, job.width, WIDTH):
                 left, sums = job.width - at, splat(0)
                 for rank in range(each):
-                    sums = (
-                        sums
-                        + load(row_of(work.routed, places[row * each + rank]) + at, left) * row_of(weights, row)[rank]
-                    )
+                    answer = row_of(work.routed, places[row * each + rank])
+                    sums = sums + load(answer + at, left) * row_of(weights, row)[rank]
                 store(row_of(job.hidden, row) + at, load(row_of(job.hidden, row) + at, left) + sums, left)

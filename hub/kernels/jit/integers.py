@@ -145,11 +145,8 @@ def _add_strip(_: Any, bits: Any, height: Any, strip: Any, x: Any, out: Any, cou
 def _add_rows(bits: int, strip: _Strip, x: Rows, out: Rows, count: int) -> None:
     first = 0
     while first < x.height:
-        some, target, left = (
-            Rows(row_of(x, first), x.stride, 0),
-            Rows(row_of(out, first), out.stride, 0),
-            x.height - first,
-        )
+        some, target = Rows(row_of(x, first), x.stride, 0), Rows(row_of(out, first), out.stride, 0)
+        left = x.height - first
         if _HEIGHT > 2 and bits == INT8 and left >= 6:
             _add_strip(bits, 6, strip, some, target, count)
             first += 6

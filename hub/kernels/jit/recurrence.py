@@ -20,11 +20,9 @@ _LEAST_LOG_DECAY = -40.0  # Less would leave slow denormals in the state.
 @inlined
 def _tap(conv: Convolution, age: int, at: int) -> Vector:
     """The weights of the inputs from `age` tokens ago."""
-    return (
-        load(conv.weights + ((conv.taps - 1 - age) * conv.channels + at), conv.channels - at)
-        if age < conv.taps
-        else splat(0)
-    )
+    if age >= conv.taps:
+        return splat(0)
+    return load(conv.weights + ((conv.taps - 1 - age) * conv.channels + at), conv.channels - at)
 
 
 @inlined
@@ -49,12 +47,8 @@ def _convolve(me: Member, job: Pass, conv: Convolution, pasts: Any, gated: bool)
             a, b, c, d = _recall(conv, past, 0, at), _recall(conv, past, 1, at), _recall(conv, past, 2, at), splat(0)
             for row in range(job.starts[sequence], job.starts[sequence + 1]):
                 here = row_of(x, row) + at
-                a, b, c, d = (
-                    load(here, left) * load(here + 2 * conv.channels, left) if gated else load(here, left),
-                    a,
-                    b,
-                    c,
-                )
+                newest = load(here, left) * load(here + 2 * conv.channels, left) if gated else load(here, left)
+                a, b, c, d = newest, a, b, c
                 y = a * _tap(conv, 0, at) + b * _tap(conv, 1, at) + c * _tap(conv, 2, at) + d * _tap(conv, 3, at)
                 if address_of(conv.bias):
                     y = y + load(conv.bias + at, left)
@@ -114,15 +108,12 @@ def delta_net(me: Member, job: Pass, net: DeltaNet, pasts: Any) -> None:
             _unit(x + shared, query, net.key_dim)
             _unit(x + (keys_at + shared), key, net.key_dim)
             step = row_of(inputs.third, row)[head] + net.step_bias[head]
-            decay = math.exp(
-                max(-net.decay_rates[head] * (max(step, 0.0) + math.log1p(math.exp(-abs(step)))), _LEAST_LOG_DECAY)
-            )
+            softplus = max(step, 0.0) + math.log1p(math.exp(-abs(step)))
+            decay = math.exp(max(-net.decay_rates[head] * softplus, _LEAST_LOG_DECAY))
             beta = 1 / (1 + math.exp(-row_of(inputs.fourth, row)[head]))
             for at in range(0, size, WIDTH):
-                columns, value = (
-                    Rows(state + at, size, net.key_dim),
-                    load(x + (values_at + head * size + at), size - at),
-                )
+                columns = Rows(state + at, size, net.key_dim)
+                value = load(x + (values_at + head * size + at), size - at)
                 if size - at >= WIDTH:  # As a constant, it leaves the loops without masks.
                     answer = _write_and_read(columns, key, query, value, decay, beta, np.int64(WIDTH))
                 else:

@@ -66,10 +66,8 @@ def _append(me: Member, job: Pass, shape: Attention, inputs: Inputs, pasts: Any)
             sequence = _sequence_of(job, row)
             past = pasts[sequence]
             for head in range(shape.kv_heads if inputs.second.rows else 0):
-                index, key = (
-                    head * past.capacity + past.length + row - job.starts[sequence],
-                    row_of(work.second, row) + head * size,
-                )
+                index = head * past.capacity + past.length + row - job.starts[sequence]
+                key = row_of(work.second, row) + head * size
                 value = row_of(work.third, row) + head * size if inputs.third.rows else key
                 if address_of(shape.value_norm.gain):
                     normalize(shape.value_norm, value, me.scores, size)
@@ -102,11 +100,8 @@ def _attend_bands(me: Member, job: Pass, shape: Attention, pasts: Any) -> None:
     for sequence in range(job.sequences):
         bands = max(bands, ceil_div(job.starts[sequence + 1] - job.starts[sequence], MAX_QUERIES))
     for task in share(me, job.sequences * shape.heads * bands):
-        sequence, head, top = (
-            task // bands // shape.heads,
-            task // bands % shape.heads,
-            (bands - 1 - task % bands) * MAX_QUERIES,
-        )
+        sequence, head = divmod(task // bands, shape.heads)
+        top = (bands - 1 - task % bands) * MAX_QUERIES
         past, start, height = pasts[sequence], job.starts[sequence], job.starts[sequence + 1] - job.starts[sequence]
         if top >= height:
             continue
@@ -114,10 +109,8 @@ def _attend_bands(me: Member, job: Pass, shape: Attention, pasts: Any) -> None:
         first, end = _first_seen(shape, past.length + top), past.length + (top + count if shape.causal else height)
         queries = Rows(_query(job, shape, start + top, head), job.work.projected.first.stride, count)
         out = Rows(row_of(mixed, start + top) + head * size, mixed.stride, count)
-        keys, values = (
-            _cached(shape, past, past.keys, kv_head, first, end),
-            _cached(shape, past, past.values, kv_head, first, end),
-        )
+        keys = _cached(shape, past, past.keys, kv_head, first, end)
+        values = _cached(shape, past, past.values, kv_head, first, end)
         attend(me, queries, keys, values, Sight(shape.causal, shape.window, shape.cap), out)
         for row in range(count if shape.gated else 0):
             _apply_gate(row_of(queries, row), row_of(out, row), size)

@@ -42,11 +42,8 @@ def _add_output(me: Member, job: Pass, block: Block) -> None:
                 normalize(block.output_norm, update, update, job.width)
             for at in range(0, job.width, WIDTH):
                 left = job.width - at
-                store(
-                    hidden + at,
-                    (load(hidden + at, left) + load(update + at, left) * block.gain) * block.total_gain,
-                    left,
-                )
+                summed = load(hidden + at, left) + load(update + at, left) * block.gain
+                store(hidden + at, summed * block.total_gain, left)
 
 
 @kernel

@@ -1,0 +1,45 @@
+"""A call into a model that can stop between two layers, and go on in a later step."""
+
+import time
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from typing import Generic, TypeVar
+
+from greenlet import greenlet
+from torch import nn
+
+T = TypeVar("T")
+
+
+class PausableCall(Generic[T]):
+    """The model's own forward runs unchanged, on a stack of its own. Only the thread that began it may go on with it.
+
+    Dropping it ends the call, and frees what that holds.
+    """
+
+    def __init__(self, work: Callable[[], T], layers: Iterable[nn.Module]) -> None:
+        self._stack = greenlet(work)
+        self._layers = tuple(layers)
+
+    @property
+    def over(self) -> bool:
+        """It has returned or raised."""
+        return self._stack.dead
+
+    def advance(self, seconds: float) -> T | None:
+        """Work until the first end of a layer after `seconds`. Returns the call's result once there is one."""
+        caller, deadline = self._stack.parent, time.perf_counter() + seconds
+
+        def pause(*_: object) -> None:
+            if time.perf_counter() >= deadline:
+                caller.switch(None)
+
+        with ExitStack() as hooks:
+            for layer in self._layers:
+                hooks.enter_context(layer.register_forward_hook(pause))
+            return self._stack.switch()
+
+
+def layers_within(module: nn.Module) -> list[nn.Module]:
+    """The members of its lists of modules."""
+    return [layer for inner in module.modules() if isinstance(inner, nn.ModuleList) for layer in inner]
