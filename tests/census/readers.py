@@ -17,7 +17,8 @@ _STANDARD = {"bos", "eos", "pad", "unk", "sep", "cls", "mask", "add_bos", "add_e
 
 
 def template(image="", video=""):
-    parts = f"{{% for part in m.content %}}{{{{ {dict(image=image, video=video)!r}.get(part.type, part.text) }}}}{{% endfor %}}"
+    slots = repr({"image": image, "video": video})
+    parts = "{% for part in m.content %}{{ " + slots + ".get(part.type, part.text) }}{% endfor %}"
     return (
         "{{ bos_token }}{% for m in messages %}{{ m.role }}: {% if m.content is string %}{{ m.content }}{% else %}"
         + parts
