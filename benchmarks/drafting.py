@@ -51,5 +51,7 @@ def drafting(runner: Runner, _: Selection) -> Iterator[Row]:
             speeds = best_of(*(partial(speed, side, prompt) for side in range(3)), rounds=2)
             for side, how, wanted in ((1, "drafting at its default", target), (2, "SmolLM2-135M drafting", None)):
                 end = answers[side]
-                note = f"{end.accepted_tokens} of {end.drafted_tokens} drafted accepted, in {end.completion_tokens}"
+                note = (
+                    f"{end.accepted_tokens} of {end.drafted_tokens} guesses accepted, in {end.completion_tokens} tokens"
+                )
                 yield speed_row(f"{work}, {how}", [speeds[side], speeds[0]], "`--draft none`", wanted, note)

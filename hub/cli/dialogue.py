@@ -178,7 +178,7 @@ def _sampling(args: argparse.Namespace) -> Sampling:
 def _describe(finished: Finished) -> str:
     cached = f" ({finished.cached_tokens} cached)" if finished.cached_tokens else ""
     drafted = finished.drafted_tokens
-    accepted = f", {finished.accepted_tokens / drafted:.0%} of {drafted} drafted accepted" if drafted else ""
+    accepted = f", {finished.accepted_tokens / drafted:.0%} of drafts accepted" if drafted else ""
     return (
         f"[prompt {finished.prompt_tokens} tokens{cached}, first token {finished.first_token_seconds:.2f} s, "
         f"answer {finished.completion_tokens} tokens at {finished.tokens_per_second:.1f} tokens/s{accepted}"

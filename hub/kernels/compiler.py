@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from hub.core.processes import shielded_from_ctrl_c
+from hub.core.processes import started_in_background
 from hub.kernels.jit.entry import Kernels, receipt
 
 logger = logging.getLogger(__name__)
@@ -37,16 +37,17 @@ class Compiler:
             threading.Thread(target=self._compile, name="kernel-compiler", daemon=True).start()
 
     def _compile(self) -> None:
-        child = subprocess.run(
+        child = started_in_background(
             [sys.executable, "-m", "hub.engine.kernels.jit"],
             cwd=Path(__file__).parents[2],  # On a Space the package is not installed.
             stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
             text=True,
-            **shielded_from_ctrl_c(),
         )
+        _, complaints = child.communicate()
         if child.returncode:
-            logger.warning("Compiling the kernels failed:\n%s", child.stderr)
+            logger.warning("Compiling the kernels failed:\n%s", complaints)
             self._fail("numba could not compile them; the log has its error")
         else:
             self._load()

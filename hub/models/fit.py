@@ -89,7 +89,7 @@ def require_fit(name: str, needs: Needs, quant: Quant, room: FreeMemory) -> None
     elif spilling:
         advice = f"It fits with offload in {PRECISION_NAMES[spilling[0]]} (--quant {spilling[0]})."
     elif needs.unpacked_from:
-        advice = needs.unpacking
+        advice = f"{needs.unpacking} Choose a smaller model otherwise."
     elif needs.fixed_precision:
         advice = "Choose a smaller model."
     else:

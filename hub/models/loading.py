@@ -28,6 +28,7 @@ from hub.models.quantization import bitsandbytes_config, skipped_modules
 from hub.models.sizing import Packed, measure, packed_layers
 from hub.models.support import missing_package
 from hub.models.tokenizers import restore_published
+from hub.models.unmapped import unmapped_source
 
 
 def load_model(path: Path, options: LoadOptions) -> LoadedModel:
@@ -98,7 +99,7 @@ def _format_settings(
         return {}
     offloads = len(device_map) > 1 and "cpu" in device_map.values()
     config = bitsandbytes_config(skipped_modules(skeleton), options.quant, weight_dtype(options), offloads=offloads)
-    return {"quantization_config": config}
+    return {"quantization_config": config, **unmapped_source(checkpoint.folder, checkpoint.config)}
 
 
 def _load_weights(

@@ -35,11 +35,9 @@ def describe_statistics(finished: Finished, context_length: int = 0) -> str:
     facts = [f"{finished.first_token_seconds:.2f} s to first token"]
     if finished.tokens_per_second > 0:
         facts.append(f"{finished.tokens_per_second:.1f} tokens/s")
-    if finished.drafted_tokens:
-        facts.append(
-            f"{finished.accepted_tokens / finished.drafted_tokens:.0%} of {finished.drafted_tokens:,} drafted accepted"
-        )
     facts.append(f"{used:,} of {context_length:,} tokens of context" if context_length else f"{used:,} tokens")
+    if finished.drafted_tokens:
+        facts.append(f"{finished.accepted_tokens / finished.drafted_tokens:.0%} of drafts accepted")
     if finished.reason == "length":
         facts.append("cut off at the token limit")
     return " · ".join(facts)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import openai
 from starlette.applications import Starlette
+from starlette.middleware import Middleware
 
 import hub
 from hub.api import build_routes
@@ -36,7 +37,8 @@ def test_a_token_passes_at_most_seven_frames(tmp_path):
     service = scripted_service(backend, data_dir=tmp_path)
     engine.after_step = lambda: len(engine.steps) > 1 and held.wait()
     backend.generate = lambda request: service.runner.run(engine, asking("word", tiles=0))
-    gate, writing = Gate(Starlette(routes=build_routes(service)), service), []
+    app, writing = Starlette(routes=build_routes(service), middleware=[Middleware(Gate, service=service)]), []
+    app.blocks = None
 
     async def observed(scope, receive, send):
         async def write(message):
@@ -44,7 +46,7 @@ def test_a_token_passes_at_most_seven_frames(tmp_path):
                 writing.append(ours(sys._getframe()))
             await send(message)
 
-        await gate(scope, receive, write)
+        await app(scope, receive, write)
 
     with closing(service), listening(observed) as url, openai.OpenAI(base_url=f"{url}/v1", api_key="-") as client:
         question = [{"role": "user", "content": "Hi"}]

@@ -104,7 +104,7 @@ def test_a_worker_is_not_forked_in_the_middle_of_other_torch_work():
 
 
 def test_the_models_share_one_budget_and_a_missing_package_is_named(tmp_path, monkeypatch):
-    models = (str(checkpoint("qwen3_vl")), str(checkpoint("llama")))
+    models = (str(checkpoint("qwen3_vl")), str(checkpoint("llama3")))
     settings = Settings(models=models, options=LoadOptions(device="cpu"), data_dir=tmp_path)
     monkeypatch.setenv("HF_DEACTIVATE_ASYNC_LOAD", "1")
     monkeypatch.setitem(sys.modules, "spaces", SimpleNamespace(GPU=forking))

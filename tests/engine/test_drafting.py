@@ -118,7 +118,7 @@ def test_a_schemas_forced_tokens_take_no_step_of_their_own():
 def test_a_draft_model_guesses_for_a_larger_one(family, monkeypatch):
     """The model is its own draft, declared to be small, so only a spoilt cache could make a guess wrong."""
     options, request = LoadOptions(**FP32, draft="itself"), greedy(user("Count. " * 60), tokens=30)
-    request = replace(request, sampling=replace(request.sampling, presence_penalty=0))
+    request = replace(request, sampling=replace(request.sampling, presence_penalty=0), thinking=False)
 
     def load(**changes):
         return lambda: replace(load_model(checkpoint(family), options), **changes)

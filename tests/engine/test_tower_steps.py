@@ -99,8 +99,8 @@ def test_a_model_is_freed_though_its_tower_was_left_half_way(subject):
         backend = open_model(subject.folder, runner, **PLAIN_FP32)
         model = weakref.ref(backend._engine.loaded.model.base_model.visual)
         with closing(backend.generate(greedy(user(*map(photo, range(8)), "These?")))) as events:
-            reading = (event for event in events if isinstance(event, Progress) and event.total)
-            assert [next(reading).stage for _ in range(2)] == ["media", "media"]
+            reading = (event for event in events if isinstance(event, Progress) and event.stage == "media")
+            assert next(event for event in reading if event.done).done == 1
         backend.close()
         gc.collect()
         assert model() is None

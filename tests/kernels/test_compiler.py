@@ -1,9 +1,9 @@
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import pytest
@@ -20,6 +20,13 @@ from hub.kernels.compiler import Compiler, receipt
 first = Compiler()
 print(first.done.is_set(), first.done.wait() and bool(first.kernels), Compiler().done.is_set(), receipt())
 """
+FAILING = """#!{python}
+import os, sys, time
+while not os.path.exists({release!r}):
+    time.sleep(0.01)
+time.sleep(0.2)
+sys.exit(f"LLVM gave up at niceness {{os.nice(0)}}")
+"""
 
 
 def test_cached_kernels_are_there_at_once():
@@ -32,22 +39,21 @@ def test_loading_the_kernels_leaves_torch_its_number_of_threads():
     assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) == "1\n"
 
 
+@pytest.mark.skipif(os.name == "nt", reason="its stand-in for Python is a script")
 def test_a_compiler_that_fails_is_reported_and_never_waited_for(monkeypatch, tmp_path, caplog):
-    release = threading.Event()
-
-    def failing(command, **_):
-        release.wait(60)
-        return subprocess.CompletedProcess(command, 1, "", "LLVM gave up")
-
+    python, release = tmp_path / "python", tmp_path / "release"
+    python.write_text(FAILING.format(python=sys.executable, release=str(release)))
+    python.chmod(0o755)
     monkeypatch.setattr(compiling, "receipt", lambda: tmp_path / "absent")
-    monkeypatch.setattr(subprocess, "run", failing)
+    monkeypatch.setattr(sys, "executable", str(python))
     compiler = Compiler()
     assert not compiler.done.is_set()
-    release.set()
+    release.touch()
     assert compiler.done.wait(60)
     assert compiler.kernels is None
     assert "could not compile" in compiler.failure
     assert "LLVM gave up" in caplog.text
+    assert int(re.search(r"niceness (\d+)", caplog.text)[1]) >= 15
 
 
 @pytest.mark.slow

@@ -183,7 +183,7 @@ class DialectPromises:
     @pytest.mark.parametrize("vision", [False, True])
     def test_a_whole_exchange_goes_back_in(self, speaker, vision):
         """A vision model's template is given lists of parts, wherever it takes them."""
-        inputs = SimpleNamespace(processor=SimpleNamespace(all_special_multimodal_tokens=()))
+        inputs = SimpleNamespace(processor=SimpleNamespace(all_special_multimodal_tokens=()), adds_bos=True)
         template = ChatTemplate(speaker.source, speaker.tokenizer, inputs) if vision else None
         results = [Message.of("tool", ToolResult(call.id, f"{call.name} is done")) for call in reversed(CALLS)]
         chat = [Message.of("system", "Be brief."), QUESTION, Message.of("assistant", THOUGHT, "One moment.", *CALLS)]

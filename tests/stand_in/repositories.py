@@ -4,7 +4,7 @@ import json
 
 from huggingface_hub import snapshot_download
 
-DESCRIPTION = {"config.json": b"{}", "tokenizer.json": b"[1]", "tokenizer_config.json": b"[2]"}
+DESCRIPTION = {"config.json": b"{}", "tokenizer.json": b"[1]", "tokenizer_config.json": b"{ }"}
 WEIGHTS = bytes(range(256)) * 12_000
 MODEL = {**DESCRIPTION, "model.safetensors": WEIGHTS}
 LLAMA_8B = {

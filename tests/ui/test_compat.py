@@ -51,7 +51,8 @@ def test_launch_takes_frontend():
 def test_a_space_launches_without_hot_reloading(monkeypatch):
     monkeypatch.setenv("SYSTEM", "spaces")
     monkeypatch.setenv("SPACE_ID", "ada/demo")
-    page = gr.Blocks(analytics_enabled=False)
+    with gr.Blocks(analytics_enabled=False) as page:
+        gr.Markdown("Hello")
     with compat.without_hot_reloading():
         page.launch(prevent_thread_lock=True, quiet=True, ssr_mode=False, **compat.WITHOUT_SELF_CHECK)
     page.close(verbose=False)
