@@ -170,7 +170,7 @@ def test_a_macs_lack_of_memory_is_explained_in_a_load_and_in_an_answer(monkeypat
         raise RuntimeError("MPS backend out of memory (MPS allocated: 17.8 GB)")
 
     with hub.load(checkpoint("llama3"), fused=False) as model:
-        for method in ("forward", "from_pretrained"):
+        for method in ("__call__", "from_pretrained"):
             monkeypatch.setattr(LlamaForCausalLM, method, fail)
         with pytest.raises(OutOfMemory, match="This request ran out of memory"):
             model.ask("Hello")

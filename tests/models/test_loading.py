@@ -114,8 +114,10 @@ def test_gpt2s_transposed_layers_count_as_quantized(copy_of):
     assert estimate(folder, LoadOptions()).weights_bytes["4bit"] == loaded.model.get_memory_footprint()
 
 
-def test_8_bit_layers_log_nothing(caplog):
+def test_8_bit_layers_log_nothing_token_after_token(caplog):
     loaded = load(checkpoint("llama2"), quant="8bit")
+    logits(loaded)  # bitsandbytes warns of its cast once in a process.
+    caplog.clear()
     with caplog.at_level(logging.WARNING):
         logits(loaded)
     assert caplog.records == []

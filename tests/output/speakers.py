@@ -16,6 +16,7 @@ from hub.core.request import Request, Sampling, Tool
 from hub.engine.sampling import Samplers
 from hub.models.families import Family
 from hub.models.generation import end_ids
+from hub.models.inputs.base import InputProcessor
 from hub.output import AnswerStream
 from hub.output.channels import reply_parser
 from hub.output.dialects import REASONING_PARSERS, TOOL_PARSERS
@@ -183,7 +184,7 @@ class DialectPromises:
     @pytest.mark.parametrize("vision", [False, True])
     def test_a_whole_exchange_goes_back_in(self, speaker, vision):
         """A vision model's template is given lists of parts, wherever it takes them."""
-        inputs = SimpleNamespace(processor=SimpleNamespace(all_special_multimodal_tokens=()), adds_bos=True)
+        inputs = InputProcessor(SimpleNamespace(all_special_multimodal_tokens=(), image_processor=None))
         template = ChatTemplate(speaker.source, speaker.tokenizer, inputs) if vision else None
         results = [Message.of("tool", ToolResult(call.id, f"{call.name} is done")) for call in reversed(CALLS)]
         chat = [Message.of("system", "Be brief."), QUESTION, Message.of("assistant", THOUGHT, "One moment.", *CALLS)]

@@ -41,6 +41,7 @@ def test_the_verdict_comes_before_any_weight(service, stand_in, twelve_gigabytes
     found = service.model_hub.report(OWNER, "acme/8b")
     assert dict(found.facts()) == {
         "Accepts": "text",
+        "Kind": "base model: it continues text, and has no chat template",
         "Parameters": "8B",
         "Context": "8,192 tokens",
         "Licence": "mit",
