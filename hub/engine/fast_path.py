@@ -70,7 +70,7 @@ class FastPath:
         if self._path == FUSED:
             decoder = self._attempt("The fused layers", partial(fuse_decoder, model, context), PRODUCTS)
             self.runner = FusedRunner(model, decoder) if decoder else None
-        for tower in [module for module in model.modules() if can_fuse_tower(module)]:
+        for tower in [module for module in model.modules() if can_fuse_tower(module, model.config.model_type)]:
             self._attempt("The vision tower's fused layers", partial(fuse_encoder, tower, context), self._path)
 
     def _attempt(self, part: str, switch_on: Callable[[], T], otherwise: str) -> T | None:

@@ -100,7 +100,8 @@ class _PaddedLayer(DynamicLayer):
         states[:, :, self._held :] = new
         for row, past in zip(states, pasts, strict=True):
             start = self._held - (0 if past is None else past.shape[2])
-            row[:, :start] = 0  # A mask does not hide a NaN.
+            if start:
+                row[:, :start] = 0  # A mask does not hide a NaN.
             if past is not None:
                 row[:, start : self._held] = past[0]
         return states

@@ -46,13 +46,17 @@ READERS: MappingProxyType[str, Callable[[Parts, Any], Layer]] = MappingProxyType
     }
 )
 """By the class of the module that holds the layers."""
+_READ_SIGLIPS_END = ("gemma3", "paligemma")
+"""Others take the output of an inner layer, which transformers records only from a layer of its own."""
 
 
 def layers_of(tower: Any) -> nn.ModuleList:
     return tower.blocks if hasattr(tower, "blocks") else tower.layers
 
 
-def can_fuse_tower(module: Any) -> bool:
+def can_fuse_tower(module: Any, family: str) -> bool:
+    if type(module).__name__ == "SiglipEncoder" and family not in _READ_SIGLIPS_END:
+        return False
     if type(module).__name__ not in READERS or any(isinstance(inner, nn.Linear) for inner in module.modules()):
         return False
     return _config(module).hidden_act in ACTIVATIONS

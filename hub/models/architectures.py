@@ -11,7 +11,7 @@ UNCOUNTED = frozenset({"fast_vlm", "gemma3n", "inkling_mm_model", "perception_lm
 WHOLE_PROMPTS = frozenset({"paligemma", "recurrent_gemma", "unlimited_ocr", "zamba", "zamba2"})
 """Models that read later pieces of a prompt otherwise than one pass would."""
 
-UNBATCHED = frozenset({"llama4_text"})
+UNBATCHED = frozenset({"dory", "llama4_text"})
 """Language models that padding upsets, though not in the few tokens that the check at load tries."""
 
 WHOLE_PICTURES = frozenset(

@@ -14,13 +14,13 @@ def cached_values(config: PreTrainedConfig, tokens: int) -> int:
     """
     layers = zip(DynamicCache(config=config).layers, config.per_layer_config, strict=False)
     return sum(
-        _copies(own, index) * (_attended(layer, own, tokens) + _compressed(layer, own, index, tokens))
+        _copies(own, index) * (_attended(layer, own, index, tokens) + _compressed(layer, own, index, tokens))
         for index, (layer, own) in enumerate(layers)
         if isinstance(layer, DynamicLayer)
     )
 
 
-def _attended(layer: DynamicLayer, config: PreTrainedConfig, tokens: int) -> int:
+def _attended(layer: DynamicLayer, config: PreTrainedConfig, index: int, tokens: int) -> int:
     """Keys and values, or the latent that stands for both."""
 
     def setting(name: str) -> Any:
@@ -30,7 +30,8 @@ def _attended(layer: DynamicLayer, config: PreTrainedConfig, tokens: int) -> int
     slides = layer.is_sliding and not hasattr(layer, "prefill_length")
     kept = min(tokens, layer.sliding_window - 1) if slides else tokens
     if latent := setting("kv_lora_rank"):
-        return kept * (latent + config.qk_rope_head_dim)
+        turned = config.no_rope_layers[index] if setting("no_rope_layers") else 1  # There, 1 means that it has RoPE.
+        return kept * (latent + turned * config.qk_rope_head_dim)
     heads = setting("num_key_value_heads") or config.num_attention_heads
     if layer.is_sliding and config.model_type == "mimo_v2_flash":
         heads *= 2

@@ -19,7 +19,7 @@ def unmapped_source(folder: Path, config: PreTrainedConfig) -> dict[str, Any]:
     files = _weight_files(folder)
     if not files or config.extra_files or getattr(config, "transformers_weights", None):
         return {}
-    slices = {}
+    slices: dict[str, Any] = {}
     for file in files:
         mapped, read = (safe_open(file, framework="pt", backend=backend) for backend in ("mmap", "pread"))
         # Few rows of a token table are ever read, and Gemma 4's is larger than all of its layers.

@@ -74,6 +74,9 @@ def _sam(part):
 
 RECIPES = {
     "bamba": {"config": {"mamba_d_head": 32}},
+    # With its four heads, scores tie at zero, and stock's own choice among them depends on the prompt's length.
+    "qwen4_moe": {"config": {"text_config.indexer_n_heads": 32}},
+    "qwen4_moe_text": {"config": {"indexer_n_heads": 32}},
     "dbrx": {"config": {"attn_config.kv_n_heads": 2, "ffn_config.ffn_hidden_size": 96}},
     "deepseek_v4": {"config": {"compress_rates.heavily_compressed_attention": 16, "o_groups": 2}},
     "dory": {

@@ -61,7 +61,7 @@ def test_the_manual_has_the_counts():
     counts = [int(count) for count in re.findall(r"^\| (\d+) \|", PAGE, re.MULTILINE)]
     assert counts == [len(ARCHITECTURES), len(RUN), len(seen), len(REFUSED), len(UNCOUNTED)]
     assert listed("Not in the census") == UNCOUNTED
-    assert listed("Run with less caching") == WHOLE_PROMPTS | WHOLE_PICTURES | {"llava_onevision"}
+    assert listed("Run with less caching") == WHOLE_PROMPTS | WHOLE_PICTURES | {"emu3", "llava_onevision"}
     assert {*ARCHITECTURES} >= REFUSED | UNCOUNTED | ON_TEXT_ALONE | WHOLE_PROMPTS | WHOLE_PICTURES
 
 

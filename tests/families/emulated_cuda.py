@@ -15,7 +15,7 @@ _FACTORIES = frozenset(
 )
 _PLACED_AS_THE_FIRST = frozenset(
     ("__getitem__", "__setitem__", "copy_", "expand_as", "view_as", "reshape_as", "split", "tensor_split", "__set__")
-)
+) | {"_has_compatible_shallow_copy_type"}
 """Their other tensors may be on the CPU."""
 
 

@@ -121,7 +121,8 @@ class Subject:
 
     def open(self, **options):
         """A new backend, with empty caches, on the shared weights."""
-        chosen = LoadOptions(**PLAIN_FP32, **options)
+        # Another count of threads can round otherwise, and on a busy machine it would change.
+        chosen = LoadOptions(**PLAIN_FP32, threads=torch.get_num_threads(), **options)
         return TransformersBackend(self.folder.name, lambda: self.served, chosen, InlineRunner())
 
     @cached_property

@@ -21,8 +21,7 @@ pytestmark = pytest.mark.slow
 class GpuSubject(Subject):
     @cached_property
     def served(self):
-        with torch.DisableTorchFunction():
-            loaded = load_model(self.folder, LoadOptions(**PLAIN_FP32))
+        loaded = load_model(self.folder, LoadOptions(**PLAIN_FP32))
         return replace(loaded, model=loaded.model.to(GPU), device=GPU, placement={str(GPU): loaded.placement["cpu"]})
 
 

@@ -22,6 +22,7 @@ Inputs = Mapping[str, Any]
 """What transformers' processor made of one picture or clip."""
 
 MAX_ASPECT = 200
+LONGEST_SLIVER = 8192
 MIN_FRAME_EDGE = 16
 TICKS_A_SECOND = 1000
 TILING_SWITCHES = ("crop_to_patches", "do_image_splitting", "do_pan_and_scan")
@@ -73,8 +74,9 @@ class InputProcessor:
 
     @property
     def alike_in_company(self) -> bool:
-        """LLaVA-OneVision cuts a picture into tiles only when it is the prompt's only one."""
-        return "batch_num_images" not in self.images.model_input_names
+        """LLaVA-OneVision cuts only a lone picture into tiles, and Emu3 pads all to the size of the largest."""
+        padded = type(self.processor).__name__ == "Emu3Processor"
+        return "batch_num_images" not in self.images.model_input_names and not padded
 
     @property
     def placeholders(self) -> dict[Kind, str]:
@@ -223,8 +225,12 @@ def _padded(pixels: Pillow.Image, edge: int) -> Pillow.Image:
 
 def _not_a_sliver(pixels: Pillow.Image) -> Pillow.Image:
     """Processors refuse, or round to nothing, a picture that is 200 times as long as it is wide."""
-    short, long = sorted(pixels.size)
-    return _padded(pixels, 2 * long // MAX_ASPECT) if long > short * MAX_ASPECT else pixels
+    if max(pixels.size) <= min(pixels.size) * MAX_ASPECT:
+        return pixels
+    # Padding grows with the square of the length, so that comes down first.
+    scale = min(1, LONGEST_SLIVER / max(pixels.size))
+    shrunk = pixels.resize((max(1, round(pixels.width * scale)), max(1, round(pixels.height * scale))))
+    return _padded(shrunk, 2 * max(shrunk.size) // MAX_ASPECT)
 
 
 def _workable_frame(pixels: Pillow.Image, size: tuple[int, int]) -> np.ndarray:
