@@ -36,6 +36,9 @@ def chat(args: argparse.Namespace) -> int:
             remark(line)
         files = [service.read_file(OWNER, file.content, file.name, reading, vision=info.vision) for file in sources]
         attached = [part for parts in files for part in parts]
+        for part in attached:
+            if isinstance(part, Document) and part.encoding:
+                remark(f"{part.name} is not UTF-8, and was read as {part.encoding}.")
         history = [Message.of("system", args.system)] if args.system else []
         dialogue = Dialogue(service, spec, args, sampling, history, attached)
         if single:

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 Role = Literal["system", "user", "assistant", "tool"]
 Detail = Literal["auto", "low", "high"]
 
+MAX_MESSAGES = 10_000
+"""In a chat that comes from outside: a request to the API, or an import."""
+
 
 @dataclass(frozen=True)
 class Text:
@@ -19,10 +22,11 @@ class Text:
 
 @dataclass(frozen=True)
 class Document:
-    """The text of an attached file."""
+    """The text of an attached file. `encoding` is the one that it was read in, if that was not UTF-8."""
 
     name: str
     text: str
+    encoding: str = field(default="", compare=False)
 
     @property
     def quoted(self) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import ImageChops
 from PIL.Image import Image as Pixels
 
-from hub.core.messages import Image, Text, Video
+from hub.core.messages import Frame, Image, Text, Video
 from hub.core.units import format_clock
 from hub.media.parts import clip, picture
 
@@ -19,9 +19,13 @@ def timed_pictures(video: Video) -> tuple[Text | Image, ...]:
     """The clip for a model that takes only pictures: each frame after its time."""
     parts: list[Text | Image] = [Text(f"Frames of a video that is {video.duration:.1f} seconds long.\n")]
     for frame in video.frames:
-        still = picture(frame.pixels, f"{video.name} at {format_clock(frame.seconds)}")
+        still = picture(frame.pixels, frame_name(video, frame))
         parts += [Text(f"At {frame.seconds:.1f} seconds:"), replace(still, detail=video.detail)]
     return tuple(parts)
+
+
+def frame_name(video: Video, frame: Frame) -> str:
+    return f"{video.name} at {format_clock(frame.seconds)}"
 
 
 def without_repeats(video: Video, at_least: int = 1) -> Video:

@@ -8,11 +8,13 @@ from PIL import ExifTags
 from PIL.Image import Image as Pixels
 from PIL.ImageFile import ImageFile
 
+from hub.core.errors import MediaError
 from hub.core.messages import Image
+from hub.media.jpegs import decode_unterminated
 from hub.media.limits import KEPT_PAGE_PIXELS, MAX_PAGES
 from hub.media.options import ReadOptions
 from hub.media.parts import picture
-from hub.media.pictures import decode, open_picture
+from hub.media.pictures import decode, open_picture, picture_format
 from hub.media.source import Source
 
 
@@ -34,7 +36,9 @@ def page_name(source: Source, number: int) -> str:
 def picture_pages(source: Source, options: ReadOptions) -> list[Page]:
     """The chosen pages of a multi-page TIFF, or any other picture as one page."""
     with open_picture(source) as image:
-        positions = _tiff_positions(image) if image.format == "TIFF" else []
+        positions = _tiff_positions(image) if image.format == "TIFF" else [0]
+        if not positions or (image.format == "TIFF" and ExifTags.Base.DNGVersion in image.getexif()):
+            raise MediaError(f"{source.name} is a camera's RAW file. Export the photo as JPEG, and attach that.")
     if len(positions) < 2:
         return [Page(source.name, partial(_render_whole, source, *positions))]
     return [
@@ -53,11 +57,16 @@ def _tiff_positions(image: ImageFile) -> list[int]:
     return positions
 
 
-def _render_whole(source: Source, position: int = 0) -> Pixels:
-    with open_picture(source) as image:
-        if position:
-            image.seek(position)
-        return decode(image, source.name)
+def _render_whole(source: Source, position: int) -> Pixels:
+    try:
+        with open_picture(source) as image:
+            if position:
+                image.seek(position)
+            return decode(image, source.name)
+    except MediaError:
+        if picture_format(source) != "JPEG":
+            raise
+    return decode_unterminated(source)
 
 
 def _render_page(source: Source, position: int) -> Pixels:

@@ -16,6 +16,7 @@ from hub.media.limits import KEPT_PAGE_PIXELS, MAX_TEXT_BYTES
 from hub.media.options import ReadOptions
 from hub.media.pages import Page, page_name
 from hub.media.source import Source
+from hub.media.text_layer import page_text
 
 _PIXELS_PER_POINT = 150 / 72
 _LONGEST_SIDE = 16384
@@ -29,7 +30,7 @@ _PDFIUM = threading.Lock()
 def is_pdf(source: Source) -> bool:
     """Viewers allow junk before the signature. A text that only mentions it has no PDF object after it."""
     before, signature, after = source.head(2048).partition(b"%PDF-")
-    return bool(signature) and (not before or b" 0 obj" in after)
+    return bool(signature) and (b" 0 obj" in after or not (before or after.isascii()))
 
 
 def pdf_pages(source: Source, options: ReadOptions) -> list[Page]:
@@ -42,9 +43,8 @@ def pdf_text(source: Source, options: ReadOptions) -> Document:
     texts, size = [], 0
     with _document(source) as document:
         for number in options.page_numbers(source.name, len(document)):
-            with closing(document[number - 1]) as page, closing(page.get_textpage()) as layer:
-                # PDFium marks a hyphen at which it joined two lines.
-                texts.append("\n".join(layer.get_text_range().replace("\ufffe", "").splitlines()).strip())
+            with closing(document[number - 1]) as page:
+                texts.append(page_text(page))
             size += len(texts[-1].encode())
             if size > MAX_TEXT_BYTES:
                 raise TooLarge(f"{source.name} has over {format_bytes(MAX_TEXT_BYTES)} of text. Choose a page range.")

@@ -13,7 +13,7 @@ from hub.media.pages import Page, picture_pages
 from hub.media.pdfs import is_pdf, pdf_pages, pdf_text
 from hub.media.pictures import open_picture, picture_format
 from hub.media.source import Source
-from hub.media.texts import read_text
+from hub.media.texts import begins_as_text, read_text
 
 _EVERYTHING = ReadOptions()
 
@@ -65,6 +65,8 @@ def list_pages(source: Path | bytes, name: str | None = None, options: ReadOptio
 
 
 def _kind(source: Source) -> _Kind:
+    if begins_as_text(source):
+        return _Kind.PDF if is_pdf(source) else _Kind.OTHER
     if picture_format(source):
         with open_picture(source) as image:
             return _Kind.ANIMATION if is_animation(image) else _Kind.PICTURE

@@ -182,7 +182,7 @@ def test_large_frames_are_reduced_and_many_frames_further():
 
 def test_vast_frames_are_refused_from_the_header():
     with pytest.raises(TooLarge, match="9000x9000 pixels"):
-        read_file(b"YUV4MPEG2 W9000 H9000 F25:1 C420\nFRAME\n")
+        read_file(b"YUV4MPEG2 W9000 H9000 F25:1 C420\nFRAME\n\x10\x80")
 
 
 @pytest.mark.parametrize("suffix", [".m3u8", ".ffconcat", ".mp4"])

@@ -126,17 +126,41 @@ def test_a_text_is_the_same_however_it_was_saved(encoding, newline):
         "é",
         "✓ ✗ → ★ 😀",
         "\x1b[1mok\x1b[0m é",
+        "\x1b[1mok\x1b[0m\n",
+        "GIF89a is old\n",
+        "%PDF-1.7 is how one begins\n",
+        "P2 3 4 5 apples\n",
+        "8=FIX.4.2\x019=65\x0135=A\x01",
     ],
 )
 def test_a_text_that_resembles_something_else_is_text(text):
     assert read_file(text.encode(), "a.ts") == (Document("a.ts", text),)
 
 
-@pytest.mark.parametrize("text", ["GIF89a is old\n", "\x1b[1mok\x1b[0m\n"])
-def test_a_text_that_passes_for_binary_is_read_with_the_mark_that_its_refusal_asks_for(text):
-    with pytest.raises(MediaError, match="byte order mark"):
-        read_file(text.encode(), "a.txt")
-    assert read_file(text.encode("utf-8-sig"), "a.txt") == (Document("a.txt", text),)
+@pytest.mark.parametrize(
+    ("header", "encoding", "named"),
+    [("t;°C;µm;Größe", "cp1252", "windows-1252"), ("日期,金额", "gbk", "gb18030"), ("t;°C", "utf-8-sig", "")],
+)
+def test_a_table_of_numbers_is_read_and_says_in_which_encoding(header, encoding, named):
+    text = header + "".join(f"\n{row};{row * 1.5}" for row in range(300))
+    (document,) = read_file(text.encode(encoding), "a.csv")
+    assert (document.text, document.encoding) == (text, named)
+
+
+def form_pdf(*fields):
+    """Two labels, one under the other, and a text field of each name, value and height."""
+    widgets = "".join(
+        f"{5 + i} 0 obj\n<</Subtype/Widget/FT/Tx/T({name})/V({value})/Rect[150 {y - 5} 250 {y + 20}]>>\nendobj\n"
+        for i, (name, value, y) in enumerate(fields)
+    )
+    listed = " ".join(f"{5 + i} 0 R" for i in range(len(fields)))
+    pdf = text_pdf("Name:) Tj 0 -40 Td (Due:", page_keys=f"/Annots[{listed}]").decode()
+    return pdf.replace("/Catalog", f"/Catalog/AcroForm<</Fields[{listed}]>>").replace("trailer", f"{widgets}trailer")
+
+
+def test_what_was_typed_into_a_form_follows_its_label():
+    pdf = form_pdf(("note", "Paid", 10), ("due", "48.50", 60), ("name", "Ada", 100), ("blank", "", 150))
+    assert read_file(pdf.encode(), "form", vision=False)[0].text == "Name: Ada\nDue: 48.50\nnote: Paid"
 
 
 def test_a_stray_byte_does_not_make_a_text_binary():

@@ -149,6 +149,20 @@ def test_too_many_bytes_are_refused():
         read_file(SAMPLES / "clean.png", options=ReadOptions(max_bytes=100))
 
 
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("trailer", [b"", b"\0\0SEFH\xff\x01\x02\xff\xc0 SEFT"])
+def test_a_jpeg_needs_all_its_rows_but_not_its_end_marker(progressive, trailer):
+    whole = saved(CLEAN, "JPEG", progressive=progressive)
+    assert read_file(whole[:-2] + trailer, "a.jpg") == read_file(whole, "a.jpg")
+    with pytest.raises(MediaError, match="cut off"):
+        read_file(whole[: len(whole) * 3 // 4] + trailer, "a.jpg")
+
+
+def test_a_raw_photos_thumbnail_does_not_stand_in_for_it():
+    with pytest.raises(MediaError, match=r"a\.nef is a camera's RAW file"):
+        read_file(saved(CLEAN, "TIFF", tiffinfo={254: 1}), "a.nef")
+
+
 def test_a_cut_off_picture_is_refused_by_name():
     with pytest.raises(MediaError, match=r"cut-off\.png is cut off"):
         read_file(SAMPLES / "cut-off.png")
