@@ -40,7 +40,7 @@ def add_commands(commands: Commands) -> None:
     info.add_argument("model", metavar="MODEL", help="a Hub id or link, a folder or a GGUF file")
     add_load_flags(info)
 
-    add = command("pull", _pull, "download a model, or bring it up to date").add_argument
+    add = command("pull", _pull, "download a model, repair it, or bring it up to date").add_argument
     add("model", metavar="MODEL", help=_MODEL_HELP)
     add("--mmproj", action="store_true", help="with a GGUF file, also its vision projector for --engine llama.cpp")
     add("--trust-remote-code", action="store_true", help="also the Python code in its repository")
@@ -127,11 +127,16 @@ def _as_json(found: ModelReport) -> dict[str, Any]:
 
 def _pull(args: argparse.Namespace) -> None:
     from hub.hf import parse_model
+    from hub.hf.failures import Unchecked
     from hub.service.model_hub import pull
 
     ref = parse_model(args.model)
     options = LoadOptions(trust_remote_code=args.trust_remote_code, engine="llama.cpp" if args.mmproj else "auto")
-    path = ProgressLine(str(ref)).follow(pull(ref, options, update=True))
+    try:
+        path = ProgressLine(str(ref)).follow(pull(ref, options, update=True))
+    except Unchecked as unchecked:
+        remark(f"lenshub: {unchecked}")
+        path = ProgressLine(str(ref)).follow(pull(ref, options))
     print(json.dumps({"name": str(ref), "path": str(path)}) if args.json else path)
 
 

@@ -19,6 +19,10 @@ class Unreachable(ModelError):
     """The Hub did not answer."""
 
 
+class Unchecked(ModelError):
+    """A model is whole on this disk, and the Hub could not say whether it is the latest."""
+
+
 class Gated(ModelError):
     """The repository's files are for those who accepted its terms."""
 

@@ -18,7 +18,7 @@ from hub.core.units import format_bytes
 from hub.hf import snapshots
 from hub.hf.cache import CachedRepo, cache_root
 from hub.hf.claims import claimed
-from hub.hf.failures import Unreachable, explained
+from hub.hf.failures import Unchecked, Unreachable, explained
 from hub.hf.gguf_choices import choose_gguf, projector, projector_beside
 from hub.hf.refs import ModelRef
 from hub.hf.selection import Snapshot, config_files, model_files, tokenizer_files, weight_files
@@ -35,6 +35,7 @@ def fetch(ref: ModelRef, *, remote_code: bool = False, update: bool = False) -> 
     """Fetches all that the model needs, and returns its folder or its (first) GGUF file.
 
     A complete model yields nothing and stays at its commit, unless `update` finds a newer one on the Hub.
+    If that cannot ask, it raises `Unchecked`.
     """
     if ref.path is not None:
         return ref.path
@@ -107,7 +108,9 @@ def _fetch_missing(ref: ModelRef, select: Select, update: bool, remote_code: boo
     yield Progress("download")
     try:
         snapshot = snapshots.on_hub(ref, update)
-    except (Unreachable, Busy):
+    except (Unreachable, Busy) as failure:
+        if runnable and update:
+            raise Unchecked(f"{ref} is on this disk, but could not be checked against the Hub. {failure}") from failure
         if runnable:
             return runnable
         raise

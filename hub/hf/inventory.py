@@ -49,7 +49,7 @@ def named_by(name: str) -> list[StoredModel]:
     if ref.is_local:
         raise InvalidRequest(f"{name} is a path of your own, not a download. Only the Hub cache is deleted from.")
     cached = CachedRepo(ref.repo)
-    one_revision = ref.revision != constants.DEFAULT_REVISION or "@" in name
+    one_revision = _names_a_revision(name)
     named = [
         model
         for model in _stored_in(cached)
@@ -66,20 +66,26 @@ def delete(name: str) -> int:
 
     The client's own strategy does the deleting: a file may be shared with another repository.
     """
-    doomed, cached = named_by(name), CachedRepo(parse_model(name).repo)
-    kept = [model for model in _stored_in(cached) if model not in doomed]
+    doomed, ref = named_by(name), parse_model(name)
+    cached = CachedRepo(ref.repo)
     before = _bytes_held(cached)
     if is_claimed(cached.repo) or not cached.sweep():
         raise InvalidRequest(f"{cached.repo} is in use. Unload it, or stop its download, and then delete it.")
     for model in doomed:
         cached.drop_note(model.ref)
-    if kept:
-        _delete_part(cached, doomed, kept)
+    if ref.gguf:
+        _delete_files(cached, doomed)
+    elif _names_a_revision(name):
+        _scan(cached).delete_revisions(*{model.commit for model in doomed}).execute()
     else:
         _delete_whole(cached)
     if any(model in doomed for model in _stored_in(cached)):
         raise ModelError(f"{name} could not be deleted. Check the permissions of {cached.folder}.")
     return max(before - _bytes_held(cached), 0)
+
+
+def _names_a_revision(name: str) -> bool:
+    return parse_model(name).revision != constants.DEFAULT_REVISION or "@" in name
 
 
 def _stored_in(cached: CachedRepo) -> Iterator[StoredModel]:
@@ -119,12 +125,13 @@ def _delete_whole(cached: CachedRepo) -> None:
     ).execute()
 
 
-def _delete_part(cached: CachedRepo, doomed: list[StoredModel], kept: list[StoredModel]) -> None:
+def _delete_files(cached: CachedRepo, doomed: list[StoredModel]) -> None:
+    """Other programs keep their files in the same snapshot, so only one that is left empty goes too."""
     paths = {model.folder / file for model in doomed for file in model.files}
     scan = _scan(cached)
     files = [file for repo in scan.repos for commit in repo.revisions for file in commit.files]
     scan.delete_files(*(file for file in files if file.file_path in paths)).execute()
-    if emptied := {model.commit for model in doomed} - {model.commit for model in kept}:
+    if emptied := {model.commit for model in doomed if model.folder.is_dir() and not cached.sizes(model.commit)}:
         _scan(cached).delete_revisions(*emptied).execute()
 
 

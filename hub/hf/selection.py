@@ -57,7 +57,18 @@ class Snapshot:
         return sum(self.sizes.get(file, 0) for file in files)
 
     def missing(self, files: list[str]) -> list[str]:
-        return [file for file in files if not (self.folder / file).is_file()]
+        """Those that are not on disk, or are cut off."""
+        return [file for file in files if not (self.folder / file).is_file() or self._is_cut_off(file)]
+
+    def _is_cut_off(self, file: str) -> bool:
+        """A config or a template that is merely shorter may have been edited on purpose."""
+        path = self.folder / file
+        size = path.stat().st_size
+        if size >= self.sizes.get(file, 0):
+            return False
+        if path.suffix == ".json":
+            return not _is_json(path)
+        return not (size and path.suffix in (".jinja", ".py"))
 
 
 def config_files(snapshot: Snapshot, remote_code: bool = False) -> list[str]:
@@ -99,7 +110,8 @@ def weight_files(snapshot: Snapshot) -> list[str]:
             "Choose a repository that has; its page on the Hub may link to one."
         )
     index = snapshot.folder / snapshot.checkpoint
-    return _shards(index, snapshot.ref) if index.suffix == ".json" and index.is_file() else [snapshot.checkpoint]
+    is_read = index.suffix == ".json" and not snapshot.missing([snapshot.checkpoint])
+    return _shards(index, snapshot.ref) if is_read else [snapshot.checkpoint]
 
 
 def download_bytes(snapshot: Snapshot, remote_code: bool = False) -> int:
@@ -110,6 +122,14 @@ def download_bytes(snapshot: Snapshot, remote_code: bool = False) -> int:
         stem, suffix = index.split(".")[:2]
         files |= {file for file in snapshot.sizes if file.startswith(stem) and file.endswith(suffix)}
     return snapshot.size(list(files))
+
+
+def _is_json(file: Path) -> bool:
+    try:
+        json.loads(file.read_bytes())
+    except ValueError:
+        return False
+    return True
 
 
 def _shards(index: Path, ref: ModelRef) -> list[str]:

@@ -42,15 +42,21 @@ class Transfer:
 
     def run(self, report: Callable[[int], None] = lambda done: None) -> None:
         """Fetches in this process, reporting the bytes written so far."""
+        cut_off = [file for file in self.snapshot.missing(self.files) if (self.snapshot.folder / file).is_file()]
+        others = [file for file in self.files if file not in cut_off]
         with explained(str(self.snapshot.ref)):
-            snapshot_download(
-                self.snapshot.ref.repo,
-                revision=self.snapshot.commit,
-                allow_patterns=[glob.escape(file) for file in self.files],
-                cache_dir=self.cache,
-                endpoint=self.endpoint,
-                tqdm_class=_silent_bar(report),
-            )
+            # The client takes any file that is there for whole.
+            for files, again in ((cut_off, True), (others, False)):
+                if files:
+                    snapshot_download(
+                        self.snapshot.ref.repo,
+                        revision=self.snapshot.commit,
+                        allow_patterns=[glob.escape(file) for file in files],
+                        cache_dir=self.cache,
+                        endpoint=self.endpoint,
+                        force_download=again,
+                        tqdm_class=_silent_bar(report),
+                    )
 
     def run_in_child(self) -> Generator[int, None, None]:
         """Yields the bytes written so far, several times a second even when none arrive. Closing kills the child."""

@@ -34,6 +34,10 @@ class Needs:
     unpacked_from: str = ""
 
     @property
+    def in_float32(self) -> bool:
+        return self.loaded_bytes["none"] > 1.5 * self.weights_bytes["none"]
+
+    @property
     def unpacking(self) -> str:
         """Why it takes more memory than its files do, and what takes less."""
         packed = "them" if self.unpacked_from == "GGUF" else "those of a GGUF copy"

@@ -89,7 +89,7 @@ class ModelReport:
     def precision(self, quant: Quant) -> str:
         """What to call one of the verdicts."""
         if len(self.verdicts) > 1:
-            return fit.PRECISION_NAMES[quant]
+            return "32-bit" if quant == "none" and self.needs and self.needs.in_float32 else fit.PRECISION_NAMES[quant]
         return "Dequantized" if self.needs and self.needs.unpacked_from else "As stored"
 
 

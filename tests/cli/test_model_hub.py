@@ -9,7 +9,7 @@ import pytest
 
 from hub.cli import main
 from tests.real_models import TEXT_MODEL
-from tests.stand_in.repositories import GGUF, MODEL, already_downloaded
+from tests.stand_in.repositories import GGUF, MODEL, RUNNABLE, already_downloaded
 
 
 @pytest.fixture
@@ -79,6 +79,28 @@ def test_pull_updates_and_remove_asks_first(stand_in, lenshub, monkeypatch):
     assert "freed 3.1 MB" in lenshub("remove", f"acme/tiny@{old}").out
     assert json.loads(lenshub("remove", "acme/tiny", "--yes", "--json").out)["removed"] == ["acme/tiny"]
     assert "No models are on disk" in lenshub("list").err
+
+
+def test_pull_repairs_what_is_cut_off_and_says_when_it_could_not_check(stand_in, lenshub, monkeypatch):
+    stand_in.models.publish("acme/tiny", RUNNABLE | {"generation_config.json": b'{"top_k": 50}'})
+    folder = Path(lenshub("pull", "acme/tiny").out.strip())
+    for name, content in (("model.safetensors", b"cut"), ("tokenizer.json", b"["), ("generation_config.json", b"{}")):
+        (folder / name).chmod(0o644)
+        (folder / name).write_bytes(content)
+    assert "incomplete" in lenshub("list").out
+    lenshub("pull", "acme/tiny")
+    assert {name: (folder / name).read_bytes() for name in RUNNABLE} == RUNNABLE
+    assert (folder / "generation_config.json").read_bytes() == b"{}", "an edit was undone"
+
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    out, err = lenshub("pull", "acme/tiny")
+    assert (Path(out.strip()), "could not be checked" in err) == (folder, True)
+
+
+def test_float32_is_not_called_16_bit(stand_in, lenshub):
+    stand_in.models.publish("acme/8b", RUNNABLE)
+    for dtype, name in (("float32", "32-bit"), ("bfloat16", "16-bit")):
+        assert f"\n{name} " in lenshub("info", "acme/8b", "--dtype", dtype).out
 
 
 def test_list_needs_neither_the_network_nor_the_heavy_libraries(stand_in):

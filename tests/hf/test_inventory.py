@@ -62,6 +62,8 @@ def test_deleting_a_quantization_spares_the_others(stand_in):
     assert delete("acme/gguf:q8_0") == 800
     assert listed() == {"acme/gguf:Q4_K_M": True}
     delete("acme/gguf:Q4_K_M")
+    assert listed() == {}
+    delete("acme/gguf")
     assert not list(stand_in.cache.glob("models--*"))
 
 
@@ -94,3 +96,14 @@ def test_a_claim_that_cannot_be_made_is_reported(stand_in, tmp_path, monkeypatch
     with claimed("acme/tiny"):
         assert "acme/tiny cannot be locked" in caplog.text
         assert "HF_ASSETS_CACHE" in caplog.text
+
+
+def test_removing_the_last_model_by_its_part_spares_other_programs_files(stand_in):
+    theirs = already_downloaded(stand_in, "acme/gguf", {"model.onnx": b"graph"})
+    commit = already_downloaded(stand_in, "acme/gguf", GGUF | {"README.md": b"card"}, only=["tiny-Q4*", "README.md"])
+    cached = CachedRepo("acme/gguf")
+    delete("acme/gguf:Q4_K_M")
+    assert (cached.sizes(commit), cached.sizes(theirs)) == ({"README.md": 4}, {"model.onnx": 5})
+    already_downloaded(stand_in, "acme/gguf", MODEL)
+    delete("acme/gguf@main")
+    assert (listed(), cached.sizes(theirs)) == ({}, {"model.onnx": 5})
