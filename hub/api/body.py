@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails, from_json
 
 from hub.api.failures import BadParameter
 from hub.core.errors import InvalidRequest
-from hub.core.messages import Detail
+from hub.core.messages import MAX_MESSAGES, Detail
 from hub.core.openai_json import Json, text_part
 
 
@@ -147,7 +147,7 @@ class StreamOptions(Strict):
 
 class Body(Strict):
     model: str
-    messages: list[AnyTurn]
+    messages: list[AnyTurn] = Field(max_length=MAX_MESSAGES)
     stream: bool = False
     stream_options: StreamOptions = StreamOptions()
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 
 from hub.core.events import Events, Prompted
@@ -9,6 +10,7 @@ from hub.core.info import ModelInfo
 from hub.core.options import LoadOptions
 from hub.core.request import Request
 from hub.engine.engine import Engine
+from hub.engine.pausing import BetweenOperations
 from hub.engine.protocol import Runner
 from hub.models.devices import release_memory
 from hub.models.loaded import LoadedModel
@@ -23,8 +25,12 @@ class TransformersBackend:
         runner: Runner,
         load_draft: Callable[[], LoadedModel] | None = None,
     ) -> None:
+        def build() -> Engine:
+            with BetweenOperations(runner.give_way) if runner.threaded else nullcontext():
+                return Engine(load(), options, load_draft() if load_draft else None)
+
         self._runner = runner
-        self._engine = runner.load(lambda: Engine(load(), options, load_draft() if load_draft else None))
+        self._engine = runner.load(build)
         self._info = _describe(name, self._engine)
 
     @property

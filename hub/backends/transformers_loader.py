@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hub.backends.protocol import BackendHost, BackendLoader, Opening
+from hub.backends.unused_flags import unused_flag_notices
 from hub.core.events import Progress
 from hub.core.options import LoadOptions
 from hub.hf import fetch, parse_model
@@ -74,4 +75,5 @@ def _load(path: Path, options: LoadOptions) -> "LoadedModel":
 
     with made_current(options.device):
         loaded = load_model(path, options)
-    return replace(loaded, notices=(*unusable_gpus(options.device), *loaded.notices, *version_notices()))
+    unused = unused_flag_notices("transformers", options, *(name for name in vars(options) if "npu" not in name))
+    return replace(loaded, notices=(*unusable_gpus(options.device), *loaded.notices, *unused, *version_notices()))

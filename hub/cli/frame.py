@@ -1,6 +1,8 @@
 """The parser over every command group, and how a command ends."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -56,6 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else encoding, errors="replace")
     silence_libraries()
+    atexit.register(gc.freeze)  # Python would spend a second on garbage as it exits.
     try:
         args = build_parser().parse_args(_with_command(sys.argv[1:] if argv is None else argv))
         status = args.run(args) or 0

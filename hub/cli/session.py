@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
@@ -26,5 +27,16 @@ def loaded_model(args: argparse.Namespace) -> Iterator[tuple[Service, ModelSpec]
     name = args.model or default_models(options)[0]
     with closing(Service(Settings(models=(name,), options=options), InlineRunner(), open_backend)) as service:
         spec = service.spec(name)
-        ProgressLine(name).follow(service.load(OWNER, spec))
+        with _collector_paused():
+            ProgressLine(name).follow(service.load(OWNER, spec))
         yield service, spec
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Importing torch and transformers makes a million lasting objects, which it would search again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

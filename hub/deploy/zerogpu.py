@@ -26,7 +26,7 @@ import gradio as gr
 
 from hub.backends.registry import default_models
 from hub.core.errors import Busy, LenshubError, ModelError
-from hub.core.events import Event, Events, Progress
+from hub.core.events import Event, Events, Finished, Progress
 from hub.core.generators import drain
 from hub.core.messages import Video
 from hub.core.request import Request
@@ -129,6 +129,9 @@ class ZeroGpuRunner:
         with self._calls:
             return work()
 
+    def give_way(self) -> None:
+        """Models load before the first request."""
+
     def run(self, engine: Stepper, request: Request) -> Events:
         """A thread waits for the GPU, because both that wait and giving the GPU back block."""
         outbox: Outbox = SimpleQueue()
@@ -136,18 +139,21 @@ class ZeroGpuRunner:
         # `spaces` finds the visitor, whose quota it charges, in the handler's context.
         context = contextvars.copy_context()
         threading.Thread(target=context.run, args=(self._relay, engine, request, outbox, left), daemon=True).start()
-        progress = Progress("queue", 1)
+        progress, finished = Progress("queue", 1), False
         try:
             while True:
                 try:
                     item = outbox.get(timeout=HEARTBEAT_SECONDS)
                 except Empty:
+                    if finished:  # Nothing follows `Finished`, however long the GPU takes to give back.
+                        continue
                     item = progress
                 if item is None:
                     return
                 if isinstance(item, Exception):
                     raise item
                 progress = item if isinstance(item, Progress) else Progress("answer")
+                finished = isinstance(item, Finished)
                 yield item
         finally:
             left.set()

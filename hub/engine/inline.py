@@ -22,6 +22,9 @@ class InlineRunner:
     def call(self, work: Callable[[], T]) -> T:
         return work()
 
+    def give_way(self) -> None:
+        """Nothing else is under way."""
+
     def run(self, engine: Stepper, request: Request) -> Events:
         """Ctrl-C can land inside a step and leave the cache half written, so such a sequence is not released."""
         sequence = Sequence(engine, request)

@@ -24,6 +24,9 @@ class Runner(Protocol):
     def call(self, work: Callable[[], T]) -> T:
         """Do other torch work there, between two steps."""
 
+    def give_way(self) -> None:
+        """Call it often from within a load. Now and then it lets the answers under way advance."""
+
     def run(self, engine: Stepper, request: Request) -> Events: ...
 
     def read_ahead(self, engine: Stepper, request: Request) -> None:

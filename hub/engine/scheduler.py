@@ -12,7 +12,7 @@ from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 from hub.core.errors import ShuttingDown
-from hub.core.events import Events, Progress, ReasoningDelta, TextDelta, ToolCalled
+from hub.core.events import Events, Finished, Progress, ReasoningDelta, TextDelta, ToolCalled
 from hub.core.request import Request
 from hub.engine.policy import count_active, next_turn
 from hub.engine.protocol import E
@@ -23,6 +23,7 @@ T = TypeVar("T")
 THREAD_NAME = "lenshub-engine"
 HEARTBEAT_SECONDS = 0.1
 READS_AHEAD = 4
+LOAD_SLICE_SECONDS = 0.1
 CLOSE_SECONDS = 3.0
 
 logger = logging.getLogger(__name__)
@@ -56,7 +57,7 @@ class Scheduler:
         self._sequences: list[Sequence] = []
         self._ahead: deque[Sequence] = deque()
         self._chores: deque[Chore] = deque()
-        self._now = self._chores_due = 0.0
+        self._now = self._chores_due = self._gave_way = 0.0
         self._thread = threading.Thread(target=self._serve, name=THREAD_NAME, daemon=True)
         self._thread.start()
 
@@ -69,9 +70,24 @@ class Scheduler:
         """After `close`, the work runs on the caller's thread, so that backends can still clean up."""
         return self._call(work, charged=True)
 
+    def give_way(self) -> None:
+        """A load and the answers get equal slices of time. Other chores wait, since they may be loads too."""
+        started = self._clock()
+        if started - self._gave_way < LOAD_SLICE_SECONDS or threading.current_thread() is not self._thread:
+            return
+        while self._clock() - started < LOAD_SLICE_SECONDS and not self._closing.is_set():
+            if not self._inbox.empty():
+                self._inbox.get()()
+            elif turn := self._next_turn():
+                self._advance(turn)
+            else:
+                break
+        self._gave_way = self._clock()
+
     def run(self, engine: Stepper, request: Request) -> Events:
         """The sequence's events, and in any silence a repeat of how far it is."""
         sequence, progress, tokens = Sequence(engine, request, interleaved=True), Progress("prompt"), 0
+        finished = False
         self._inbox.put(partial(self._sequences.append, sequence))
         try:
             while True:
@@ -79,13 +95,15 @@ class Scheduler:
                 try:
                     item = sequence.outbox.get(timeout=HEARTBEAT_SECONDS)
                 except Empty:
-                    place = sequence.place
-                    yield Progress("queue", place) if place else Progress("answer", tokens) if tokens else progress
+                    waiting = Progress("answer", tokens) if tokens else progress
+                    if not finished:  # Nothing follows `Finished`, however long the release takes.
+                        yield Progress("queue", place) if (place := sequence.place) else waiting
                     continue
                 if item is None:
                     return
                 if isinstance(item, Exception):
                     raise item
+                finished = isinstance(item, Finished)
                 if isinstance(item, Progress):
                     progress = item
                 elif isinstance(item, TextDelta | ReasoningDelta | ToolCalled):
@@ -134,25 +152,30 @@ class Scheduler:
         self._ahead.clear()
 
     def _take_turn(self) -> None:
-        active = self._line_up()
-        turn = next_turn(active) if active else []
+        turn = self._next_turn()
         if self._chores and (not turn or self._chores_due <= turn[0].due):
             self._now = max(self._now, self._chores_due)
             chore = self._chores.popleft()
             seconds = self._timed(chore.work)
             self._chores_due = self._now + (seconds if chore.charged else 0)
         elif turn:
-            self._pause_ahead()
-            self._now = turn[0].due
-            due = self._now + self._timed(partial(_step, turn))
-            for sequence in turn:
-                sequence.due = max(sequence.due, due)
-                if sequence.stage == "done":
-                    self._sequences.remove(sequence)
+            self._advance(turn)
         elif self._ahead:
             _step([self._ahead[0]])
             if self._ahead[0].stage == "done":
                 self._ahead.popleft()
+
+    def _next_turn(self) -> list[Sequence]:
+        return next_turn(active) if (active := self._line_up()) else []
+
+    def _advance(self, turn: list[Sequence]) -> None:
+        self._pause_ahead()
+        self._now = turn[0].due
+        due = self._now + self._timed(partial(_step, turn))
+        for sequence in turn:
+            sequence.due = max(sequence.due, due)
+            if sequence.stage == "done":
+                self._sequences.remove(sequence)
 
     def _line_up(self) -> list[Sequence]:
         """Drop the sequences that were cancelled, number those that must wait, and return the others."""

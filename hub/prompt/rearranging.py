@@ -1,20 +1,20 @@
 """A conversation rearranged for a chat template that would refuse it, or drop part of it."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby, takewhile
+from itertools import groupby, pairwise
 
-from hub.core.messages import Message, Part, Reasoning, Text, ToolCall, ToolResult
+from hub.core.messages import Message, Part, Reasoning, Role, Text, ToolCall, ToolResult
 
 Rearrangement = Callable[[Sequence[Message]], list[Message]]
 
 
 def gather_system(messages: Sequence[Message]) -> list[Message]:
     """All system messages as one, at the start."""
-    system = [(Text("\n\n"), *message.parts) for message in messages if message.role == "system"]
+    system = [message for message in messages if message.role == "system"]
     rest = [message for message in messages if message.role != "system"]
-    return [Message("system", tuple(part for parts in system for part in parts)[1:]), *rest] if system else rest
+    return [_as_one("system", system), *rest] if system else rest
 
 
 def fold_system(messages: Sequence[Message]) -> list[Message]:
@@ -31,11 +31,9 @@ def fold_system(messages: Sequence[Message]) -> list[Message]:
 def join_questions(messages: Sequence[Message]) -> list[Message]:
     """The user's messages in a row as one. They come of an answer that was stopped before its first word."""
     joined: list[Message] = []
-    for message in messages:
-        if joined and joined[-1].role == message.role == "user":
-            joined[-1] = Message.of("user", *joined[-1].parts, "\n\n", *message.parts)
-        else:
-            joined.append(message)
+    for asks, run in groupby(messages, key=lambda message: message.role == "user"):
+        neighbours = list(run)
+        joined += [_as_one("user", neighbours)] if asks else neighbours
     return joined
 
 
@@ -99,24 +97,28 @@ def defer_words(messages: Sequence[Message]) -> list[Message]:
 
 def one_call_a_turn(messages: Sequence[Message]) -> list[Message]:
     """Each tool call in a turn of its own, followed by its result."""
-    arranged: list[Message] = []
-    while messages:
-        message = messages[0]
-        results = list(takewhile(lambda later: later.role == "tool", messages[1:]))
-        arranged += _in_pairs(message, results)
-        messages = messages[1 + len(results) :]
-    return arranged
+    starts = [index for index, message in enumerate(messages) if not index or message.role != "tool"]
+    turns = (messages[start:stop] for start, stop in pairwise([*starts, len(messages)]))
+    return [paired for turn in turns for paired in _in_pairs(turn[0], turn[1:])]
 
 
-def _in_pairs(message: Message, results: list[Message]) -> Iterator[Message]:
+def _in_pairs(message: Message, results: Sequence[Message]) -> Iterator[Message]:
     calls = _calls(message)
     words: list[Part] = [part for part in message.parts if not isinstance(part, ToolCall)]
+    answering: dict[str, list[Message]] = {call.id: [] for call in calls[:-1]}
+    rest: list[Message] = []
+    for result in results:
+        answering.get(_call_id(result), rest).append(result)
     for call in calls[:-1]:
         yield Message(message.role, (*words, call))
-        yield from (result for result in results if _call_id(result) == call.id)
-        words, results = [], [result for result in results if _call_id(result) != call.id]
+        yield from answering.pop(call.id, ())
+        words = []
     yield Message(message.role, (*words, *calls[-1:]))
-    yield from results
+    yield from rest
+
+
+def _as_one(role: Role, messages: Iterable[Message]) -> Message:
+    return Message(role, tuple(part for message in messages for part in (Text("\n\n"), *message.parts))[1:])
 
 
 def _calls(message: Message) -> list[ToolCall]:

@@ -93,7 +93,13 @@ class ChatTemplate:
 
     def encode(self, text: str) -> list[int]:
         """The ids of a rendered prompt."""
-        encoding = self._tokenizer(text, add_special_tokens=False, sanitize_control_tokens=True, verbose=False)
+        try:
+            encoding = self._tokenizer(text, add_special_tokens=False, sanitize_control_tokens=True, verbose=False)
+        except ValueError as error:
+            raise InvalidRequest(
+                f"A message holds a control token of this model that it cannot read as text ({error}). "
+                "Remove it, or break it with a space."
+            ) from error
         return self.with_bos(encoding["input_ids"])
 
     def with_bos(self, ids: list[int]) -> list[int]:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
+from itertools import accumulate
 
 from hub.core.errors import PromptTooLong
 from hub.core.events import Notice
@@ -10,15 +11,17 @@ from hub.core.request import Request
 
 Messages = tuple[Message, ...]
 ANSWER_ROOM = 512
+_MESSAGE_BYTES, _MEDIA_BYTES = 20, 1000
 
 
-def shortenings(messages: Messages) -> list[Messages]:
-    """The chat whole, then with one turn fewer each time, down to its last. System messages always stay.
+def turn_starts(messages: Messages) -> list[int]:
+    """Where a chat may be cut, from 0. A turn runs from a user's message to the next, so a call keeps its result."""
+    return [0, *[index for index, message in enumerate(messages) if message.role == "user"][1:]]
 
-    A turn runs from a user's message to the next, so a tool call is never parted from its result.
-    """
-    starts = [i for i, message in enumerate(messages) if message.role == "user"][1:]
-    return [messages, *((*(m for m in messages[:i] if m.role == "system"), *messages[i:]) for i in starts)]
+
+def kept_from(messages: Messages, start: int) -> Messages:
+    """System messages always stay."""
+    return (*(message for message in messages[:start] if message.role == "system"), *messages[start:])
 
 
 def prompt_limit(request: Request, context_length: int) -> int:
@@ -27,11 +30,28 @@ def prompt_limit(request: Request, context_length: int) -> int:
 
 
 def trim(messages: Messages, fits: Callable[[Messages], bool]) -> Messages:
-    """The longest shortening that fits; the last turn alone if none does."""
-    *longer, shortest = shortenings(messages)
-    if longer and fits(messages):
+    """The chat if it fits. Otherwise at least about half of the latest turns that would, or else the last alone.
+
+    Cutting just enough would move the cut on every turn, and no prompt would begin like the one before. So it falls
+    on a round distance from the chat's start, where the next few turns will put it too.
+    """
+    starts = turn_starts(messages)
+    if len(starts) == 1 or fits(messages):
         return messages
-    return [*longer, shortest][bisect_left(longer, True, lo=min(1, len(longer)), key=fits)]
+    least = bisect_left(starts, True, 1, len(starts) - 1, key=lambda start: fits(kept_from(messages, start)))
+    distances = list(accumulate(map(_bulk, messages), initial=0))
+    cut = distances[starts[least]]
+    step = 1 << max(0, (distances[-1] - cut).bit_length() - 2)
+    roundest = bisect_left(starts, cut + -cut % step, least, len(starts) - 1, key=distances.__getitem__)
+    return kept_from(messages, starts[roundest])
+
+
+def _bulk(message: Message) -> int:
+    """A measure of a message that is quick, and never changes: about its tokens in bytes of text."""
+    texts = (getattr(part, "text", "") for part in message.parts)
+    return (
+        _MESSAGE_BYTES + _MEDIA_BYTES * len(message.media) + sum(len(text.encode(errors="replace")) for text in texts)
+    )
 
 
 def trimmed_notice(dropped: int, context_length: int) -> Notice:

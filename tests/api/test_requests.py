@@ -1,6 +1,7 @@
 """What a body becomes, and what is refused."""
 
 import base64
+import json
 
 import httpx
 import openai
@@ -202,3 +203,9 @@ def test_a_body_may_begin_with_a_byte_order_mark():
     assert parse_body(body.encode("utf-8-sig")).model == "é"
     with pytest.raises(InvalidRequest, match=r"not JSON.*utf-8"):
         parse_body(body.encode("cp1252"))
+
+
+def test_too_many_messages_are_refused_by_the_limit():
+    body = {"model": "m", "messages": [{"role": "user", "content": ""}] * 200_000}
+    with pytest.raises(InvalidRequest, match=r"messages: .*at most 10000 items"):
+        parse_body(json.dumps(body).encode())

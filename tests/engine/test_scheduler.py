@@ -14,7 +14,7 @@ from hub.core.errors import Busy, OutOfMemory
 from hub.core.events import Finished, Progress, collect
 from hub.core.messages import Image
 from hub.engine.inline import InlineRunner
-from hub.engine.scheduler import READS_AHEAD, Scheduler
+from hub.engine.scheduler import HEARTBEAT_SECONDS, READS_AHEAD, Scheduler
 from tests.fake_engine import TILE_SECONDS, TOKEN_SECONDS, FakeEngine, asking
 from tests.loopback import wait_until
 
@@ -249,3 +249,23 @@ def test_shutting_down_ends_open_streams_and_refuses_new_work(scheduler, engine)
         with pytest.raises(Busy, match="shutting down"):
             work()
     wait_until(lambda: engine.released == ["a"])
+
+
+def test_answers_go_on_while_a_model_loads(scheduler, engine):
+    answer = scheduler.run(engine, asking("old", tiles=0, tokens=ENDLESS))
+    next(answer)
+
+    def load():
+        before = len(engine.steps)
+        for _ in range(100):
+            engine.now += 0.05
+            scheduler.give_way()
+        return len(engine.steps) - before
+
+    assert scheduler.load(load) * TOKEN_SECONDS == pytest.approx(5, rel=0.4)
+    answer.close()
+
+
+def test_no_heartbeat_follows_the_end_of_an_answer(scheduler, engine):
+    engine.release = lambda _: threading.Event().wait(3 * HEARTBEAT_SECONDS)
+    assert isinstance(list(scheduler.run(engine, asking("slow to release")))[-1], Finished)

@@ -1,8 +1,10 @@
 """What becomes of a conversation on its way to the model."""
 
 import json
+import random
 import shutil
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -13,7 +15,7 @@ from hub.core.events import Notice
 from hub.core.messages import Document, Message, ToolCall, ToolResult
 from hub.core.request import Sampling, Tool
 from hub.prompt.template import ChatTemplate
-from hub.prompt.trimming import shortenings, trim
+from hub.prompt.trimming import kept_from, trim, turn_starts
 from tests.families.harness import Answer, Subject, assistant, greedy, photo, user
 from tests.tiny import checkpoint
 from tests.tiny.bytes_tokenizer import byte_tokenizer
@@ -144,13 +146,36 @@ def test_a_picture_that_the_template_would_drop_is_refused():
 
 
 @given(st.lists(st.sampled_from(["user", "assistant", "tool", "system"]), min_size=1), st.integers(0, 12))
-def test_trimming_keeps_the_most_whole_turns(roles, room):
+def test_trimming_keeps_whole_turns_that_fit(roles, room):
     chat = tuple(Message.of(role, str(i)) for i, role in enumerate(roles))
-    fitting = [kept for kept in shortenings(chat) if len(kept) <= room]
+    shortenings = [kept_from(chat, start) for start in turn_starts(chat)]
+    fitting = [kept for kept in shortenings if len(kept) <= room]
     kept = trim(chat, lambda messages: len(messages) <= room)
-    assert kept == (fitting[0] if fitting else shortenings(chat)[-1])
+    assert kept in (fitting or shortenings[-1:])
+    assert (kept == chat) == (len(chat) <= room or len(shortenings) == 1)
     assert [m for m in kept if m.role == "system"] == [m for m in chat if m.role == "system"]
     assert kept[-1] == chat[-1]
+
+
+@pytest.mark.parametrize("room", [20_000, 26_000, 33_000])
+def test_a_chat_past_its_context_keeps_its_start_for_four_turns_in_five(room):
+    def size(messages):
+        return sum(len(message.text) for message in messages)
+
+    draw, chat, prompts = random.Random(0), (), []
+    for turn in range(300):
+        chat += (user(f"{turn} " + "q" * draw.randint(20, 200)),)
+        prompts.append(trim(chat, lambda kept: size(kept) <= room))
+        chat += (assistant("a" * draw.randint(200, 1200)),)
+    assert all(0.4 * room < size(prompt) <= room for prompt in prompts[100:])
+    assert sum(before[0] is after[0] for before, after in pairwise(prompts[99:])) >= 0.8 * 200
+
+
+def test_a_control_token_that_plain_text_spells_is_refused_by_name():
+    subject = Subject(checkpoint("llama3"))
+    subject.stock.tokenizer.add_special_tokens({"extra_special_tokens": ["~"]})
+    with pytest.raises(InvalidRequest, match=r"control token.*'~'"):
+        subject.answer(greedy(user("About ~ five")))
 
 
 def test_an_outgrown_chat_drops_its_oldest_turns_and_says_so(tmp_path):

@@ -50,7 +50,8 @@ class LlamaCppBackend(RemoteBackend):
     """A server that dies fails the answers under way, and is started again for the next."""
 
     def __init__(self, name: str, server: LlamaServer, options: LoadOptions, weights_bytes: int) -> None:
-        super().__init__(name, server.connection, options)
+        device = ("device",) * (options.device == "cpu")
+        super().__init__(name, server.connection, options, "cache_bytes", "threads", *device)
         self._server = server
         self._info = replace(self._info, device="local", precision="GGUF", placement={"cpu": weights_bytes})
 

@@ -16,11 +16,11 @@ from hub.core.request import Request, Sampling
 from hub.models.families import family_of
 from hub.models.generation import filled_in
 from hub.output import AnswerStream
-from hub.prompt.trimming import prompt_limit, shortenings, too_long, trim, trimmed_notice
+from hub.prompt.trimming import kept_from, prompt_limit, too_long, trim, trimmed_notice, turn_starts
 
 
 class OpenVinoBackend:
-    def __init__(self, name: str, export: Export, device: Device) -> None:
+    def __init__(self, name: str, export: Export, device: Device, notices: tuple[str, ...] = ()) -> None:
         self._export = export
         self._dialect = export.dialect
         self._family = family = family_of(export.family)
@@ -43,6 +43,7 @@ class OpenVinoBackend:
             device=device.name.lower(),
             path="OpenVINO",
             placement={device.name.lower(): export.weights_bytes},
+            notices=notices,
         )
 
     def generate(self, request: Request) -> Events:
@@ -53,10 +54,10 @@ class OpenVinoBackend:
                 yield from self._answer(request, prompt, started)
                 return
             except PastCompiledLength as past:  # Raised before the first token, so nothing has been shown.
-                _, *shorter = shortenings(prompt.messages)
-                if not (request.trim and shorter):
+                _, *later = turn_starts(prompt.messages)
+                if not (request.trim and later):
                     raise self._too_long(past.tokens) from past
-                prompt = self._writer.write(shorter[0], request)
+                prompt = self._writer.write(kept_from(prompt.messages, later[0]), request)
 
     def measure(self, request: Request) -> Prompted | None:
         return None if request.media else _prompted(request, self._fit(request))

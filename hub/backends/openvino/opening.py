@@ -2,6 +2,7 @@
 
 from hub.backends.openvino.devices import choose_device
 from hub.backends.protocol import BackendHost, BackendLoader, Opening
+from hub.backends.unused_flags import unused_flag_notices
 from hub.core.errors import InvalidRequest, ModelError
 from hub.core.events import Progress
 from hub.core.options import LoadOptions
@@ -37,7 +38,9 @@ def open_openvino(name: str, options: LoadOptions, host: BackendHost) -> Opening
 
     export = Export.read(folder, options)
     host.make_room(export.weights_bytes)
-    return OpenVinoBackend(name, export, device)
+    used = ("device", "trust_remote_code", "reasoning_parser", "tool_parser")
+    for_npu = ("npu_prompt_tokens", "npu_answer_tokens") * bool(device.prompt_tokens)
+    return OpenVinoBackend(name, export, device, unused_flag_notices("OpenVINO", options, *used, *for_npu))
 
 
 LOADER = BackendLoader(open_openvino)

@@ -14,6 +14,7 @@ from hub.backends.remote.listing import find_model, list_models
 from hub.backends.remote.pictures import media_parts
 from hub.backends.remote.refusals import KEY_VARIABLE
 from hub.backends.remote.servers import identify_server
+from hub.backends.unused_flags import unused_flag_notices
 from hub.core.errors import InvalidRequest, ModelError, PromptTooLong
 from hub.core.events import Event, Events, Notice, Progress
 from hub.core.info import ModelInfo
@@ -21,7 +22,7 @@ from hub.core.messages import Media
 from hub.core.openai_json import Json, chat_body
 from hub.core.options import LoadOptions
 from hub.core.request import Request
-from hub.prompt.trimming import shortenings, trimmed_notice
+from hub.prompt.trimming import kept_from, trimmed_notice, turn_starts
 
 _GAVE_UP = ("abort", "error")
 
@@ -49,13 +50,15 @@ def _connect(url: str) -> Connection:
 class RemoteBackend(Backend):
     """The server renders the template, samples, and parses reasoning and calls. Media are decoded on our side."""
 
-    def __init__(self, name: str, connection: Connection, options: LoadOptions) -> None:
+    def __init__(self, name: str, connection: Connection, options: LoadOptions, *used: str) -> None:
+        """`used` names the options that whoever started the server has passed on to it."""
         self._connection = connection
         self._options = options
         self._served = find_model(connection, name)
         self._kind = identify_server(connection, self._served)
         info = self._kind.describe(name, self._served)
-        self._info = replace(info, vision=info.vision and not options.text_only)
+        unused = unused_flag_notices(info.path, options, "processor_kwargs", *used)
+        self._info = replace(info, vision=info.vision and not options.text_only, notices=(*info.notices, *unused))
 
     @property
     def info(self) -> ModelInfo:
@@ -116,13 +119,14 @@ def _attempts(request: Request, context_length: int) -> Iterator[Request]:
     vLLM counts `max_tokens` against the context. When that is what does not fit, the context is the tighter limit,
     so leaving `max_tokens` out keeps to it. Turns go an eighth at a time, to keep the number of refusals small.
     """
-    chats = shortenings(request.messages) if request.trim else [request.messages]
+    starts = turn_starts(request.messages) if request.trim else [0]
     max_tokens = request.sampling.max_tokens
-    while chats:
-        yield replace(request, messages=chats[0])
-        if max_tokens and (len(chats) == 1 or max_tokens > context_length // 4):
-            yield replace(request, messages=chats[0], sampling=replace(request.sampling, max_tokens=None))
-        chats = chats[max(1, len(chats) // 8) :]
+    while starts:
+        shorter = replace(request, messages=kept_from(request.messages, starts[0]))
+        yield shorter
+        if max_tokens and (len(starts) == 1 or max_tokens > context_length // 4):
+            yield replace(shorter, sampling=replace(request.sampling, max_tokens=None))
+        starts = starts[max(1, len(starts) // 8) :]
 
 
 def _until_accepted(events: Events) -> Generator[Progress, None, Event]:
