@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -10,6 +10,7 @@ from hub.core.events import Event, Finished, Notice, Prompted, ReasoningDelta, T
 from hub.core.messages import Detail, Message, Reasoning, Text
 from hub.core.options import Quant
 from hub.core.request import Request, Sampling, Tool
+from hub.prompt.keys import shared_length
 
 State = Literal["streaming", "finished", "stopped", "failed"]
 
@@ -51,6 +52,8 @@ class Answer:
 
     Attributes:
         state: `stopped` is any end before `Finished` that is not an error: Stop, a closed tab, a killed process.
+        prompted: Without what it repeats of the prompt before it, which would make a chat grow with its square.
+        repeated: How many characters, and how many pictures and clips, that leaves out at the start.
         reasoning_seconds: From the first piece of reasoning to the last.
     """
 
@@ -59,21 +62,41 @@ class Answer:
     error: str = ""
     notices: tuple[str, ...] = ()
     prompted: Prompted | None = None
+    repeated: tuple[int, int] = (0, 0)
     tokens: tuple[Token, ...] = ()
     reasoning_seconds: float = 0.0
     finished: Finished | None = None
 
-    def after(self, event: Event) -> Answer:
+    def after(self, event: Event, earlier: Prompted | None = None) -> Answer:
+        """`earlier` is the whole prompt of the last answer before this one."""
         match event:
             case TextDelta() | ReasoningDelta() | ToolCalled():
                 return replace(self, tokens=self.tokens + event.tokens)
             case Notice():
                 return replace(self, notices=(*self.notices, event.text))
             case Prompted():
-                return replace(self, prompted=event)
+                text, media = _repeated(event, earlier) if earlier else (0, 0)
+                rest = replace(event, text=event.text[text:], media=event.media[media:])
+                return replace(self, prompted=rest, repeated=(text, media))
             case Finished():
                 return replace(self, finished=event, state="finished")
         return self
+
+
+def _repeated(prompt: Prompted, earlier: Prompted) -> tuple[int, int]:
+    ours, theirs = ([(seen, seen.views) for seen in each.media] for each in (prompt, earlier))
+    return shared_length(prompt.text, earlier.text), shared_length(ours, theirs)
+
+
+def whole_prompt(answers: Iterable[Answer]) -> Prompted | None:
+    """That of the last answer of a branch that has one, from what each of them keeps."""
+    whole = None
+    for answer in answers:
+        if rest := answer.prompted:
+            text, media = answer.repeated
+            start = whole or Prompted("", 0)
+            whole = replace(rest, text=start.text[:text] + rest.text, media=start.media[:media] + rest.media)
+    return whole
 
 
 def message_after(message: Message, event: Event) -> Message:

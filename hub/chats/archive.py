@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections import Counter
 from typing import Literal
 
@@ -11,14 +12,17 @@ from hub.chats.conversation import Conversation
 from hub.chats.image_store import ImageStore
 from hub.chats.records import FORMAT_VERSION, Id, NodeRecord, Record, from_record, to_record
 from hub.core.errors import InvalidRequest, TooLarge
+from hub.core.messages import MAX_MESSAGES
 
-MAX_MESSAGES = 10_000
 MAX_TITLE_LENGTH = 200
+_SPARE_VALUES, _CHARACTERS_A_VALUE = 100_000, 6
+"""An export has about ten characters for each value. In memory, even `[]` takes sixty bytes."""
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 
 
 class Archive(Record):
     format: Literal["lenshub-chat"] = "lenshub-chat"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     title: str = Field(max_length=MAX_TITLE_LENGTH)
     current: Id | None
     messages: list[NodeRecord] = Field(min_length=1, max_length=MAX_MESSAGES)
@@ -57,14 +61,29 @@ def from_json(data: bytes, name: str, max_pixels: int) -> Conversation:
 def _read_export(data: bytes, name: str) -> str:
     """The file as plain JSON, if it says that it is ours and of a version that we know."""
     try:
-        content = json.loads(data)
+        text = data.decode(json.detect_encoding(data))
+        _check_values(text, name)
+        content = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InvalidRequest(f"{name} is not JSON, or is cut off. Choose a chat that was exported as JSON.") from error
     if not isinstance(content, dict) or content.get("format") != "lenshub-chat":
         raise InvalidRequest(f"{name} is not a lenshub chat. Choose a chat that was exported as JSON.")
     if isinstance(version := content.get("version"), int) and version > FORMAT_VERSION:
         raise InvalidRequest(f"{name} was exported by a newer lenshub, in format {version}. Upgrade to import it.")
+    if isinstance(messages := content.get("messages"), list) and len(messages) > MAX_MESSAGES:
+        raise TooLarge(f"{name} holds {len(messages):,} messages, past the limit of {MAX_MESSAGES:,}.")
     return json.dumps(content)
+
+
+def _check_values(text: str, name: str) -> None:
+    """They are counted without being built."""
+    structure = _STRING.sub("", text)
+    values = sum(map(structure.count, ",[{"))
+    if values > _SPARE_VALUES + len(text) // _CHARACTERS_A_VALUE:
+        raise TooLarge(
+            f"{name} holds {values:,} values, past the limit of one in {_CHARACTERS_A_VALUE} characters. "
+            "Choose a chat that was exported as JSON."
+        )
 
 
 def _check_tree(archive: Archive) -> None:

@@ -7,9 +7,9 @@ from collections import defaultdict
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
-from hub.chats.answers import Answer, Setup, message_after
+from hub.chats.answers import Answer, Setup, message_after, whole_prompt
 from hub.core.errors import InvalidRequest, LenshubError
-from hub.core.events import Events, ReasoningDelta
+from hub.core.events import Events, Prompted, ReasoningDelta
 from hub.core.messages import Document, Media, Message
 
 TITLE_LENGTH = 60
@@ -21,12 +21,17 @@ def new_id() -> str:
 
 @dataclass(frozen=True)
 class Node:
-    """A snapshot of one message. Those of the model have an `answer`."""
+    """A snapshot of one message. Those of the model have an `answer`.
+
+    Attributes:
+        chosen: When it was written, or last picked from among its versions, in seconds since the epoch.
+    """
 
     id: str
     parent: str | None
     message: Message
     answer: Answer | None = None
+    chosen: float = 0.0
 
 
 @dataclass(eq=False)
@@ -38,6 +43,7 @@ class Conversation:
     Attributes:
         nodes: By id, oldest first.
         updated: When a message was last added, in seconds since the epoch.
+        stopping: Set it to end the answer under way, whoever is reading that.
     """
 
     id: str = field(default_factory=new_id)
@@ -45,6 +51,7 @@ class Conversation:
     nodes: dict[str, Node] = field(default_factory=dict)
     current: str | None = None
     updated: float = field(default_factory=time.time)
+    stopping: bool = False
 
     @property
     def path(self) -> tuple[Node, ...]:
@@ -74,6 +81,11 @@ class Conversation:
         """What the model had read when it wrote a message, on whichever branch."""
         return replace(self, current=self.node(node_id).parent).messages
 
+    def prompt_of(self, node_id: str) -> Prompted | None:
+        """All that the model got when it wrote an answer, if that was recorded."""
+        answer = self.node(node_id).answer
+        return replace(self, current=node_id)._last_prompt() if answer and answer.prompted else None
+
     def children(self) -> defaultdict[str | None, list[str]]:
         """The ids that follow each message, oldest first. They are versions of each other."""
         children = defaultdict(list)
@@ -81,10 +93,11 @@ class Conversation:
             children[node.parent].append(node.id)
         return children
 
-    def add(self, message: Message) -> Node:
+    def add(self, message: Message, node_id: str | None = None) -> Node:
         """Continue the branch on show with a question or a tool's result."""
-        self.title = self.title or _title(message)
-        return self._grow(message)
+        if not self.title or (self.current is None and self.title in map(_title, self._openings())):
+            self.title = _title(message)
+        return self._grow(message, node_id=node_id)
 
     def edit(self, node_id: str, message: Message) -> Node:
         """Show a new version of a message, with nothing after it yet."""
@@ -95,13 +108,24 @@ class Conversation:
         """Show what came before a message. A retry is this, and then `answer`."""
         self.current = self.node(node_id).parent
 
-    def undo(self) -> Message | None:
-        """Take back the last question and what followed it. It comes back as a version of the next one asked."""
+    def undo(self) -> Node | None:
+        """Take back the last question and what followed it, and return it. Its version before, if any, is shown."""
         question = next((node for node in reversed(self.path) if node.message.role == "user"), None)
-        if question is None:
-            return None
-        self.rewind(question.id)
-        return question.message
+        if question is not None:
+            versions = self.children()[question.parent]
+            self.rewind(question.id)
+            if place := versions.index(question.id):
+                self.show(versions[place - 1])
+        return question
+
+    def redo(self, node_id: str) -> None:
+        """Bring back what `undo` took."""
+        self.show(node_id)
+        self.updated = time.time()
+
+    def hidden(self) -> str | None:
+        """The message last shown after the end of the branch on show, if `undo` has taken one away there."""
+        return self._last_chosen(self.children()[self.current])
 
     def discard(self, node_id: str) -> None:
         """Remove a message and all that follows it, as if it had never been sent."""
@@ -115,10 +139,11 @@ class Conversation:
         self.title = self.title if self.nodes else ""
 
     def show(self, node_id: str) -> None:
-        """Show the branch through a message, following the newest version of each one after it."""
-        cursor, children = self.node(node_id).id, self.children()
-        while children[cursor]:
-            cursor = children[cursor][-1]
+        """Show the branch through a message, and after it the version of each that was last on show."""
+        node, children, cursor = self.node(node_id), self.children(), node_id
+        self.nodes[node_id] = replace(node, chosen=time.time())
+        while later := self._last_chosen(children[cursor]):
+            cursor = later
         self.current = cursor
 
     def answer(self, setup: Setup, events: Events) -> Events:
@@ -126,13 +151,15 @@ class Conversation:
 
         The answer appears when the stream is first read. However the stream ends, it keeps what had arrived.
         """
-        answer = Answer(setup)
+        answer, earlier, self.stopping = Answer(setup), self._last_prompt(), False
         node = self._grow(Message("assistant", ()), answer)
         thinking_since = None
         try:
             with closing(events):
                 for event in events:
-                    answer = answer.after(event)
+                    if self.stopping:
+                        return
+                    answer = answer.after(event, earlier)
                     if isinstance(event, ReasoningDelta):
                         thinking_since = thinking_since or time.monotonic()
                         answer = replace(answer, reasoning_seconds=time.monotonic() - thinking_since)
@@ -148,8 +175,17 @@ class Conversation:
                 answer = replace(answer, state="stopped")
             self.nodes[node.id] = replace(node, answer=answer)
 
-    def _grow(self, message: Message, answer: Answer | None = None) -> Node:
-        node = Node(new_id(), self.current, message, answer)
+    def _last_prompt(self) -> Prompted | None:
+        return whole_prompt(node.answer for node in self.path if node.answer)
+
+    def _last_chosen(self, versions: list[str]) -> str | None:
+        return max(reversed(versions), key=lambda version: self.nodes[version].chosen, default=None)
+
+    def _openings(self) -> list[Message]:
+        return [self.nodes[root].message for root in self.children()[None]]
+
+    def _grow(self, message: Message, answer: Answer | None = None, node_id: str | None = None) -> Node:
+        node = Node(node_id or new_id(), self.current, message, answer, time.time())
         self.nodes[node.id] = node
         self.current, self.updated = node.id, time.time()
         return node

@@ -48,6 +48,8 @@ def transaction(file: Path, *, writing: bool = False) -> Iterator[sqlite3.Connec
         with closing(sqlite3.connect(file, timeout=_BUSY_SECONDS, isolation_level=None)) as connection, connection:
             _prepare(connection, file)
             connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+            if writing:  # Older records are still valid, but an older release must not misread new ones.
+                connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
             yield connection
     except (sqlite3.Error, OSError) as error:
         raise StorageError(

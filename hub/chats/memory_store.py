@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 from PIL.Image import Image as Pixels
 
@@ -33,14 +33,14 @@ class MemoryChatStore:
         self._clock = clock
         self._chats: dict[str, dict[str, _Kept]] = {}
         self._last_seen: dict[str, float] = {}
-        self._deleted: WeakSet[Conversation] = WeakSet()
+        self._deleted_at: WeakKeyDictionary[Conversation, float] = WeakKeyDictionary()
         self._lock = threading.RLock()
 
     def save(self, user: str, chat: Conversation) -> None:
         size = sum(map(_size, list(chat.nodes.values())))
         with self._lock:
             self._visit(user).pop(chat.id, None)
-            if size and chat not in self._deleted:
+            if size and self._deleted_at.get(chat) != chat.updated:
                 self._chats.setdefault(user, {})[chat.id] = _Kept(chat, size)
                 self._last_seen[user] = self._clock()
                 self._shrink()
@@ -59,7 +59,7 @@ class MemoryChatStore:
     def delete(self, user: str, chat_id: str) -> None:
         with self._lock:
             if kept := self._visit(user).pop(chat_id, None):
-                self._deleted.add(kept.chat)
+                self._deleted_at[kept.chat] = kept.chat.updated
 
     def _visit(self, user: str) -> dict[str, _Kept]:
         """The visitor's chats, the least recently saved first. Those of visitors who have left go now."""

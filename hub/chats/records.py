@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Annotated, Any, Literal, TypeVar
 
 from PIL.Image import Image as Pixels
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
 
 from hub.chats.answers import Answer, Setup
 from hub.chats.conversation import Node
@@ -29,7 +29,8 @@ from hub.core.messages import (
 )
 from hub.media import clip, picture
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 has no `repeated`: each of its answers holds its whole prompt."""
 
 T = TypeVar("T")
 KeyOf = Callable[[Pixels], str]
@@ -51,6 +52,7 @@ class DocumentRecord(Record):
     type: Literal["document"] = "document"
     name: str
     text: str
+    encoding: str = ""
 
 
 class ImageRecord(Record):
@@ -107,6 +109,7 @@ class AnswerRecord(Record):
     error: str = ""
     notices: tuple[str, ...] = ()
     prompted: PromptRecord | None = None
+    repeated: tuple[NonNegativeInt, NonNegativeInt] = (0, 0)
     tokens: tuple[Token, ...] = ()
     reasoning_seconds: Seconds = 0.0
     finished: Finished | None = None
@@ -118,6 +121,7 @@ class NodeRecord(Record):
     role: Role
     parts: list[Annotated[PartRecord, Field(discriminator="type")]]
     answer: AnswerRecord | None = None
+    chosen: Seconds = 0.0
 
     def picture_keys(self) -> Iterator[str]:
         for part in self.parts:
@@ -132,13 +136,15 @@ class NodeRecord(Record):
 def to_record(node: Node, key_of: KeyOf) -> NodeRecord:
     parts = [_part_record(part, key_of) for part in node.message.parts]
     answer = _answer_record(node.answer, key_of) if node.answer else None
-    return NodeRecord(id=node.id, parent=node.parent, role=node.message.role, parts=parts, answer=answer)
+    role = node.message.role
+    return NodeRecord(id=node.id, parent=node.parent, role=role, parts=parts, answer=answer, chosen=node.chosen)
 
 
 def from_record(record: NodeRecord, pixels_of: PixelsOf) -> Node:
     """Digests are computed afresh: caches trust them, and a file may come from anyone."""
     message = Message(record.role, tuple(_part(part, pixels_of) for part in record.parts))
-    return Node(record.id, record.parent, message, _answer(record.answer, pixels_of) if record.answer else None)
+    answer = _answer(record.answer, pixels_of) if record.answer else None
+    return Node(record.id, record.parent, message, answer, record.chosen)
 
 
 def _part_record(part: Part, key_of: KeyOf) -> PartRecord:
@@ -148,7 +154,7 @@ def _part_record(part: Part, key_of: KeyOf) -> PartRecord:
         case Reasoning():
             return WordsRecord(type="reasoning", text=part.text)
         case Document():
-            return DocumentRecord(name=part.name, text=part.text)
+            return DocumentRecord(name=part.name, text=part.text, encoding=part.encoding)
         case Image():
             return ImageRecord(name=part.name, picture=key_of(part.pixels), detail=part.detail)
         case Video():
@@ -165,7 +171,7 @@ def _part(record: PartRecord, pixels_of: PixelsOf) -> Part:
         case WordsRecord():
             return Text(record.text) if record.type == "text" else Reasoning(record.text)
         case DocumentRecord():
-            return Document(record.name, record.text)
+            return Document(record.name, record.text, record.encoding)
         case ImageRecord():
             return replace(picture(pixels_of(record.picture), record.name), detail=record.detail)
         case VideoRecord():

@@ -22,11 +22,16 @@ ON CONFLICT (chat, id) DO UPDATE SET words = excluded.words, record = excluded.r
 
 @dataclass
 class _Written:
-    """What the file holds of one open chat, so that a save writes only the difference."""
+    """What the file holds of one open chat, so that a save writes only the difference.
+
+    Attributes:
+        deleted_at: The chat's `updated` when it was deleted. It stays out of the file until that changes.
+    """
 
     images: ImageStore = field(default_factory=ImageStore)
     nodes: dict[str, Node] = field(default_factory=dict)
     keys_by_node: dict[str, set[str]] = field(default_factory=dict)
+    deleted_at: float | None = None
     lock: threading.RLock = field(default_factory=threading.RLock)
 
 
@@ -43,14 +48,14 @@ class SqliteChatStore:
     def save(self, user: str, chat: Conversation) -> None:
         with self._lock:
             written = self._written.setdefault(chat, _Written())
-            if not written.nodes:
-                self._open[user, chat.id] = chat
         with written.lock:
-            if chat.nodes:
-                self._write(user, chat, written)
-            elif written.nodes:
+            if not chat.nodes and written.nodes:
                 self.delete(user, chat.id)
-                written.nodes, written.keys_by_node = {}, {}
+            elif chat.nodes and chat.updated != written.deleted_at:
+                self._open[user, chat.id] = chat
+                if not self._write(user, chat, written):  # The file was moved, or another process deleted the chat.
+                    written.nodes, written.keys_by_node = {}, {}
+                    self._write(user, chat, written)
 
     def open(self, user: str, chat_id: str) -> Conversation | None:
         if chat := self._open.get((user, chat_id)):
@@ -78,9 +83,12 @@ class SqliteChatStore:
             return [ChatSummary(*row) for row in rows]
 
     def delete(self, user: str, chat_id: str) -> None:
-        with transaction(self._file, writing=True) as database:
-            database.execute("DELETE FROM chats WHERE id = ? AND user = ?", (chat_id, user))
-        self._open.pop((user, chat_id), None)
+        chat = self._open.pop((user, chat_id), None)
+        written = self._written[chat] if chat else _Written()
+        with written.lock:
+            with transaction(self._file, writing=True) as database:
+                database.execute("DELETE FROM chats WHERE id = ? AND user = ?", (chat_id, user))
+            written.nodes, written.keys_by_node, written.deleted_at = {}, {}, chat.updated if chat else None
 
     def _read(self, user: str, chat_id: str, written: _Written) -> Conversation | None:
         with transaction(self._file) as database:
@@ -97,7 +105,8 @@ class SqliteChatStore:
         title, current, updated = row
         return Conversation(chat_id, title, dict(written.nodes), current, updated)
 
-    def _write(self, user: str, chat: Conversation, written: _Written) -> None:
+    def _write(self, user: str, chat: Conversation, written: _Written) -> bool:
+        """False if the file no longer has what was written before."""
         current, nodes = chat.current, dict(chat.nodes)
         changed = [node for node in nodes.values() if written.nodes.get(node.id) is not node]
         records = {node.id: to_record(node, written.images.key_of) for node in changed}
@@ -112,7 +121,7 @@ class SqliteChatStore:
         ]
         with transaction(self._file, writing=True) as database:
             if not _put_head(database, user, chat, current, new=not written.nodes):
-                return
+                return False
             database.executemany(_PUT_MESSAGE, messages)
             database.executemany("INSERT OR IGNORE INTO pictures VALUES (?, ?, ?)", pictures)
             for node_id in written.nodes.keys() - nodes.keys():
@@ -120,10 +129,10 @@ class SqliteChatStore:
             for key in before - after:
                 database.execute("DELETE FROM pictures WHERE chat = ? AND key = ?", (chat.id, key))
         written.nodes, written.keys_by_node = nodes, keys_by_node
+        return True
 
 
 def _put_head(database: sqlite3.Connection, user: str, chat: Conversation, current: str | None, *, new: bool) -> bool:
-    """False if the chat has been deleted since it was opened."""
     insert = "INSERT INTO chats (title, current, updated, id, user) VALUES (?, ?, ?, ?, ?)"
     update = "UPDATE chats SET title = ?, current = ?, updated = ? WHERE id = ? AND user = ?"
     return database.execute(insert if new else update, (chat.title, current, chat.updated, chat.id, user)).rowcount > 0

@@ -20,7 +20,7 @@ class ChatStore(Protocol):
     """Thread-safe. Nothing of one `user` is ever seen or touched by another."""
 
     def save(self, user: str, chat: Conversation) -> None:
-        """Keep the chat as it is now. An empty one is not kept, and one that was deleted stays so."""
+        """Keep the chat as it is now. An empty one is not kept, and one that was deleted stays so until it goes on."""
 
     def open(self, user: str, chat_id: str) -> Conversation | None:
         """The same object for all who have it open."""

@@ -2,7 +2,9 @@
 
 import re
 import textwrap
+from collections.abc import Iterator
 
+from hub.chats.answers import Answer
 from hub.chats.conversation import Conversation, Node
 from hub.core.messages import Document, Image, Part, Reasoning, Text, ToolCall, ToolResult, Video
 from hub.core.units import format_clock
@@ -15,9 +17,17 @@ def to_markdown(chat: Conversation) -> str:
         blocks += ["## System", _closed(chat.setup.system)]
     for node in chat.path:
         blocks += [f"## {_speaker(node)}", *map(_block, node.message.parts)]
-        if node.answer and node.answer.state != "finished":
-            blocks.append(f"*{_plain(node.answer.error) or 'This answer was stopped.'}*")
+        blocks += [f"*{_plain(remark)}*" for remark in (_remarks(node.answer) if node.answer else ())]
     return "\n\n".join(blocks) + "\n"
+
+
+def _remarks(answer: Answer) -> Iterator[str]:
+    """Whatever keeps the answer from being a whole one to the whole chat."""
+    yield from answer.notices
+    if answer.state != "finished":
+        yield answer.error or "This answer was stopped."
+    elif answer.finished and answer.finished.reason == "length":
+        yield "This answer was cut off at the token limit."
 
 
 def _speaker(node: Node) -> str:

@@ -52,8 +52,8 @@ def run(args: argparse.Namespace) -> int:
             results.append(result)
     finally:
         if args.output and any(result.answer or not result.error for result in results):
-            _save(args.output, results)
-    return int(refused or any(result.error for result in results))
+            _save(args.output, results, [*refused, *(page.name for page in pages[len(results) :])])
+    return int(bool(refused) or any(result.error for result in results))
 
 
 def _check_output(output: Path, files: list[Path]) -> None:
@@ -63,18 +63,18 @@ def _check_output(output: Path, files: list[Path]) -> None:
         raise InvalidRequest(f"{output} is one of the files to read. Name another for the output.")
 
 
-def _list_pages(files: list[Path], page_range: str) -> tuple[list[Page], bool]:
-    """The pages of the files that can be read, and whether any could not."""
+def _list_pages(files: list[Path], page_range: str) -> tuple[list[Page], list[str]]:
+    """The pages of the files that can be read, and the names of the others."""
     from hub.media import ReadOptions, list_pages
 
     options = ReadOptions(pages=page_range)
-    pages, refused = [], False
+    pages, refused = [], []
     for file in files:
         try:
             pages += list_pages(file, options=options)
         except InvalidRequest as error:
             remark(f"lenshub: {error}")
-            refused = True
+            refused.append(file.name)
     return pages, refused
 
 
@@ -96,10 +96,10 @@ def _read(args: argparse.Namespace, pages: list[Page]) -> Iterator[PageResult]:
             yield replace(result, pixels=None)
 
 
-def _save(output: Path, results: list[PageResult]) -> None:
+def _save(output: Path, results: list[PageResult], unread: list[str]) -> None:
     from hub.ocr.results import csv_file, to_markdown
 
-    markdown = to_markdown(results)
+    markdown = to_markdown(results, unread)
     tables = [table for result in results for table in result.tables]
     as_csv = output.suffix.lower() == ".csv"
     if as_csv and not tables:

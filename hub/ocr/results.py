@@ -67,8 +67,14 @@ class PageResult:
         return "\n\n".join([*heading, *body, *remarks]) + "\n"
 
 
-def to_markdown(pages: Sequence[PageResult]) -> str:
-    return "\n".join(page.to_markdown(headed=len(pages) > 1) for page in pages)
+def to_markdown(pages: Sequence[PageResult], unread: Sequence[str] = ()) -> str:
+    """`unread` names the pages and files that are missing from it."""
+    texts = [page.to_markdown(headed=len(pages) + len(unread) > 1) for page in pages]
+    return "\n".join([*texts, *([unread_note(unread)] if unread else [])])
+
+
+def unread_note(names: Sequence[str]) -> str:
+    return f"> Not read: {'; '.join(map(_literal, names))}.\n"
 
 
 def csv_file(tables: Sequence[Table]) -> bytes:

@@ -12,6 +12,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hub.core.errors import Forbidden, StorageError, TooLarge
+from hub.server.senders import Senders
 from hub.service import Caller
 from hub.service.limits import Limits
 from hub.ui import compat
@@ -27,6 +28,7 @@ class BodyCheck:
 
     app: ASGIApp
     limits: Limits
+    senders: Senders
     caller: Caller
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -48,9 +50,11 @@ class BodyCheck:
                 self.limits.check_disk(self.caller, compat.upload_folder().parent)
             return request.receive
         body = await request.body()
-        # gradio would download a file that is named so.
-        if any(path.lower().startswith(("http://", "https://")) for path in _paths(body)):
-            self.limits.check_remote_file(self.caller)
+        for path in _paths(body):
+            if path.lower().startswith(("http://", "https://")):  # gradio would download it.
+                self.limits.check_remote_file(self.caller)
+            elif self.senders.is_anothers(self.caller, path):
+                raise Forbidden("That file was uploaded by someone else. Attach your own.")
 
         async def messages() -> AsyncIterator[Message]:
             yield {"type": "http.request", "body": body, "more_body": False}

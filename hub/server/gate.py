@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hub.core.settings import Settings, is_loopback
 from hub.server.bodies import BodyCheck
+from hub.server.senders import Senders
 from hub.service import Service
 from hub.ui import compat
 from hub.ui.identity import BROWSER_COOKIE, OWNER_COOKIE, identify_by_cookies
@@ -22,6 +23,8 @@ _API = re.compile(r"/(v1(/.*)?|health|metrics)")
 # Routes of gradio's that the page does not use. The first two fetch any address, which would let an answer load a
 # remote picture through our own origin; deep links write a session's values to disk.
 _UNUSED = re.compile(r"/gradio_api/(file[=/]\s*https?:|proxy=|deep_link|process_recording|dev/)", re.IGNORECASE)
+_UPLOAD = re.compile(r"/gradio_api/upload/?")
+_FILE = re.compile(r"^/gradio_api/file[=/]")
 _LOGIN = re.compile(r"/log(in|out)/?")
 _REACH = re.compile(r"; (SameSite=\w+|Secure)")
 _PARTITIONED = "SameSite=None; Secure; Partitioned"
@@ -36,6 +39,7 @@ class Gate:
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app = app
         self._service = service
+        self._senders = Senders()
         self._policy = _content_security_policy(service.settings)
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
@@ -50,9 +54,16 @@ class Gate:
     async def _serve_page(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         app: ASGIApp = self._refusal(request) or self._owner_welcome(request) or self._app
-        if app is self._app and request.method == "POST":
+        route = _route(scope)
+        if app is self._app and (request.method == "POST" or _FILE.match(route)):
             caller = identify_by_cookies(self._service, request.cookies, await compat.logged_in_user(request))
-            app = BodyCheck(app, self._service.limits, caller)
+            if request.method == "POST":
+                app = BodyCheck(app, self._service.limits, self._senders, caller)
+            elif self._senders.is_anothers(caller, _FILE.sub("", route)):
+                app = PlainTextResponse("Not Found", 404)
+            if _UPLOAD.fullmatch(route):
+                scope["headers"] = [header for header in scope["headers"] if header[0] != b"accept-encoding"]
+                send = self._senders.noting(caller, send)
         await app(scope, receive, partial(self._send_with_headers, request, send))
 
     def _refusal(self, request: Request) -> Response | None:

@@ -15,6 +15,7 @@ from hub.core.settings import Settings
 from hub.server.gate import Gate
 from hub.service import Service
 from hub.ui import build_page, compat, launch_options
+from hub.ui.views import render
 
 DEFAULT_PORTS = range(7860, 7960)
 SPARE_THREADS = 40
@@ -69,6 +70,7 @@ def _server_options(settings: Settings) -> dict[str, object]:
     """Whatever is named here cannot be turned on by one of gradio's environment variables."""
     return {
         "auth": [(login.user, login.password) for login in settings.auth] or None,
+        "auth_message": render("login.html", title=settings.title),
         "root_path": settings.root_path or None,
         "max_threads": settings.queue.active + settings.queue.waiting + SPARE_THREADS,
         "prevent_thread_lock": True,

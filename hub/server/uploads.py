@@ -1,6 +1,8 @@
 """The folder that holds uploads, and their deletion."""
 
 import os
+import secrets
+import shutil
 import tempfile
 import threading
 import time
@@ -8,8 +10,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 SWEEP_SECONDS = 30
 FOLDER_VARIABLE = "GRADIO_TEMP_DIR"
+_PREFIX = "lenshub-uploads-"
 
 
 @contextmanager
@@ -21,15 +26,37 @@ def private_upload_folder() -> Iterator[Path]:
     before = os.environ.get(FOLDER_VARIABLE)
     parent = Path(before or tempfile.gettempdir()).resolve()
     parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="lenshub-", dir=parent, ignore_cleanup_errors=True) as folder:
-        os.environ[FOLDER_VARIABLE] = folder
+    _remove_abandoned(parent)
+    with _held(parent / f"{_PREFIX}{secrets.token_hex(8)}") as folder:
+        os.environ[FOLDER_VARIABLE] = str(folder)
         try:
-            yield Path(folder)
+            yield folder
         finally:
             if before is None:
                 del os.environ[FOLDER_VARIABLE]
             else:
                 os.environ[FOLDER_VARIABLE] = before
+
+
+@contextmanager
+def _held(folder: Path) -> Iterator[Path]:
+    """The lock beside the folder ends with the process, however that ends."""
+    with FileLock(folder.with_suffix(".lock")):
+        folder.mkdir(mode=0o700)
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+    folder.with_suffix(".lock").unlink(missing_ok=True)
+
+
+def _remove_abandoned(parent: Path) -> None:
+    """The folders of servers that were killed. One that is still running, or is another user's, stays."""
+    for lock in parent.glob(f"{_PREFIX}*.lock"):
+        with suppress(Timeout, OSError):
+            with FileLock(lock, blocking=False):
+                shutil.rmtree(lock.with_suffix(""))
+            lock.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from hub.core.errors import InvalidRequest
 from hub.core.info import ModelInfo
-from hub.core.messages import Image, Video
+from hub.core.messages import Image, Media, Message, Part, Text, Video
 from hub.core.options import LoadOptions
 from hub.core.request import Request
 
@@ -22,3 +22,17 @@ def check_capabilities(request: Request, info: ModelInfo, options: LoadOptions) 
             )
     if request.tools and request.tool_choice != "none" and not info.tools:
         raise InvalidRequest(f"{info.name} cannot be given tools. Remove them, or use another model.")
+
+
+def without_earlier_media(messages: tuple[Message, ...]) -> tuple[tuple[Message, ...], list[str]]:
+    """A chat for a text model that takes over from a vision model, and the names of what was left out of it.
+
+    The last message stays as it is: a question about a picture should be refused, and not answered blind.
+    """
+
+    def named(part: Part) -> Part:
+        return Text(f"[{part.name}, which you cannot see]\n") if isinstance(part, Media) else part
+
+    earlier = messages[:-1]
+    names = list(dict.fromkeys(part.name for message in earlier for part in message.media))
+    return (*(Message(message.role, tuple(map(named, message.parts))) for message in earlier), *messages[-1:]), names

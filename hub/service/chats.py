@@ -1,7 +1,8 @@
 """Each caller's own chats: on disk for the owner and for those who log in, and in memory for anyone else."""
 
 import logging
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from hub.chats import Conversation, Setup
@@ -41,23 +42,15 @@ class Chats:
         return chat
 
     def search(self, caller: Caller, query: str = "") -> list[ChatSummary]:
-        """The latest first. A file that cannot be read lists nothing, and each answer then says why."""
+        """The latest first."""
         store, user = self._store_of(caller)
-        try:
+        with _explained(caller, "The list cannot be read."):
             return store.search(user, query)
-        except StorageError as error:
-            logger.warning("%s", error)
-            return []
 
     def save(self, caller: Caller, chat: Conversation) -> None:
         store, user = self._store_of(caller)
-        try:
+        with _explained(caller, "This chat could not be saved."):
             store.save(user, chat)
-        except StorageError as error:
-            logger.warning("%s", error)
-            raise StorageError(
-                f"This chat could not be saved. {error if caller.owner else 'Tell the owner.'}"
-            ) from error
 
     def record(self, caller: Caller, chat: Conversation, setup: Setup, events: Events) -> Events:
         """`Conversation.answer`, saved as it streams and however it ends. A failure to save is only a notice."""
@@ -106,3 +99,13 @@ class Chats:
         except StorageError as error:
             return str(error)
         return None
+
+
+@contextmanager
+def _explained(caller: Caller, what: str) -> Iterator[None]:
+    """Only the owner is told where the file is."""
+    try:
+        yield
+    except StorageError as error:
+        logger.warning("%s", error)
+        raise StorageError(f"{what} {error if caller.owner else 'Tell the owner.'}") from error

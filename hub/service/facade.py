@@ -24,7 +24,7 @@ from hub.output.loops import cut_loops
 from hub.service.access import Access, Caller, require_owner
 from hub.service.admission import Admission
 from hub.service.budgets import pool_budget, queue_budget
-from hub.service.capabilities import check_capabilities
+from hub.service.capabilities import check_capabilities, without_earlier_media
 from hub.service.chats import Chats
 from hub.service.limits import Limits
 from hub.service.metrics import Metrics
@@ -144,20 +144,26 @@ class Service:
                             yield Notice(f"The answer ends here: visitors get {allowed.sampling.max_tokens} tokens.")
                         yield event if caller.owner else self._redactor.event(event)
 
-    def chat(self, caller: Caller, chat: Conversation, setup: Setup, *, keep: bool = True) -> Events:
+    def chat(self, caller: Caller, chat: Conversation, setup: Setup) -> Events:
         """Answer the branch on show. The chat holds each event before it is passed on, and any failure too.
 
-        With `keep` the chat is among the caller's own, saved as it grows, with all that the model saw.
+        The chat is among the caller's own, saved as it grows, with all that the model saw.
         """
         messages = chat.messages
 
         def events() -> Events:
             # The question is shown and saved at once, however late the model's first event comes.
             yield Progress("prompt")
-            request = setup.request(messages, trim=True, inspect=keep, logprobs=ALTERNATIVES if keep else None)
-            yield from self.generate(caller, self.spec(setup.model, setup.quant), request)
+            spec, readable = self.spec(setup.model, setup.quant), messages
+            if any(message.media for message in messages[:-1]):
+                yield from self.load(caller, spec)
+                if (info := self.info(caller, spec)) and not info.vision:
+                    readable, names = without_earlier_media(messages)
+                    yield Notice(f"This model reads only text, so it answers without {', '.join(names)}.")
+            request = setup.request(readable, trim=True, inspect=True, logprobs=ALTERNATIVES)
+            yield from self.generate(caller, spec, request)
 
-        return self.chats.record(caller, chat, setup, events()) if keep else chat.answer(setup, events())
+        return self.chats.record(caller, chat, setup, events())
 
     def measure(self, caller: Caller, spec: ModelSpec, request: Request) -> Prompted | None:
         """What a prompt would cost; `None` if the model is not in memory or cannot tell."""
@@ -185,7 +191,7 @@ class Service:
         vision: bool = True,
     ) -> tuple[Part, ...]:
         """`hub.media.read_file`, within the caller's limits."""
-        options = self.limits.allowed_reading(caller, options or ReadOptions())
+        options = self.limits.allowed_reading(caller, options or self.limits.default_reading(caller))
         with self._errors_for(caller), self.limits.decoding(caller):
             parts = read_file(source, name, options, vision=vision)
         self.limits.check_media(caller, parts)

@@ -83,6 +83,9 @@ class Limits:
     def import_pixels(self, caller: Caller) -> int:
         return IMPORT_PIXELS if caller.owner else VISITOR_IMPORT_PIXELS
 
+    def default_reading(self, caller: Caller) -> ReadOptions:
+        return ReadOptions() if caller.owner else ReadOptions(frames=min(ReadOptions.frames, self._visitor.frames))
+
     def allowed_reading(self, caller: Caller, options: ReadOptions) -> ReadOptions:
         if caller.owner:
             return options

@@ -8,6 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from hub.chats import Answer, Conversation, Node, Setup
+from hub.chats.conversation import new_id
 from hub.core.errors import LenshubError
 from hub.core.events import Progress
 from hub.core.info import ModelInfo
@@ -39,12 +40,18 @@ class Side:
 
 
 class Round:
-    """A question and its answers. `crowded` says that they came in turn for lack of memory."""
+    """A question and its answers.
+
+    Attributes:
+        crowded: They came in turn for lack of memory.
+        together: They were written at the same time, and so slowed each other.
+    """
 
     def __init__(self, service: Service, caller: Caller, question: Message, sides: Sequence[Side]) -> None:
         self.question = question
         self.sides = sides
-        self.crowded = False
+        self.crowded = self.together = False
+        self._question_id = new_id()  # The same in both chats, which is how a saved comparison pairs them.
         self._service = service
         self._caller = caller
         self._stopping = threading.Event()
@@ -61,6 +68,7 @@ class Round:
             sides = sorted(self.sides, key=self._is_loaded, reverse=True)
             self.crowded = any(side.info and not self._is_loaded(side) for side in sides)
             in_turn = in_turn or self.crowded or not self._service.runner.threaded
+            self.together = not in_turn and not any(side.refusal for side in sides)
             for group in [[side] for side in sides] if in_turn else [sides]:
                 # ZeroGPU finds whose quota to charge in the handler's context.
                 answers = [workers.submit(contextvars.copy_context().run, self._answer, side) for side in group]
@@ -95,11 +103,15 @@ class Round:
             unasked = Answer(side.setup, "failed" if side.refusal else "stopped", str(side.refusal or ""))
             side.node, side.progress = Node("", None, Message("assistant", ()), unasked), None
             return
-        question = side.chat.add(self.question)
-        events = self._service.chat(self._caller, side.chat, side.setup, keep=False)
+        untitled = not side.chat.title
+        question = side.chat.add(self.question, self._question_id)
+        if untitled:
+            side.chat.title = f"{'B' if side is self.sides[-1] else 'A'}: {side.chat.title}"
+        events = self._service.chat(self._caller, side.chat, side.setup)
         for side.progress in follow(events, self._stopping.is_set):
             side.node = side.chat.path[-1]
         side.info = self._service.info(self._caller, side.spec) or side.info
         if not side.spoke:
             # Left in, a message that this model refuses would have it refuse every later one.
             side.chat.discard(question.id)
+            self._service.chats.save(self._caller, side.chat)

@@ -13,6 +13,7 @@ from hub.core.errors import LenshubError
 from hub.models.catalog import SUGGESTIONS
 from hub.service import Caller, Service
 from hub.ui.page_load import PageLoad
+from hub.ui.theme import static_text
 
 # "Full" is 16 or 32 bits, as the hardware and --dtype have it.
 QUANTS = (("Full", "none"), ("8-bit", "8bit"), ("4-bit", "4bit"))
@@ -21,6 +22,21 @@ QUANTS = (("Full", "none"), ("8-bit", "8bit"), ("4-bit", "4bit"))
 def html_view(value: Any = "", *, js_on_load: str | None = None, **options: Any) -> gr.HTML:
     """A place for HTML from `hub.ui.views`, without gradio's padding and prose styles."""
     return gr.HTML(value, js_on_load=js_on_load, apply_default_css=False, elem_classes="view", **options)
+
+
+def keep_as_draft(tab: str, *components: Any) -> None:
+    """Have the browser keep these values and files across a reload. Call it inside the tab."""
+    draft = f'document.querySelector("#{tab}-tab").draft'
+    start = f'element.closest("#{tab}-tab").draft = new FormDraft("{tab}"); trigger("restore");'
+    keeper = gr.HTML(js_on_load=static_text("form-draft.js") + start, elem_classes="unseen")
+    keeper.restore(
+        None,
+        list(components),
+        list(components),
+        js=f"(...values) => {draft}.restore(values.slice(0, {len(components)}))",
+    )
+    changes = [component.change for component in components]
+    gr.on(changes, None, list(components), js=f"(...values) => {{ {draft}?.keep(values.slice(0, {len(components)})) }}")
 
 
 @contextmanager

@@ -26,6 +26,16 @@ from hub.output.readable import readable
 from hub.output.table_markup import split_tables
 from hub.output.tables import Table
 
+MOST_NESTED = 80
+
+_NOT_MATHS = re.compile(
+    r"""\$(?:
+        \d[^$\\^_{=]*? [\s/(] (?:[^\W\d]{3}[^$\\^_{=]* | [A-Z]{1,2}) \$  # a price, and then words or a currency
+      | [A-Za-z_{(][^$\\]* [/:=.,;_-] \$ [A-Za-z_{(]  # two of a shell's variables, and what parts them
+      | [A-Z_{][\w}]+ \$ [A-Z_{]  # or two with nothing between them
+    )""",
+    re.VERBOSE,
+)
 _BRACKETED = re.compile(r"\\\((?P<math_inline>.+?)\\\)|\\\[(?P<math_inline_double>.+?)\\\]", re.DOTALL)
 # A few nested macros expand to gigabytes.
 _MACRO = re.compile(r"\\(def|newcommand|newenvironment|DeclareMathOperator)")
@@ -39,12 +49,23 @@ def answer_blocks(text: str) -> list[str | Table]:
 
 def render_markdown(text: str) -> Markup:
     """HTML for an element of class `markdown`. Whatever is not Markdown stays visible as it was written."""
-    return Markup(_parser().render(text))
+    parser = _parser()
+    tokens = parser.parse(text)
+    if any(token.level >= MOST_NESTED - 1 for token in tokens):  # The parser would drop all that follows.
+        return Markup('<p dir="auto">{}</p>').format(text)
+    return Markup(parser.renderer.render(tokens, parser.options, {}))
+
+
+def render_json(text: str) -> Markup:
+    """As a block of code, in which nothing is Markdown."""
+    parser = _parser()
+    return Markup(parser.renderer.render([Token("fence", "code", 0, content=text, info="json")], parser.options, {}))
 
 
 @cache
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"html": False, "highlight": _highlight}).enable(["table", "strikethrough"])
+    options = {"html": False, "highlight": _highlight, "maxNesting": MOST_NESTED}
+    parser = MarkdownIt("commonmark", options).enable(["table", "strikethrough"])
     # Without `newline` a paragraph keeps its line breaks and indentation, which code outside a fence needs.
     parser.disable(["image", "newline", "lheading", "reference"])
     parser.use(
@@ -55,6 +76,7 @@ def _parser() -> MarkdownIt:
         double_inline=True,
         renderer=lambda latex, options: _formula(latex, options["display_mode"]),
     )
+    parser.inline.ruler.before("math_inline", "literal_dollar", _literal_dollar)
     parser.inline.ruler.before("escape", "bracketed_math", _bracketed_math)
     # Tight lists get paragraphs too, so that one style rule keeps every paragraph's white space.
     parser.add_render_rule("paragraph_open", lambda *_: '<p dir="auto">')
@@ -63,6 +85,15 @@ def _parser() -> MarkdownIt:
     parser.add_render_rule("link_open", _link_to_new_tab)
     parser.add_render_rule("fence", _fence_with_header)
     return parser
+
+
+def _literal_dollar(state: StateInline, silent: bool) -> bool:
+    if not _NOT_MATHS.match(state.src, state.pos, state.posMax):
+        return False
+    if not silent:
+        state.pending += "$"
+    state.pos += 1
+    return True
 
 
 def _bracketed_math(state: StateInline, silent: bool) -> bool:

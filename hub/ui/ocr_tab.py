@@ -1,28 +1,34 @@
 """The OCR tab: pictures and PDFs in, and each page beside what was read from it."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import closing
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, get_args
 
 import gradio as gr
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
 
 from hub.core.errors import InvalidRequest, LenshubError, TooLarge
 from hub.core.messages import Detail
 from hub.core.options import Quant
+from hub.jobs.job import Job
+from hub.jobs.registry import Jobs
 from hub.media import Page, ReadOptions
 from hub.ocr.reader import PageReader, Region
+from hub.ocr.results import unread_note
 from hub.ocr.tasks import TASKS
 from hub.service import Service
-from hub.ui.controls import ModelPicker, html_view, showing_errors
+from hub.ui import compat
+from hub.ui.controls import ModelPicker, html_view, keep_as_draft, showing_errors
 from hub.ui.identity import identify
-from hub.ui.ocr_run import OcrRun
+from hub.ui.ocr_pages import Following, ShownPage, news, ocr_job
 from hub.ui.page_load import PageLoad
 from hub.ui.theme import static_text
 from hub.ui.views import render
 
 MAX_PAGES = 100
+_EVENT_SECONDS = 2.0
 
 # The region is drawn in the browser alone, and joins the inputs when they are sent.
 _WITH_REGION = "(...inputs) => [document.querySelector('#ocr-preview .sheet')?.region ?? null, ...inputs.slice(1)]"
@@ -31,6 +37,7 @@ _WITH_REGION = "(...inputs) => [document.querySelector('#ocr-preview .sheet')?.r
 class OcrTab:
     def __init__(self, service: Service, page_load: PageLoad) -> None:
         self._service = service
+        self._jobs: Jobs[ShownPage] = Jobs()
         with gr.Row(elem_id="ocr-form"):
             with gr.Column(min_width=300):
                 files = gr.File(label="Pictures and PDFs", file_count="multiple", height=150, elem_id="ocr-files")
@@ -42,25 +49,39 @@ class OcrTab:
                     detail = gr.Dropdown(_labelled(get_args(Detail)), label="Detail", filterable=False, min_width=90)
                     pages = gr.Textbox(label="Pages", placeholder="All, or 1-3, 7", max_lines=1, min_width=90)
                 html_view(render("ocr/hint.html"))
-                self._read = gr.Button("Read", variant="primary")
-                self._stop = gr.Button("Stop", visible=False)
-        self._finished = html_view(elem_id="ocr-finished")
-        self._current = html_view(elem_id="ocr-current")
-        self._stopping = gr.State()
+                read = gr.Button("Read", variant="primary", elem_id="ocr-read")
+        results = html_view(
+            {},
+            html_template=render("ocr/results.html"),
+            js_on_load=static_text("ocr-results.js"),
+            server_functions=[self._follower()],
+        )
+        keep_as_draft("ocr", files, pages, task, detail, *picker.inputs)
         region = gr.JSON(visible=False)
 
         quiet: dict[str, Any] = {"show_progress": "hidden"}
         changes = [files.change, pages.blur, pages.submit]
         gr.on(changes, self._preview, [files, pages], preview, api_name="ocr_preview", **quiet)
-        self._read.click(
-            self._run,
-            [region, files, pages, task, detail, *picker.inputs],
-            [self._finished, self._current, self._stopping, self._read, self._stop],
-            js=_WITH_REGION,
-            api_name="ocr_read",
-            **quiet,
-        )
-        self._stop.click(_stop, self._stopping, api_name="ocr_stop", **quiet)
+        # A page that has lost its connection never hears of its event's end, and must be able to send another.
+        starting = {"postprocess": False, "trigger_mode": "multiple", **quiet}
+        inputs = [region, files, pages, task, detail, *picker.inputs]
+        read.click(self._start, inputs, results, js=_WITH_REGION, api_name="ocr_read", **starting)
+        results.resume(self._resume, None, results, api_name="ocr_resume", **starting)
+
+    def _follower(self) -> Callable[[Any, gr.Request], dict[str, Any]]:
+        def follow(sent: Any, request: gr.Request) -> dict[str, Any]:
+            try:
+                browser = Following.model_validate(sent)
+            except ValidationError as unreadable:
+                raise HTTPException(400, "The page sent something that the server cannot read.") from unreadable
+            caller = identify(self._service, compat.listener_request(request))
+            if (job := self._jobs.find(caller.id, browser.job)) is None:
+                return {"gone": True}
+            if browser.stop:
+                job.stop()
+            return news(job, browser)
+
+        return follow
 
     def _preview(self, request: gr.Request, files: list[str] | None, page_range: str) -> str:
         if not files:
@@ -72,7 +93,7 @@ class OcrTab:
             pages, problems, first = [], [str(error)], None
         return render("ocr/preview.html", first=first, count=len(pages), problems=problems)
 
-    def _run(
+    def _start(
         self,
         request: gr.Request,
         region: list[float] | None,
@@ -82,27 +103,28 @@ class OcrTab:
         detail: Detail,
         model: str | None,
         quant: Quant,
-    ) -> Iterator[dict[Any, Any]]:
+    ) -> Iterator[dict[str, Any]]:
         with showing_errors():
             pages, problems = self._list_pages(request, files or [], page_range)
             if not pages:
                 raise InvalidRequest(problems[0] if problems else "Add a picture or a PDF first.")
             caller, spec = identify(self._service, request), self._service.spec(model or "", quant)
             reader = PageReader(self._service, caller, spec, task, detail, Region(*region) if region else None)
-        stopping = threading.Event()
-        yield {self._stopping: stopping, **self._buttons(running=True)}
-        with closing(OcrRun(reader, pages, stopping.is_set).updates()) as updates:
-            for update in updates:
-                label = f"Stop (page {update.place})" if update.place else "Stop"
-                yield {
-                    self._current: update.current,
-                    self._finished: gr.skip() if update.finished is None else update.finished,
-                    self._stop: gr.update(value=label, visible=True),
-                }
-        yield self._buttons(running=False)
+            self._service.access.resolve(caller, spec)
+        job = ocr_job(reader, pages)
+        self._jobs.add(caller.id, job)
+        skipped = unread_note([problem.rstrip(".") for problem in problems]) if problems else ""
+        yield from _running(
+            job, {"id": job.id, "total": len(pages), "stem": Path(pages[0].name).stem, "skipped": skipped}
+        )
 
-    def _buttons(self, *, running: bool) -> dict[gr.Button, Any]:
-        return {self._read: gr.update(visible=not running), self._stop: gr.update(visible=running)}
+    def _resume(self, event: gr.EventData, request: gr.Request) -> Iterator[dict[str, Any]]:
+        described = compat.event_payload(event)
+        job_id = str(described.get("id")) if isinstance(described, dict) else ""
+        with showing_errors():
+            if (job := self._jobs.find(identify(self._service, request).id, job_id)) is None:
+                raise InvalidRequest("The server no longer has this job. Choose the other pages, and read again.")
+        yield from _running(job, described)
 
     def _list_pages(self, request: gr.Request, files: list[str], page_range: str) -> tuple[list[Page], list[str]]:
         """The pages of the files that can be read, and what is wrong with the others."""
@@ -118,9 +140,13 @@ class OcrTab:
         return pages, problems
 
 
-def _stop(stopping: threading.Event | None) -> None:
-    if stopping:
-        stopping.set()
+def _running(job: Job[ShownPage], described: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Start a job, and name it to the page. The event stays open meanwhile, for ZeroGPU; the job outlives it."""
+    job.start()
+    started = described | {"started": time.time()}
+    yield started
+    while not job.wait(_EVENT_SECONDS):
+        yield started
 
 
 def _labelled(values: tuple[str, ...]) -> list[tuple[str, str]]:

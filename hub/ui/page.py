@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import gradio as gr
 
@@ -38,9 +39,10 @@ def build_page(service: Service) -> gr.Blocks:
     """The whole page, to be launched with `launch_options`."""
     title = service.settings.title
     with gr.Blocks(title=title, analytics_enabled=False, fill_width=True) as page, gr.Column(elem_id="app"):
-        brand = render("brand.html", title=title, logged_in=bool(service.settings.auth))
-        html_view(brand, elem_id="brand", js_on_load=static_text("copy.js", "frame.js"))
-        page_load = PageLoad()
+        brand, page_load = partial(render, "brand.html", title=title), PageLoad()
+        bar = html_view(brand(user=None), elem_id="brand", js_on_load=static_text("copy.js", "frame.js"))
+        if service.settings.auth:
+            page_load.update(bar, lambda caller: {"value": brand(user=caller.user)})
         with gr.Tabs(elem_id="tabs"):
             for tab in TABS:
                 with gr.Tab(tab.label, elem_id=f"{tab.label.lower()}-tab", visible=not tab.for_owner) as shown:

@@ -5,6 +5,10 @@ import io
 
 from PIL import Image
 
+from hub.core.events import Prompted
+from hub.core.messages import Part, Video
+from hub.media.frames import frame_name
+
 
 def picture_uri(pixels: Image.Image, longest_side: int = 640) -> str:
     """A `data:` address for an RGB picture, shrunk to `longest_side` if it is larger."""
@@ -13,3 +17,14 @@ def picture_uri(pixels: Image.Image, longest_side: int = 640) -> str:
     encoded = io.BytesIO()
     pixels.resize(size, reducing_gap=2.0).save(encoded, "JPEG", quality=85)
     return f"data:image/jpeg;base64,{base64.b64encode(encoded.getvalue()).decode()}"
+
+
+def skipped_times(part: Part, prompted: Prompted | None) -> set[float]:
+    """The frames of a clip that a prompt lacks, whether the model took it as a clip or as timed pictures."""
+    if not isinstance(part, Video) or prompted is None:
+        return set()
+    names = {seen.name for seen in prompted.media}
+    got = next((set(seen.times) for seen in reversed(prompted.media) if seen.name == part.name), None)
+    if got is None:
+        got = {frame.seconds for frame in part.frames if frame_name(part, frame) in names}
+    return {frame.seconds for frame in part.frames} - got if got else set()

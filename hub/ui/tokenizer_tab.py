@@ -12,7 +12,7 @@ import gradio as gr
 from hub.core.errors import LenshubError
 from hub.service import Service
 from hub.service.tokenizing import Piece
-from hub.ui.controls import ModelPicker, html_view
+from hub.ui.controls import ModelPicker, html_view, keep_as_draft
 from hub.ui.identity import identify
 from hub.ui.page_load import PageLoad
 from hub.ui.surrogates import mended
@@ -41,6 +41,7 @@ def build(service: Service, page_load: PageLoad) -> None:
         templated = gr.Checkbox(False, label="Chat template", **option)
         parse_special = gr.Checkbox(True, label="Parse special tokens", **option)
         example = gr.Button("Try an example", size="sm", scale=0, min_width=0)
+    keep_as_draft("tokenizer", text, templated, parse_special)
     example.click(None, outputs=text, js=f"() => {json.dumps(EXAMPLE)}")
     with gr.Row():
         for side in (0, 1):

@@ -10,8 +10,8 @@ from markupsafe import Markup
 
 from hub.core.messages import Message
 from hub.core.units import format_bytes, format_clock, format_count
-from hub.ui.markdown import answer_blocks, render_markdown
-from hub.ui.pictures import picture_uri
+from hub.ui.markdown import answer_blocks, render_json, render_markdown
+from hub.ui.pictures import picture_uri, skipped_times
 from hub.ui.wording import describe_model, describe_progress, describe_statistics, short_name
 
 
@@ -28,7 +28,9 @@ def _templates() -> Environment:
     templates.filters.update(
         blocks=answer_blocks,
         markdown=render_markdown,
+        as_json=render_json,
         picture_uri=picture_uri,
+        skipped_times=skipped_times,
         progress=describe_progress,
         statistics=describe_statistics,
         model_facts=describe_model,

@@ -67,8 +67,13 @@ def test_a_conversation_is_rendered_copied_retried_edited_and_undone(scripted_ap
     chat.button("Save and send").click()
     expect(chat.answers).to_contain_text("You said: Other words")
     chat.button("Undo").click()
-    expect(chat.box).to_have_value("Other words")
+    expect(chat.answers).to_contain_text("It is $30")
+    chat.button("Undo").dblclick()
+    expect(chat.box).to_have_value("  indented <b>question</b>")
     expect(chat.questions).to_have_count(0)
+    chat.button("Redo").click()
+    expect(chat.answers).to_contain_text("It is $30")
+    expect(chat.box).to_have_value("")
 
 
 def test_files_arrive_by_upload_paste_drop_and_camera_and_a_bad_one_loses_nothing(scripted_app, visit):

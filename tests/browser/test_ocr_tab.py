@@ -35,15 +35,23 @@ def test_pages_are_cropped_read_stopped_and_downloaded(visit, scripted_app):
 
     tab.get_by_role("button", name="Read", exact=True).click()
     expect(tab.locator("#ocr-current")).to_contain_text("Half a page")
-    tab.get_by_role("button", name="Stop (page 3 of 3)").click()
+    tab.get_by_role("button", name="Stop").click()
     backend.wait_until_cancelled()
 
-    expect(tab.locator(".ocr-summary")).to_contain_text("3 of 3 pages, 1 failed")
+    expect(tab.locator("#ocr-current")).to_contain_text("Stopped before the end")
+    expect(tab.locator(".ocr-summary")).to_contain_text("2 of 3 pages, 1 failed")
     assert backend.requests[0].media[0].pixels.size == pytest.approx((1067 / 2, 800 / 2), abs=6)
     expect(tab.locator("td[colspan='2']")).to_have_text("Prices")
     expect(tab.get_by_role("cell", name="<img src=x>")).to_be_visible()
     assert download(page, "Download CSV") == '"Prices",""\n"<img src=x>","\'=1+1"\n'
-    assert "> No room.\n\n## pages.pdf, page 3\n\nHalf a page\n\n> Stopped" in download(page, "Download Markdown")
+    markdown = download(page, "Download Markdown")
+    assert "> No room.\n\n## pages.pdf, page 3\n\nHalf a page\n\n> Stopped" in markdown
+    assert "> Not read: sound-only.mp4" in markdown
+
+    backend.say("The whole page")
+    tab.get_by_role("button", name="Resume").click()
+    expect(tab.locator("#ocr-finished")).to_contain_text("The whole page")
+    expect(tab.locator(".ocr-page img:visible")).to_have_count(3)
 
     tab.get_by_role("button", name="Clear the region").click()
     tab.get_by_role("textbox", name="Pages").fill("2")

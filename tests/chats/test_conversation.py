@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from hub.chats import Conversation
 from hub.core.errors import InvalidRequest, ModelError
-from hub.core.events import ReasoningDelta, TextDelta, ToolCalled, collect
+from hub.core.events import Prompted, ReasoningDelta, SeenMedia, TextDelta, ToolCalled, collect
 from hub.core.messages import Message, ToolCall
 from hub.media import picture
 from tests.chats.examples import SETUP, answer, asked, noise, stream
@@ -34,7 +34,7 @@ def test_undo_takes_back_the_last_question_with_its_answer():
     answer(chat, "first")
     undone = chat.add(Message.of("user", "two"))
     answer(chat, "second")
-    assert chat.undo() == undone.message
+    assert chat.undo() == undone
     assert shown(chat) == ["one", "first"]
     third = chat.add(Message.of("user", "three"))
     assert chat.children()[third.parent] == [undone.id, third.id]
@@ -95,3 +95,28 @@ def test_a_failed_answer_says_why_and_is_not_shown_to_the_model(error, told):
 )
 def test_the_first_message_gives_the_title(part, title):
     assert asked(part).title == title
+
+
+def test_undo_of_an_edit_shows_the_version_before_with_the_answer_that_was_chosen():
+    chat = asked("one")
+    (question,), liked = chat.path, answer(chat, "liked")
+    chat.rewind(liked.id)
+    answer(chat, "retried")
+    chat.show(liked.id)
+    edited = chat.edit(question.id, Message.of("user", "two"))
+    assert chat.title == "two"
+    assert chat.undo() == edited
+    assert [message.text for message in chat.messages] == ["one", "liked"]
+    chat.redo(edited.id)
+    assert [message.text for message in chat.messages] == ["two"]
+
+
+@given(st.lists(st.text("ab", max_size=6) | st.none(), max_size=8))
+def test_each_answer_gives_back_its_whole_prompt_from_what_it_adds(prompts):
+    chat, nodes = Conversation(), []
+    for text in prompts:
+        chat.add(Message.of("user", "?"))
+        media = tuple(SeenMedia(letter, 1, (1, 1)) for letter in text or "")
+        prompt = None if text is None else Prompted(text, len(text), media=media)
+        nodes.append((answer(chat, *filter(None, [prompt]), "!"), prompt))
+    assert [chat.prompt_of(node.id) for node, _ in nodes] == [prompt for _, prompt in nodes]

@@ -13,6 +13,7 @@ from hub.chats.archive import from_json, to_json
 from hub.chats.snippet import to_code
 from hub.chats.transcript import to_markdown
 from hub.core.errors import InvalidRequest, TooLarge
+from hub.core.events import TextDelta, Token
 from hub.core.messages import Message
 from hub.media import picture
 from tests.chats.examples import SETUP, answer, asked, contents, full_chat, noise, stream
@@ -67,7 +68,7 @@ def test_another_kind_of_file_is_refused_by_name(data):
 @pytest.mark.parametrize(
     ("damage", "told"),
     [
-        (lambda file: file.update(version=2), "newer lenshub"),
+        (lambda file: file.update(version=3), "newer lenshub"),
         (lambda file: file.update(current="gone"), "current message is missing"),
         (lambda file: file.update(pictures={}), "a picture is missing"),
         (lambda file: file.update(pictures=dict.fromkeys(file["pictures"], "AAAA")), "a picture is damaged"),
@@ -100,6 +101,7 @@ def test_markdown_tells_the_branch_on_show():
         *("## User", "*Picture: Straße.png*", "*Clip: walk.mp4 (0:02)*", "*File: notes.md*"),
         *("````\n```\ncode\n```\n````", "Weather in 東京?"),
         *("## acme/model", "> **Reasoning**\n> \n> Ask the tool.", "*Calls weather*", '```json\n{"city": "東京"}\n```'),
+        "*A notice.*",
         *("## Tool", "```\nRain\n```"),
         *("## acme/model", "It rains.\n"),
     ]
@@ -136,3 +138,19 @@ def test_the_code_asks_the_api_what_the_chat_last_asked(tmp_path, capsys):
     assert [(media.pixels.size, media.detail) for media in request.media] == [((8, 6), "low")] * 3
     assert (request.sampling, request.tools) == (SETUP.sampling, SETUP.tools)
     assert request.template_kwargs == {"enable_thinking": True}
+
+
+@pytest.mark.parametrize(
+    ("messages", "limit"),
+    [("[]," * 200_000, "one in 6 characters"), ("{}," * 10_000, "limit of 10,000")],
+    ids=["values", "messages"],
+)
+def test_a_file_of_too_many_values_is_refused_by_its_limit(messages, limit):
+    with pytest.raises(TooLarge, match=limit):
+        read(f'{{"format": "lenshub-chat", "messages": [{messages} 0]}}'.encode())
+
+
+def test_an_export_that_is_nearly_all_tokens_is_within_that_limit():
+    chat, token = asked("Hi"), Token(1, b"a", -1.0, tuple(Token(2, b"b", -2.0) for _ in range(5)))
+    answer(chat, TextDelta("a", (token,) * 20_000))
+    assert contents(read(to_json(chat).encode())) == contents(chat)

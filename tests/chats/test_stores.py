@@ -9,9 +9,10 @@ import pytest
 from hub.chats.memory_store import IDLE_SECONDS, MemoryChatStore
 from hub.chats.sqlite_store import SqliteChatStore
 from hub.core.errors import StorageError
+from hub.core.events import Prompted
 from hub.core.messages import Message
 from hub.media import picture
-from tests.chats.examples import answer, asked, contents, full_chat, noise
+from tests.chats.examples import SETUP, answer, asked, contents, full_chat, noise, stream
 
 
 @pytest.fixture
@@ -63,9 +64,11 @@ def test_search_finds_every_word_in_any_branch_latest_first(store, query, found)
 
 def test_a_deleted_chat_is_not_brought_back_by_its_last_answer(store):
     chat = asked("doomed")
+    events = chat.answer(SETUP, stream("early", "late"))
+    next(events)
     store.save("ann", chat)
     store.delete("ann", chat.id)
-    answer(chat, "late")
+    list(events)
     store.save("ann", chat)
     assert (store.search("ann"), store.open("ann", chat.id)) == ([], None)
 
@@ -124,11 +127,18 @@ def test_a_file_of_format_1_opens(tmp_path):
     chat, expected = store.open("ann", summary.id), full_chat()
     assert (chat.messages, chat.setup, len(chat.nodes)) == (expected.messages, expected.setup, 5)
     assert chat.path[1].answer.tokens == expected.path[1].answer.tokens
+    assert chat.prompt_of(chat.path[1].id) == expected.prompt_of(expected.path[1].id) is not None
+
+    chat.add(Message.of("user", "And tomorrow?"))
+    later = answer(chat, prompt := Prompted("<user>... and more", 9), "Sun.")
+    store.save("ann", chat)
+    reopened = SqliteChatStore(tmp_path / "chats.sqlite").open("ann", summary.id)
+    assert (contents(reopened), reopened.prompt_of(later.id)) == (contents(chat), prompt)
 
 
 def test_a_file_of_a_newer_format_is_left_alone(file):
     SqliteChatStore(file).save("ann", asked("hi"))
-    run_sql(file, "PRAGMA user_version = 2")
+    run_sql(file, "PRAGMA user_version = 3")
     before = file.read_bytes()
     with pytest.raises(StorageError, match="newer lenshub"):
         SqliteChatStore(file).save("ann", asked("more"))

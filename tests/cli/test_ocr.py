@@ -45,6 +45,7 @@ def test_a_bad_file_and_a_failing_page_cost_only_themselves(backend, capsys, tmp
     assert main(["ocr", str(SAMPLES / "clean.mp4"), PDF, "--pages", "2-", "-o", str(output)]) == 1
     assert (
         output.read_text("utf-8") == "## pages.pdf, page 2\n\n> No room.\n\n## pages.pdf, page 3\n\nDrei, très bien\n"
+        "\n> Not read: clean.mp4.\n"
     )
     errors = capsys.readouterr().err
     assert "clean.mp4 is not a picture or a PDF" in errors

@@ -119,7 +119,10 @@ def test_a_visitor_can_chat_read_and_compare_and_nothing_else(world, stand_in, t
     with closing(connect(app)) as visitor:
         allowed, *refused = (call_everything(visitor, Attempt(*attempt, chat.id, note)) for attempt in attempts)
 
-    for name in ("chat_send", "ocr_read", "compare_send"):
+    assert "'total': 1" in allowed["ocr_read"]
+    assert any(request.media for request in named.requests)
+    assert all("Only the owner" in answers["ocr_read"] for answers in refused)
+    for name in ("chat_send", "compare_send"):
         assert "You said" in allowed[name]
         assert all("You said" not in answers[name] and "Only the owner" in answers[name] for answers in refused)
     assert (len(named.loads), named.closings, [other.loads for other in others]) == (1, 0, [[], []])

@@ -6,7 +6,7 @@ import pytest
 
 from hub.chats import Setup
 from hub.chats.archive import to_json
-from hub.core.errors import InvalidRequest, ModelError, TooLarge
+from hub.core.errors import InvalidRequest, ModelError, StorageError, TooLarge
 from hub.core.events import Notice
 from hub.core.settings import VisitorLimits
 from hub.service import OWNER, Caller
@@ -115,7 +115,10 @@ def test_a_file_that_is_no_database_costs_a_notice_and_not_the_answer(start, tmp
     (notice,) = (event.text for event in events if isinstance(event, Notice))
     assert "could not be saved" in notice
     assert (str(file) in notice) == caller.owner
-    assert (words(chat), chats.search(caller), file.read_text()) == (["a", "b"], [], "somebody's notes" * 100)
+    with pytest.raises(StorageError, match="cannot be read") as unlisted:
+        chats.search(caller)
+    assert (str(file) in str(unlisted.value)) == caller.owner
+    assert (words(chat), file.read_text()) == (["a", "b"], "somebody's notes" * 100)
 
 
 def test_renaming(start):
@@ -135,10 +138,9 @@ def test_an_import_is_saved_within_the_callers_limits(start, tmp_path):
         chats.import_json(STRANGER, file)
 
 
-@pytest.mark.parametrize("keep", [True, False])
-def test_one_call_answers_a_chat_and_saves_it_if_it_is_to_be_kept(make_service, tmp_path, keep):
+def test_one_call_answers_a_chat_and_saves_it(make_service, tmp_path):
     service, chat = make_service(ScriptedBackend()), asked("hi")
-    list(service.chat(OWNER, chat, Setup(model="test/scripted"), keep=keep))
-    assert (words(chat), chat.path[-1].answer.prompted is not None) == (["You", "said:", "hi"], keep)
+    list(service.chat(OWNER, chat, Setup(model="test/scripted")))
+    assert (words(chat), chat.path[-1].answer.prompted is not None) == (["You", "said:", "hi"], True)
     reopened = Chats(tmp_path, service.limits)
-    assert [words(reopened.open(OWNER, found.id)) for found in reopened.search(OWNER)] == [words(chat)] * keep
+    assert [words(reopened.open(OWNER, found.id)) for found in reopened.search(OWNER)] == [words(chat)]

@@ -85,3 +85,24 @@ def test_locations_and_doctags_are_not_shown_as_text():
     heading, table = answer_blocks("<doctag><title><loc_1>Sales</title><otsl><loc_2><ched>Area<nl></otsl></doctag>")
     assert (heading, table.grid[0][0].text) == ("# Sales", "Area")
     assert answer_blocks("A cell is <fcel>1<nl>.") == ["A cell is <fcel>1<nl>."]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["It costs $20 (about 27 CA$).", "$5/month, or US$ 50", "PATH=$HOME/bin:$PATH", "cp ${A}/${B} $dir/$file $AB$CD"],
+)
+def test_prices_and_variables_keep_their_dollar_signs(text):
+    assert text in render_markdown(text)
+
+
+@pytest.mark.parametrize("formula", ["$2x$", "$2 + 3$", "$n$th", "$3 \\cdot abc$", "$x^-$", "$A$"])
+def test_short_formulas_are_still_formulas(formula):
+    assert "<math" in render_markdown(formula)
+
+
+@pytest.mark.parametrize("depth", [10, 30, 500])
+@pytest.mark.parametrize("mark", ["- ", "> "])
+def test_deep_nesting_hides_nothing(depth, mark):
+    shown = render_markdown(f"{mark * depth}innermost <b>\n\nThe end.")
+    assert "innermost &lt;b&gt;" in shown
+    assert "The end." in shown

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterator, Mapping
 
 from hub.core.errors import InvalidRequest, LenshubError
-from hub.ui.chat import inspection, links, messaging, picking, saved
+from hub.ui.chat import inspection, links, messaging, picking, saved, versions
 from hub.ui.chat.draft import Change, Draft
 from hub.ui.chat.session import Session
 
@@ -18,9 +18,11 @@ def _named(*actions: Action) -> Actions:
 ANSWERS = _named(messaging.send, messaging.example, messaging.retry, messaging.edit, messaging.results)
 LOADS = _named(picking.pick)
 BRIEF = _named(
-    *(messaging.attach, messaging.prepare, messaging.detach, messaging.stop, messaging.undo, messaging.version),
-    *(picking.watch, inspection.inspect, links.link),
-    *(saved.arrive, saved.start, saved.reopen, saved.search, saved.rename, saved.delete, saved.restore, saved.export),
+    *(messaging.attach, messaging.prepare, messaging.detach, messaging.stop),
+    *(versions.undo, versions.redo, versions.version),
+    *(picking.choose, picking.watch, inspection.inspect, links.link),
+    *(saved.arrive, saved.start, saved.reopen, saved.search, saved.turn_page),
+    *(saved.rename, saved.delete, saved.restore, saved.export),
 )
 """These neither generate nor load, so the browser waits for their end."""
 BACKGROUND = _named(messaging.attach, messaging.prepare, picking.watch, saved.search)

@@ -30,6 +30,7 @@ class Draft(BaseModel):
         settings: The sidebar's fields, as `form` reads them.
         uploads: The files attached since the last message.
         chat: The chat on show.
+        shown: The last message that the browser has and need not be sent again.
         address: The page's own address, as the browser sees it through any proxy.
         target: The message, chat, attachment or example that the action is for.
         values: What was typed for the action itself: an edit, a title, a search, the results of tools.
@@ -42,6 +43,7 @@ class Draft(BaseModel):
     settings: dict[str, str] = {}
     uploads: list[Upload] = Field([], max_length=500)
     chat: str = ""
+    shown: str = ""
     address: str = ""
     target: str = ""
     values: dict[str, str] = {}

@@ -4,8 +4,8 @@ An empty or missing field means the model's own default. A link carries the same
 """
 
 import json
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
@@ -22,6 +22,7 @@ T = TypeVar("T")
 Fields = Mapping[str, str]
 
 KNOB = "knob."
+_OWNERS_READING = ReadOptions()
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,13 @@ DIALS = (
     Dial("max_tokens", "Token limit", int, "auto"),
     Dial("seed", "Seed", int, "random"),
 )
+_LABELS = {dial.name: dial.label for dial in DIALS} | {
+    "thinking_budget": "Thinking budget",
+    "detail": "Detail",
+    "frames": "Frames from a clip",
+    "start": "Clip from",
+    "end": "Clip to",
+}
 _OTHERS = (
     "system",
     "stop",
@@ -72,11 +80,13 @@ def read_setup(fields: Fields, spec: ModelSpec, info: ModelInfo | None) -> Setup
     stop = tuple(line.replace("\\n", "\n") for line in fields.get("stop", "").splitlines() if line)
     thinking = {"on": True, "off": False}.get(fields.get("thinking", ""))
     budget = _number(fields, "thinking_budget", "Thinking budget", int)
+    with under_labels():
+        sampling = Sampling(**numbers, stop=stop)
     setup = Setup(
         model=spec.name,
         quant=spec.options.quant,
         system=fields.get("system", ""),
-        sampling=Sampling(**numbers, stop=stop),
+        sampling=sampling,
         detail=cast(Detail, fields.get("detail") or "auto"),
         processor_kwargs=_knobs(fields, info),
         thinking=thinking if info is None or info.thinking_switch else None,
@@ -84,19 +94,30 @@ def read_setup(fields: Fields, spec: ModelSpec, info: ModelInfo | None) -> Setup
         tools=_tools(fields) if info is None or info.tools else (),
         schema=_schema(fields),
     )
-    setup.request((Message.of("user", ""),))  # A request checks the rest.
+    with under_labels():
+        setup.request((Message.of("user", ""),))  # A request checks the rest.
     return setup
 
 
-def read_options(fields: Fields) -> ReadOptions:
+def read_options(fields: Fields, defaults: ReadOptions = _OWNERS_READING) -> ReadOptions:
     """Which part of an attached clip or PDF is read."""
-    frames = _number(fields, "frames", "Frames", int)
-    return ReadOptions(
-        frames=ReadOptions.frames if frames is None else frames,
-        start=_number(fields, "start", "The start of the time range", _seconds) or 0.0,
-        end=_number(fields, "end", "The end of the time range", _seconds),
-        pages=fields.get("pages", ""),
-    )
+    frames = _number(fields, "frames", _LABELS["frames"], int)
+    start = _number(fields, "start", _LABELS["start"], _seconds) or 0.0
+    end = _number(fields, "end", _LABELS["end"], _seconds)
+    with under_labels():
+        return ReadOptions(
+            frames=defaults.frames if frames is None else frames, start=start, end=end, pages=fields.get("pages", "")
+        )
+
+
+@contextmanager
+def under_labels() -> Iterator[None]:
+    """A refusal that begins with a value's name in the code calls it what the page does."""
+    try:
+        yield
+    except InvalidRequest as refusal:
+        name, _, rest = str(refusal).partition(" ")
+        raise InvalidRequest(f"{_LABELS.get(name, name)} {rest}") from refusal
 
 
 def fields_of(setup: Setup) -> dict[str, str]:

@@ -28,7 +28,7 @@ def inspect(session: Session, draft: Draft) -> Iterator[Change]:
     node = session.chat.node(draft.target)
     if node.answer is None:
         raise InvalidRequest("Only an answer can be inspected.")
-    prompted = node.answer.prompted
+    prompted = session.chat.prompt_of(node.id)
     dialog = render(
         "chat/inspection.html",
         answer=node.answer,

@@ -1,16 +1,17 @@
-"""The actions that write a message, send it, and move about the conversation."""
+"""The actions that write a message and have it answered."""
 
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 
 from hub.chats import Node, Setup
 from hub.core.errors import InvalidRequest, LenshubError
 from hub.core.events import Prompted
 from hub.core.messages import Message, Part, Text, ToolCall, ToolResult
+from hub.service.capabilities import without_earlier_media
 from hub.ui.chat.draft import Change, Draft
-from hub.ui.chat.form import read_options, read_setup
+from hub.ui.chat.form import read_setup
 from hub.ui.chat.session import Session
 from hub.ui.chat.tray import Attachment
 from hub.ui.following import follow
@@ -20,7 +21,7 @@ def attach(session: Session, draft: Draft) -> Iterator[Change]:
     """Show new files as soon as they are read. `prepare` follows, and may have to wait for the model."""
     session.tray.adopt(draft.uploads)
     with suppress(LenshubError):  # `prepare` meets the same refusal, and shows it.
-        session.tray.read(read_options(draft.settings), session.vision)
+        session.tray.read(session.reading(draft), session.vision)
     yield Change(("tray",))
 
 
@@ -28,7 +29,7 @@ def prepare(session: Session, draft: Draft) -> Iterator[Change]:
     """While the user types: read new files, start the model on them, and count what the message will cost."""
     session.tray.adopt(draft.uploads)
     try:
-        files = session.tray.read(read_options(draft.settings), session.vision)
+        files = session.tray.read(session.reading(draft), session.vision)
         # The draft's model is not chosen here: it may be older than a pick that is under way.
         setup = read_setup(draft.settings, session.spec, session.info)
         session.cost = _look_ahead(session, setup, _question(files, draft.text))
@@ -44,29 +45,25 @@ def detach(session: Session, draft: Draft) -> Iterator[Change]:
 
 def send(session: Session, draft: Draft) -> Iterator[Change]:
     """Send the message box and the tray. If the model refuses them before its first word, both come back."""
-    _require_quiet(session)
+    session.require_quiet()
     if not session.sending.acquire(blocking=False):
         raise InvalidRequest("The message is on its way: its files are still being read.")
     try:
         session.tray.adopt(draft.uploads)
         setup = session.setup(draft)
-        attachments = session.tray.take(read_options(draft.settings), session.vision)
+        attachments = session.tray.take(session.reading(draft), session.vision)
         message = _question(tuple(part for attachment in attachments for part in attachment.parts), draft.text)
         if not message.parts:
             raise InvalidRequest("Type a message or attach a file first.")
-        chat = session.chat
-        question, session.problem = chat.add(message), ""
+        before = session.chat.current
+        question, session.problem = session.chat.add(message), ""
+        session.tray.note_sent(question.id, attachments)
     finally:
         session.sending.release()
-    sent: dict[str, object] = {"sent": {"text": draft.text, "files": [upload.id for upload in draft.uploads]}}
-    yield from _answer(session, setup, sent)
-    last = chat.path[-1] if chat.current else None
-    if last and last.parent == question.id and last.answer and last.answer.error and not last.message.parts:
-        chat.discard(question.id)
-        session.service.chats.save(session.caller, chat)
+    files = [upload.id for upload in draft.uploads]
+    if not (yield from _attempt(session, setup, before, question.id, {"sent": {"text": draft.text, "files": files}})):
         session.tray.put_back(attachments)
-        session.problem = last.answer.error
-        yield Change(signal={"text": draft.text})
+        yield Change(signal={"returned": {"text": draft.text, "files": files}})
 
 
 def example(session: Session, draft: Draft) -> Iterator[Change]:
@@ -77,27 +74,32 @@ def example(session: Session, draft: Draft) -> Iterator[Change]:
 
 
 def stop(session: Session, _draft: Draft) -> Iterator[Change]:
-    session.stop.set()
-    yield Change()
+    """End the chat's answer, whichever page asked for it."""
+    session.chat.stopping = True
+    yield Change(signal={"poll": True})
 
 
 def retry(session: Session, draft: Draft) -> Iterator[Change]:
     """Answer again, with the model and the settings now on show. The earlier answer stays as a version."""
     setup = session.setup(draft)
+    before = session.chat.current
     session.chat.rewind(_target(session, draft, "assistant").id)
-    yield from _answer(session, setup)
+    if not (yield from _attempt(session, setup, before)):
+        yield Change()
 
 
 def edit(session: Session, draft: Draft) -> Iterator[Change]:
-    """Ask a question again in other words, with the same files."""
-    setup = session.setup(draft)
+    """Ask a question again in other words, with those of its files that were not removed."""
+    setup, before = session.setup(draft), session.chat.current
     node = _target(session, draft, "user")
-    files = tuple(part for part in node.message.parts if not isinstance(part, Text))
+    parts = enumerate(node.message.parts)
+    files = tuple(part for i, part in parts if not isinstance(part, Text) and f"remove.{i}" not in draft.values)
     message = _question(files, draft.values.get("text", ""))
     if not message.parts:
         raise InvalidRequest("A message cannot be empty. Use Undo to take it back.")
-    session.chat.edit(node.id, message)
-    yield from _answer(session, setup)
+    question = session.chat.edit(node.id, message)
+    if not (yield from _attempt(session, setup, before, question.id, {"editing": None})):
+        yield Change(signal={"editing": {"node": node.id, "values": draft.values}})
 
 
 def results(session: Session, draft: Draft) -> Iterator[Change]:
@@ -112,33 +114,12 @@ def results(session: Session, draft: Draft) -> Iterator[Change]:
     yield from _answer(session, setup)
 
 
-def undo(session: Session, _draft: Draft) -> Iterator[Change]:
-    """Move the last question back into the message box."""
-    _require_quiet(session)
-    if question := session.chat.undo():
-        session.service.chats.save(session.caller, session.chat)
-        session.tray.restore(question)
-        yield Change(signal={"text": question.text})
-
-
-def version(session: Session, draft: Draft) -> Iterator[Change]:
-    _require_quiet(session)
-    session.chat.show(draft.target)
-    session.service.chats.save(session.caller, session.chat)
-    yield Change(signal={"recount": True})
-
-
 def _question(files: tuple[Part, ...], text: str) -> Message:
     return Message.of("user", *files, *([text] if text.strip() else []))
 
 
-def _require_quiet(session: Session) -> None:
-    if session.answering:
-        raise InvalidRequest("An answer is being written. Wait for it, or press Stop.")
-
-
 def _target(session: Session, draft: Draft, role: str) -> Node:
-    _require_quiet(session)
+    session.require_quiet()
     node = session.chat.node(draft.target)
     if node.message.role != role:
         raise InvalidRequest("That cannot be done with this message. Reload the page.")
@@ -148,7 +129,8 @@ def _target(session: Session, draft: Draft, role: str) -> Node:
 def _look_ahead(session: Session, setup: Setup, message: Message) -> Prompted | None:
     if not message.parts:
         return None
-    request = setup.request((*session.chat.messages, message), trim=True)
+    messages = (*session.chat.messages, message)
+    request = setup.request(messages if session.vision else without_earlier_media(messages)[0], trim=True)
     wanted = (session.spec, setup.detail, setup.processor_kwargs, [part.digest for part in message.media])
     if message.media and session.model.info and wanted != session.read_ahead:
         session.read_ahead = wanted
@@ -156,9 +138,25 @@ def _look_ahead(session: Session, setup: Setup, message: Message) -> Prompted | 
     return session.service.measure(session.caller, session.spec, request)
 
 
+def _attempt(
+    session: Session, setup: Setup, before: str | None, question: str = "", signal: dict[str, object] | None = None
+) -> Generator[Change, None, bool]:
+    """Answer. After a refusal before the first word, the chat is again as it was at `before`, and this is false."""
+    chat, asked = session.chat, session.chat.current
+    yield from _answer(session, setup, signal)
+    last = chat.path[-1] if chat.current else None
+    if not (last and last.parent == asked and last.answer and last.answer.error and not last.message.parts):
+        return True
+    chat.discard(question or last.id)
+    chat.current = before
+    session.service.chats.save(session.caller, chat)
+    session.problem = last.answer.error
+    return False
+
+
 def _answer(session: Session, setup: Setup, signal: dict[str, object] | None = None) -> Iterator[Change]:
     """Stream an answer to the branch on show."""
-    session.stop, session.cost = threading.Event(), None
+    session.stop, session.cost, session.undone = threading.Event(), None, None
     events = session.service.chat(session.caller, session.chat, setup)
     change = Change(signal={**(signal or {}), "follow": True})
     with closing(follow(events, session.stop.is_set)) as updates:

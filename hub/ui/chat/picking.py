@@ -25,10 +25,17 @@ def pick(session: Session, draft: Draft) -> Iterator[Change]:
     yield start_watching(session)
 
 
-def watch(session: Session, _draft: Draft) -> Iterator[Change]:
-    """Follow work that this page did not start: a load, the kernels' compiler, an answer from before a reload."""
+def choose(session: Session, draft: Draft) -> Iterator[Change]:
+    """Go on with the model that was in the picker before a reload, without loading it."""
+    session.choose(draft.model, draft.quant)
+    yield start_watching(session)
+
+
+def watch(session: Session, draft: Draft) -> Iterator[Change]:
+    """Follow work that this page did not start: a load, the kernels' compiler, another page's answer."""
     work = _under_way(session)
-    yield Change(("status", "live"), {"poll": any(work)}) if work == session.watched else start_watching(session)
+    same = work == session.watched and "whole" not in draft.values
+    yield Change(("status", "live"), {"poll": any(work)}) if same else start_watching(session)
 
 
 def start_watching(session: Session) -> Change:

@@ -7,7 +7,7 @@ from hub.chats import Conversation
 from hub.chats.archive import to_json
 from hub.chats.snippet import to_code
 from hub.chats.transcript import to_markdown
-from hub.core.errors import Forbidden, InvalidRequest
+from hub.core.errors import Forbidden, InvalidRequest, StorageError
 from hub.ui.chat.draft import Change, Draft
 from hub.ui.chat.form import fields_of
 from hub.ui.chat.links import base_address, follow_link
@@ -24,8 +24,9 @@ def arrive(session: Session, draft: Draft) -> Iterator[Change]:
             yield _resume(session, session.service.chats.open(session.caller, draft.chat))
         else:
             yield from follow_link(session, draft.address)
-    except (InvalidRequest, Forbidden) as refusal:
+    except (InvalidRequest, Forbidden, StorageError) as refusal:
         session.problem = str(refusal)
+    yield Change((), {"arrived": True})
     yield start_watching(session)
 
 
@@ -40,7 +41,12 @@ def reopen(session: Session, draft: Draft) -> Iterator[Change]:
 
 
 def search(session: Session, draft: Draft) -> Iterator[Change]:
-    session.query = draft.values.get("query", "")
+    session.query, session.first_listed = draft.values.get("query", ""), 0
+    yield Change(("chats",))
+
+
+def turn_page(session: Session, draft: Draft) -> Iterator[Change]:
+    session.first_listed = int(draft.target) if draft.target.isdecimal() and len(draft.target) < 10 else 0
     yield Change(("chats",))
 
 
@@ -65,15 +71,28 @@ def restore(session: Session, draft: Draft) -> Iterator[Change]:
 def export(session: Session, draft: Draft) -> Iterator[Change]:
     """Hand the chat to the browser as a file (`md` or `json`), or show it as Python (`code`)."""
     chat = session.chat
-    if not chat.path:
+    if not (chat.nodes if draft.target == "json" else chat.path):
         raise InvalidRequest("This chat is empty. Send a message first.")
     if draft.target == "code":
         code = to_code(chat, base_address(draft.address) + "v1")
-        yield Change(("problem",), {"dialog": render("chat/code.html", code=code), "copy": code})
+        dialog = render("chat/code.html", code=code, needs=list(_script_needs(session)))
+        yield Change(("problem",), {"dialog": dialog, "copy": code})
         return
     suffix, text = ("json", to_json(chat)) if draft.target == "json" else ("md", to_markdown(chat))
     name = "-".join(re.findall(r"\w+", chat.title.lower())) or "chat"
     yield Change(("problem",), {"download": {"name": f"{name}.{suffix}", "text": text}})
+
+
+def _script_needs(session: Session) -> Iterator[str]:
+    """Why the API would refuse the script as things stand."""
+    service, setup = session.service, session.chat.setup
+    settings = service.settings
+    if settings.api_key:
+        yield "The script needs this app's API key in the environment variable LENSHUB_API_KEY."
+    elif settings.public or settings.auth:
+        yield "The API is closed until this app is started with --api-key. The script reads it from LENSHUB_API_KEY."
+    if setup and setup.model not in service.access.named:
+        yield f"The API offers {setup.model} only while it is loaded, or if the app is started with it as -m."
 
 
 def _resume(session: Session, chat: Conversation) -> Change:

@@ -7,12 +7,13 @@ from typing import Any
 
 from markupsafe import Markup
 
-from hub.media import ReadOptions
+from hub.core.errors import StorageError
 from hub.ui.chat.draft import Change, Region
 from hub.ui.chat.form import DIALS, KNOB
 from hub.ui.chat.session import Session
 from hub.ui.views import render
 
+PAGE_CHATS = 25
 DAY_SECONDS = 24 * 60 * 60
 AGES = ((1, "Past day"), (7, "Past week"), (30, "Past month"))
 # Stamps must rise across a restart, and also where the wall clock is coarse or is set back.
@@ -29,32 +30,49 @@ class Report:
     regions: dict[Region, dict[str, Any]] = field(default_factory=dict)
     signals: list[dict[str, Any]] = field(default_factory=list)
 
-    def after(self, change: Change, session: Session) -> "Report":
+    def after(self, change: Change, session: Session, shown: str) -> "Report":
         stamp = time.perf_counter() + _CLOCK_OFFSET
-        drawn = {name: {"stamp": stamp, "html": str(draw(session, name))} for name in change.regions}
+        drawn = {name: {"stamp": stamp, "html": str(draw(session, name, shown))} for name in change.regions}
         return Report(
             {**self.regions, **drawn}, self.signals + ([{**change.signal, "stamp": stamp}] if change.signal else [])
         )
 
 
-def draw(session: Session, region: Region) -> Markup:
-    return render(f"chat/{region}.html", session=session, **_values(session, region))
+def draw(session: Session, region: Region, shown: str = "") -> Markup:
+    """The transcript begins after the message `shown`, if that is on the branch."""
+    return render(f"chat/{region}.html", session=session, **_values(session, region, shown))
 
 
-def _values(session: Session, region: Region) -> dict[str, Any]:
+def _values(session: Session, region: Region, shown: str) -> dict[str, Any]:
     match region:
         case "chats":
-            chats = session.service.chats.search(session.caller, session.query)
-            groups = [(age, list(group)) for age, group in groupby(chats, lambda chat: _age(chat.updated))]
-            return {"groups": groups, "saved": session.service.chats.is_saved(session.caller)}
+            return _listed(session)
         case "transcript" | "live":
             # Only the answer under way is drawn again for each update.
             path = session.chat.path
-            live = tuple(node for node in path[-1:] if node.answer and node.answer.state == "streaming")
-            return {"nodes": live if region == "live" else path[: len(path) - len(live)], "busy": bool(live)}
+            end = len(path) - any(node.answer and node.answer.state == "streaming" for node in path[-1:])
+            # The last two can change, since buttons come and go with what follows a message.
+            kept = next((i + 1 for i, node in enumerate(path) if node.id == shown), 0)
+            start = max(0, min(kept, len(path) - 2))
+            if region == "live":
+                return {"nodes": path[end:]}
+            return {"nodes": path[start:end], "after": path[start - 1].id if start else "", "busy": end < len(path)}
         case "settings":
-            return {"info": session.info, "dials": DIALS, "knob_prefix": KNOB, "reading": ReadOptions()}
+            return {"info": session.info, "dials": DIALS, "knob_prefix": KNOB, "reading": session.default_reading}
     return {}
+
+
+def _listed(session: Session) -> dict[str, Any]:
+    store, chats, failure = session.service.chats, [], ""
+    try:
+        chats = store.search(session.caller, session.query)
+    except StorageError as error:
+        failure = str(error)
+    first = min(session.first_listed, max(0, len(chats) - 1) // PAGE_CHATS * PAGE_CHATS)
+    page = chats[first : first + PAGE_CHATS]
+    groups = [(age, list(group)) for age, group in groupby(page, lambda chat: _age(chat.updated))]
+    paging = {"first": first, "size": PAGE_CHATS, "total": len(chats)}
+    return {"groups": groups, "paging": paging, "failure": failure, "saved": store.is_saved(session.caller)}
 
 
 def _age(updated: float) -> str:

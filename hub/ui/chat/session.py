@@ -11,10 +11,11 @@ from hub.core.errors import InvalidRequest
 from hub.core.events import Progress, Prompted
 from hub.core.info import ModelInfo
 from hub.core.options import Quant
+from hub.media import ReadOptions
 from hub.service import Caller, ModelSpec, ModelStatus, Service
 from hub.ui.chat.draft import Draft
 from hub.ui.chat.examples import Examples
-from hub.ui.chat.form import read_setup
+from hub.ui.chat.form import read_options, read_setup
 from hub.ui.chat.previews import Previews
 from hub.ui.chat.tray import Tray
 
@@ -25,6 +26,8 @@ class Session:
     Attributes:
         spec: The model in the picker.
         query: What the list of chats is narrowed to.
+        first_listed: The place in that list at which its page begins.
+        undone: The question that Undo last took back, while it can be redone.
         problem: Why the last action was refused.
         progress: What the answer under way is waiting for.
         cost: What the message being written would cost, or why it could not be sent.
@@ -43,6 +46,8 @@ class Session:
         self.tray = Tray(service, caller, upload_folder)
         self.previews = Previews()
         self.query = ""
+        self.first_listed = 0
+        self.undone: str | None = None
         self.problem = ""
         self.progress: Progress | None = None
         self.cost: Prompted | str | None = None
@@ -74,9 +79,22 @@ class Session:
         return answer is not None and answer.state == "streaming"
 
     @property
+    def redoable(self) -> str | None:
+        """After a restart too, the chat itself knows what was taken off its end."""
+        return self.undone if self.undone in self.chat.nodes else self.chat.hidden()
+
+    @property
+    def default_reading(self) -> ReadOptions:
+        return self.service.limits.default_reading(self.caller)
+
+    @property
     def choice(self) -> dict[str, str]:
         """What the picker should show."""
         return {"model": self.spec.name, "quant": self.spec.options.quant}
+
+    def require_quiet(self) -> None:
+        if self.answering:
+            raise InvalidRequest("An answer is being written. Wait for it, or press Stop.")
 
     def info_of(self, model: str) -> ModelInfo | None:
         """What a model declared, if it has been loaded while this page was open."""
@@ -93,8 +111,11 @@ class Session:
         self.choose(draft.model, draft.quant)
         return read_setup(draft.settings, self.spec, self.info)
 
+    def reading(self, draft: Draft) -> ReadOptions:
+        return read_options(draft.settings, self.default_reading)
+
     def show(self, chat: Conversation) -> None:
         """Turn to another chat, ending any answer in this one."""
         if chat is not self.chat:
             self.stop.set()
-            self.chat, self.previews, self.cost = chat, Previews(), None
+            self.chat, self.previews, self.cost, self.undone = chat, Previews(), None, None

@@ -21,7 +21,8 @@ from hub.ui.page_load import PageLoad
 from hub.ui.theme import static_text
 from hub.ui.views import render
 
-_SCRIPTS = ("copy.js", "camera.js", "chat-files.js", "chat-settings.js", "chat-server.js", "chat.js")
+_PARTS = ("files", "settings", "server", "transcript", "editor")
+_SCRIPTS = ("copy.js", "camera.js", *(f"chat-{part}.js" for part in _PARTS), "chat.js")
 _READ_CHOICE = '() => { const { model, quant } = document.querySelector("#chat").choice; return [model, quant] }'
 
 
@@ -97,7 +98,7 @@ class ChatTab:
         session, report = self._session(request, draft), Report()
         with closing(perform(action, session, draft)) as changes:
             for change in changes:
-                report = report.after(change, session)
+                report = report.after(change, session, draft.shown)
                 yield vars(report)
 
     def _session(self, request: gr.Request, draft: Draft) -> Session:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import secrets
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from hub.chats import Node
 from hub.core.errors import Busy, InvalidRequest, LenshubError, TooLarge
-from hub.core.messages import Document, Media, Message, Part
+from hub.core.messages import Document, Media, Part
 from hub.media import ReadOptions
 from hub.service import Caller, Service
 from hub.ui.chat.draft import Upload
@@ -17,7 +17,7 @@ from hub.ui.chat.draft import Upload
 
 @dataclass(frozen=True)
 class Attachment:
-    """A file and what it gave when it was last read. One taken back from a sent message has no `path`."""
+    """A file and what it gave when it was last read. One whose file is gone has only its `parts`."""
 
     id: str
     name: str
@@ -36,6 +36,7 @@ class Tray:
         self._caller = caller
         self._upload_folder = upload_folder
         self._adopted: set[str] = set()
+        self._sent: dict[str, tuple[Attachment, ...]] = {}
         self._lock = threading.RLock()
 
     def uploaded_file(self, path: str, name: str) -> Path:
@@ -53,18 +54,33 @@ class Tray:
                     self._adopted.add(upload.id)
                     self.attachments += (self._admit(upload),)
 
-    def restore(self, message: Message) -> None:
-        """Take back the files of a message that was sent."""
-        files = [part for part in message.parts if isinstance(part, Media | Document)]
-        self.put_back(Attachment(secrets.token_hex(8), part.name, parts=(part,)) for part in files)
+    def note_sent(self, question_id: str, attachments: tuple[Attachment, ...]) -> None:
+        """Only where the files are is kept, so that they can be read again with other settings."""
+        self._sent[question_id] = tuple(Attachment(sent.id, sent.name, sent.path) for sent in attachments)
+
+    def restore(self, question: Node) -> list[str]:
+        """Take back the files of a message that was sent, and return their ids."""
+        sent = self._sent.get(question.id, ())
+        if not sent or not all(file.path and file.path.is_file() for file in sent):
+            parts = [part for part in question.message.parts if isinstance(part, Media | Document)]
+            sent = tuple(Attachment(f"{question.id}.{i}", part.name, parts=(part,)) for i, part in enumerate(parts))
+            self._sent[question.id] = tuple(replace(file, parts=()) for file in sent)
+        self.put_back(sent)
+        return [file.id for file in sent]
+
+    def withdraw(self, question_id: str) -> list[str]:
+        """The reverse of `restore`."""
+        ids = [file.id for file in self._sent.get(question_id, ())]
+        self.remove(*ids)
+        return ids
 
     def put_back(self, attachments: Iterable[Attachment]) -> None:
         with self._lock:
             self.attachments = (*attachments, *self.attachments)
 
-    def remove(self, attachment_id: str) -> None:
+    def remove(self, *ids: str) -> None:
         with self._lock:
-            self.attachments = tuple(kept for kept in self.attachments if kept.id != attachment_id)
+            self.attachments = tuple(kept for kept in self.attachments if kept.id not in ids)
 
     def read(self, options: ReadOptions, vision: bool) -> tuple[Part, ...]:
         """The parts of every readable file. A file is read again only when the options or the kind of model change."""

@@ -3,19 +3,28 @@
 class Uploads {
   arrived = [];
   #travelling = new Set();
+  #known = new Map();
 
-  constructor(list, upload, onArrival) {
-    Object.assign(this, { list, upload, onArrival });
+  constructor(list, upload, drafts, onArrival) {
+    Object.assign(this, { list, upload, drafts, onArrival });
+  }
+
+  // After a reload the server has a new tray, and after a restart no uploads, so the browser sends its copies again.
+  async restore() {
+    const { files, lost } = await this.drafts.getFiles("tray");
+    this.add(files);
+    lost.forEach((name) => this.fail(`${name} was lost when the page reloaded. Attach it again.`));
   }
 
   // Files keep the order in which they were given, so each waits for those before it.
   add(files) {
     this.clearFailures();
     for (const file of files) {
-      const journey = this.#attach(file, this.settled());
+      const journey = Object.assign(this.#attach(file, this.settled()), { file });
       this.#travelling.add(journey);
-      journey.finally(() => this.#travelling.delete(journey));
+      journey.finally(() => this.#travelling.delete(journey)).then((arrived) => arrived && this.#keep());
     }
+    this.#keep();
   }
 
   // Resolves to whether every file that is on its way now has arrived.
@@ -29,7 +38,7 @@ class Uploads {
     try {
       return (await this.upload(file)).path;
     } catch (error) {
-      this.fail(`${file.name} could not be uploaded: ${error.message}`);
+      this.fail(`${file.name} could not be uploaded: ${error.message.replace(/^HTTP \d+: */, "")}`);
     } finally {
       row.remove();
     }
@@ -45,6 +54,13 @@ class Uploads {
 
   forget(ids) {
     this.arrived = this.arrived.filter(({ id }) => !ids.includes(id));
+    this.#keep();
+  }
+
+  // The files of a message that has come back to the box.
+  recall(ids) {
+    this.arrived = [...ids.flatMap((id) => this.#known.get(id)?.entry ?? []), ...this.arrived.filter(({ id }) => !ids.includes(id))];
+    this.#keep();
   }
 
   listen(area, picker) {
@@ -73,9 +89,16 @@ class Uploads {
     const path = await this.send(file);
     await earlier;
     if (!path) return false;
-    this.arrived.push({ id: Math.random().toString(36).slice(2), path, name: file.name.slice(-255) });
+    const entry = { id: Math.random().toString(36).slice(2), path, name: file.name.slice(-255) };
+    this.#known.set(entry.id, { entry, file });
+    this.arrived.push(entry);
     this.onArrival();
     return true;
+  }
+
+  #keep() {
+    const files = [...this.arrived.map(({ id }) => this.#known.get(id).file), ...[...this.#travelling].map(({ file }) => file)];
+    this.drafts.setFiles("tray", [...new Set(files)]);
   }
 
   #show(className, textContent) {

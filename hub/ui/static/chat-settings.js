@@ -2,11 +2,13 @@
 
 class Settings {
   values = {};
+  #beforeReset;
 
   constructor(sidebar, onChange) {
     this.sidebar = sidebar;
     sidebar.addEventListener("input", ({ target }) => {
       this.values[target.dataset.for ?? target.name] = target.value;
+      this.#offerUndo(null);
       this.show(target);
       onChange();
     });
@@ -14,7 +16,23 @@ class Settings {
 
   replace(values) {
     this.values = { ...values };
+    this.#offerUndo(null);
     this.show();
+  }
+
+  reset(values) {
+    const before = this.values;
+    this.replace(values);
+    this.#offerUndo(before);
+  }
+
+  undoReset() {
+    this.replace(this.#beforeReset ?? this.values);
+  }
+
+  #offerUndo(values) {
+    this.#beforeReset = values;
+    this.sidebar.toggleAttribute("data-reset", Boolean(values));
   }
 
   forgetKnobs() {

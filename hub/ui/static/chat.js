@@ -3,6 +3,7 @@
 
 const POLL_MS = 400;
 const RECONNECT_MS = 3000;
+const IDLE_POLL_MS = 5000;
 const TYPING_PAUSE_MS = 350;
 const REPLY_WAIT_MS = 5000;
 
@@ -12,22 +13,57 @@ const [message, scroller, sheet] = ["#message", "#scroll", "#sheet"].map(find);
 const narrow = matchMedia("(max-width: 1000px)");
 const touch = matchMedia("(pointer: coarse)");
 
-const settings = new Settings(find("#sidebar"), () => afterPause("prepare"));
-const uploads = new Uploads(find("#uploads"), upload, () => act("attach").then(() => act("prepare")));
+const drafts = new Drafts("chat", () => uploads.fail("The browser cannot keep this draft, so a reload would lose it."));
+const settings = new Settings(find("#sidebar"), draftChanged);
+const uploads = new Uploads(find("#uploads"), upload, drafts, () => act("attach").then(() => act("prepare")));
+const transcript = new Transcript();
+const editor = new Editor(find("#scroll"), drafts);
 const connection = new Connection(props.actions, takeReply);
 const pauses = {};
 let chat = new URLSearchParams(location.hash.slice(1)).get("chat") ?? "";
 let sentAt = -Infinity;
 let following = true;
+let arrived = false;
+let typed = false;
+const linked = [...new URLSearchParams(location.search).keys()].some((name) => !name.startsWith("__"));
 
 // What the model picker shows.
 tab.choice = props.choice;
+const offered = JSON.stringify(props.choice);
 
 function act(action, target = "", values = {}) {
   return connection.send(action, () => ({
     action, target, values, chat, ...tab.choice,
     text: message.value, settings: { ...settings.values }, uploads: [...uploads.arrived], address: location.href,
+    // A model that has just loaded may have more to say of earlier answers.
+    shown: ["arrive", "pick", "watch"].includes(action) ? "" : transcript.settled,
   }));
+}
+
+function keepDraft() {
+  if (arrived) drafts.set("draft", { text: message.value, settings: settings.values, choice: tab.choice, offered, address: location.search });
+}
+
+// What was typed here comes before a chat's own settings, but not before a link that has just been opened.
+function restoreDraft() {
+  const kept = drafts.get("draft");
+  if (kept && !(linked && kept.address !== location.search)) {
+    settings.replace(kept.settings);
+    if (!typed) setText(kept.text);
+    // A restart with another model is a wish for that one.
+    if (kept.offered === offered && JSON.stringify(kept.choice) !== JSON.stringify(tab.choice)) {
+      showChoice(kept.choice);
+      act("choose");
+    }
+  }
+  arrived = true;
+  keepDraft();
+  uploads.restore();
+}
+
+function draftChanged() {
+  keepDraft();
+  afterPause("prepare");
 }
 
 function afterPause(action, values, pause = TYPING_PAUSE_MS) {
@@ -42,6 +78,7 @@ function showChoice(choice) {
 
 function pick() {
   settings.forgetKnobs();
+  keepDraft();
   act("pick");
 }
 
@@ -82,8 +119,13 @@ function arrangePanels() {
   togglePanel("sidebar", false);
 }
 
+function stopRenaming() {
+  tab.querySelectorAll(".entry:is(.editing, .confirming)").forEach((item) => item.classList.remove("editing", "confirming"));
+}
+
 function stopEditing() {
-  tab.querySelectorAll(".editing, .confirming").forEach((item) => item.classList.remove("editing", "confirming"));
+  stopRenaming();
+  editor.set(null);
 }
 
 const local = {
@@ -91,22 +133,26 @@ const local = {
   panel: ({ dataset }) => togglePanel(dataset.target),
   browse: ({ dataset }) => find(`#${dataset.target}`).click(),
   close: (button) => button.closest("dialog").close(),
-  cancel: stopEditing,
+  cancel: (button) => button.closest(".question") && editor.set(null),
   confirm: (button) => button.closest("[data-editable]").classList.add("confirming"),
   camera: () =>
     openCamera(find("#camera"), (file) => uploads.add([file])).catch((error) =>
       uploads.fail(`The camera cannot be used: ${error.message}. Attach a file instead.`),
     ),
   reset({ dataset }) {
-    settings.replace({ system: dataset.target });
-    act("prepare");
+    settings.reset({ system: dataset.target });
+    draftChanged();
+  },
+  unreset() {
+    settings.undoReset();
+    draftChanged();
   },
   edit(button) {
     const item = button.closest("[data-editable]");
-    const field = item.querySelector("[name=text]");
+    const { text } = item.querySelector("[data-text]").dataset;
+    if (item.dataset.node) return editor.set({ node: item.dataset.node, values: { text } }).focus();
     item.classList.add("editing");
-    field.value = item.querySelector("[data-text]").dataset.text;
-    field.focus();
+    Object.assign(item.querySelector("[name=text]"), { value: text }).focus();
   },
 };
 
@@ -122,6 +168,12 @@ const signals = {
     if (!message.value.startsWith(text)) setText([text, message.value].filter(Boolean).join("\n"));
     act("prepare");
   },
+  returned({ text, files }) {
+    uploads.recall(files);
+    signals.text(text);
+  },
+  editing: (edit) => editor.set(edit),
+  arrived: restoreDraft,
   settings: (values) => settings.replace(values),
   choice: showChoice,
   poll: (again) => again && afterPause("watch", {}, POLL_MS),
@@ -144,13 +196,16 @@ const signals = {
 
 const obeyed = new Set();
 function obey(report) {
-  for (const [name, detail] of Object.entries(report.regions)) {
-    find(`#${name}`).dispatchEvent(new CustomEvent("draw", { detail }));
+  for (const [name, drawing] of Object.entries(report.regions)) {
+    const detail = name === "transcript" ? transcript.complete(drawing) : drawing;
+    if (detail) find(`#${name}`).dispatchEvent(new CustomEvent("draw", { detail }));
+    if (detail === null) afterPause("watch", { whole: "yes" }, 0);
   }
   for (const { stamp, ...signal } of report.signals) {
     if (!obeyed.has(stamp)) Object.entries(signal).forEach(([name, value]) => signals[name](value));
     obeyed.add(stamp);
   }
+  if (report.signals.length) keepDraft();
 }
 
 function takeReply(report) {
@@ -163,11 +218,14 @@ tab.addEventListener("report", ({ detail }) => takeReply(detail));
 
 tab.addEventListener("drawn", ({ target }) => {
   if (target.closest("#settings")) settings.show();
-  if (target.closest("#transcript")) remember(find("[data-chat]").dataset.chat);
+  if (target.closest("#transcript")) {
+    remember(find("[data-chat]").dataset.chat);
+    editor.show();
+  }
   if (following && !find(".welcome")) scroller.scrollTop = scroller.scrollHeight;
 });
 
-tab.addEventListener("click", ({ target }) => {
+tab.addEventListener("click", ({ target, detail: clicks }) => {
   if (target.matches("dialog")) target.close();
   if (!target.closest(".menu summary")) find(".menu").open = false;
   const button = target.closest("button[data-action], button[data-local]");
@@ -175,8 +233,9 @@ tab.addEventListener("click", ({ target }) => {
   if (narrow.matches && (target === tab || action === "reopen" || action === "start")) {
     arrangePanels();
   }
-  if (!button) return;
-  stopEditing();
+  // The second click of two meets whatever the first has put in that place, such as Stop in that of Send.
+  if (!button || (clicks > 1 && !["version", "turn_page"].includes(action))) return;
+  stopRenaming();
   if (action === "detach") uploads.forget([subject]);
   if (action === "start" && !touch.matches) message.focus();
   if (action) act(action, subject);
@@ -187,13 +246,12 @@ tab.addEventListener("submit", (event) => {
   event.preventDefault();
   const form = event.target;
   act(form.dataset.action, form.dataset.target, Object.fromEntries(new FormData(form)));
-  // An edited message stays on show in case it is refused.
-  if (form.dataset.action === "rename") stopEditing();
+  stopRenaming();
 });
 
 // On a phone Enter breaks the line, and in an input method it picks a word.
 tab.addEventListener("keydown", (event) => {
-  if (event.key === "Escape") stopEditing();
+  if (event.key === "Escape" && event.target.closest("[data-editable]")) stopEditing();
   if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229 || touch.matches) return;
   if (event.target !== message && !event.target.matches(".editor textarea")) return;
   event.preventDefault();
@@ -211,8 +269,9 @@ tab.addEventListener("use-model", ({ detail }) => {
   pick();
 });
 message.addEventListener("input", () => {
+  typed = true;
   setText(message.value);
-  afterPause("prepare");
+  draftChanged();
 });
 scroller.addEventListener("scroll", () => {
   following = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 60;
@@ -228,5 +287,12 @@ find("#import").addEventListener("change", async ({ target }) => {
 
 uploads.listen(tab, find("#files"));
 narrow.addEventListener("change", arrangePanels);
+document.addEventListener("keydown", ({ key }) => {
+  if (key !== "Escape") return;
+  find(".menu").open = false;
+  if (narrow.matches) arrangePanels();
+});
+// Another page may unload the model, or answer in this chat.
+setInterval(() => arrived && !document.hidden && tab.offsetParent && !find("#live .turn") && act("watch"), IDLE_POLL_MS);
 arrangePanels();
 act("arrive");

@@ -1,12 +1,12 @@
 // Dragging over the preview selects a region. It is kept on the sheet as `region`: [left, top, right, bottom], in fractions.
 
 const SMALLEST_SIDE = 0.01;
-let chosen = null;
+const drafts = new Drafts("ocr");
 
 function show(region) {
   const sheet = element.querySelector(".sheet");
-  chosen = region && { page: sheet.dataset.page, region };
   if (!sheet) return;
+  drafts.set("region", region && { page: sheet.dataset.page, region });
   sheet.region = region;
   sheet.classList.toggle("cropped", region !== null);
   if (!region) return;
@@ -35,4 +35,7 @@ element.addEventListener("pointerdown", (press) => {
 element.addEventListener("click", ({ target }) => target.closest("[data-uncrop]") && show(null));
 
 // A region outlives a redraw of its page, but not a change to another.
-watch("value", () => show(chosen && chosen.page === element.querySelector(".sheet")?.dataset.page ? chosen.region : null));
+watch("value", () => {
+  const chosen = drafts.get("region");
+  show(chosen && chosen.page === element.querySelector(".sheet")?.dataset.page ? chosen.region : null);
+});

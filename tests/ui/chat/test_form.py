@@ -59,9 +59,9 @@ def test_tools_are_taken_with_or_without_their_wrapper(pasted):
     ("fields", "cause"),
     [
         ({"temperature": "warm"}, "Temperature must be a number"),
-        ({"temperature": "nan"}, "temperature must be between"),
+        ({"temperature": "nan"}, "Temperature must be between"),
         ({"max_tokens": "1.5"}, "Token limit must be a whole number"),
-        ({"detail": "huge"}, "detail must be"),
+        ({"detail": "huge"}, "Detail must be"),
         ({"schema": "{"}, "The schema is not valid JSON"),
         ({"schema": "[]"}, "must be a JSON object"),
         ({"tools": '[{"name": "f", "parameters": 3}]'}, "Each tool needs"),

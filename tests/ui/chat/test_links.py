@@ -29,7 +29,7 @@ def test_a_link_fills_in_its_values_and_starts_nothing(open_desk, model):
     [
         ("model=/etc", "Only the owner"),
         ("quant=2bit", "quant takes"),
-        ("temperature=9", "temperature must be between"),
+        ("temperature=9", "Temperature must be between"),
         ("frames=<script>", "not &#39;&lt;script&gt;&#39;"),
     ],
 )

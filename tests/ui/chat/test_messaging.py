@@ -11,7 +11,7 @@ from hub.core.events import Progress, ReasoningDelta, ToolCalled
 from hub.core.messages import Document, Image, Message, ToolCall, ToolResult
 from hub.core.settings import VisitorLimits
 from hub.service import Caller
-from hub.ui.chat import messaging
+from hub.ui.chat import messaging, versions
 from hub.ui.chat.draft import Draft, Upload
 from hub.ui.chat.picking import pick
 from tests.scripted import Gate, ScriptedBackend
@@ -44,7 +44,7 @@ def test_a_bad_file_is_named_and_holds_the_message_back(desk, model):
 def test_a_refused_message_comes_back_whole_and_leaves_no_trace(desk, model):
     model.say(Progress("prompt"), PromptTooLong("It needs 9,000 tokens."))
     signals = desk.do(messaging.send, text="Long", uploads=desk.upload("clean.png"))
-    assert signals["text"] == "Long"
+    assert signals["returned"]["text"] == "Long"
     assert "9,000" in desk.shown["problem"]
     assert "clean.png" in desk.shown["tray"]
     assert not desk.session.chat.nodes
@@ -90,13 +90,13 @@ def test_retry_and_edit_keep_earlier_versions_reachable(desk, model):
 
     desk.do(messaging.edit, target=question.id, values={"text": "Second"})
     assert desk.texts == ["Second", "You said: Second [clean.png]"]
-    desk.do(messaging.version, target=answer.id)
+    desk.do(versions.version, target=answer.id)
     assert desk.texts == ["First", "You said: First [clean.png]"]
 
 
 def test_undo_returns_the_text_and_the_files(desk):
     desk.do(messaging.send, text="Look", uploads=desk.upload("clean.png"))
-    assert desk.do(messaging.undo)["text"] == "Look"
+    assert desk.do(versions.undo)["returned"]["text"] == "Look"
     assert desk.texts == []
     desk.do(messaging.send, text="Again")
     assert desk.texts[-1] == "You said: Again [clean.png]"

@@ -3,8 +3,9 @@ import pytest
 from hub.service import Caller
 from hub.ui.chat import saved
 from hub.ui.chat.inspection import inspect
-from hub.ui.chat.messaging import retry, send, version
+from hub.ui.chat.messaging import retry, send
 from hub.ui.chat.picking import pick
+from hub.ui.chat.versions import version
 from tests.scripted import Gate, ScriptedBackend
 
 

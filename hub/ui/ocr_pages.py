@@ -1,0 +1,88 @@
+"""An OCR job's pages, and what a browser that already has some of them is sent."""
+
+import base64
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from pydantic import BaseModel, NonNegativeInt
+
+from hub.core.events import Progress
+from hub.jobs.job import Job
+from hub.media import Page
+from hub.ocr.reader import PageReader
+from hub.ocr.results import PageResult, csv_file
+from hub.output.drawing import draw_boxes
+from hub.output.tables import Table
+from hub.ui.pictures import picture_uri
+from hub.ui.views import render
+
+STOPPED_NOTICE = "Stopped before the end of this page."
+_SOURCE_SIDE = 1100
+
+
+@dataclass(frozen=True)
+class ShownPage:
+    """A result without its pixels, so that a long document stays light. `source` is a small copy of them."""
+
+    result: PageResult
+    source: str = ""
+
+
+class Following(BaseModel):
+    """What the browser has: so many finished `pages`, and perhaps the picture of the next."""
+
+    job: str
+    pages: NonNegativeInt = 0
+    has_source: bool = False
+    stop: bool = False
+
+
+def ocr_job(reader: PageReader, pages: list[Page]) -> Job[ShownPage]:
+    return Job([partial(_read, reader, page) for page in pages])
+
+
+def news(job: Job[ShownPage], browser: Following) -> dict[str, Any]:
+    """Each page's picture goes once, unless boxes come to be drawn on it."""
+    state = job.look()
+    current = state.current
+    if current and not state.running:
+        stopped = replace(current.result, progress=None, notices=(*current.result.notices, STOPPED_NOTICE))
+        current = replace(current, result=stopped) if current.source else None
+
+    def sent(index: int, page: ShownPage) -> dict[str, Any]:
+        result, total = page.result, len(job.steps)
+        known = browser.has_source and index == browser.pages and not result.boxes
+        return {
+            "html": render("ocr/page.html", page=result, place=f"{index + 1} of {total}", csv_uri=_csv_uri),
+            "markdown": result.to_markdown(headed=total > 1) if result.done else "",
+            "failed": bool(result.error),
+            "source": None if known else page.source,
+        }
+
+    return {
+        "pages": [sent(index, page) for index, page in enumerate(state.results) if index >= browser.pages],
+        "current": current and sent(len(state.results), current),
+        "running": state.running,
+        "error": state.error,
+    }
+
+
+def _read(reader: PageReader, page: Page) -> Generator[ShownPage, None, None]:
+    """A model that cannot load ends the job. Any other failure is that page's alone."""
+    waiting, source = PageResult(page.name, reader.task, progress=Progress("load")), ""
+    with closing(reader.prepare()) as loading:
+        yield from (ShownPage(replace(waiting, progress=progress)) for progress in loading)
+    with closing(reader.read(page)) as growing:
+        for result in growing:
+            if result.pixels and (result.boxes or not source):
+                pixels = draw_boxes(result.pixels, result.boxes) if result.boxes else result.pixels
+                source = picture_uri(pixels, _SOURCE_SIDE)
+            yield ShownPage(replace(result, pixels=None), source)
+
+
+def _csv_uri(table: Table) -> str:
+    """It travels inside the page, so no file is left where another visitor could ask for it."""
+    return f"data:text/csv;charset=utf-8;base64,{base64.b64encode(csv_file([table])).decode()}"

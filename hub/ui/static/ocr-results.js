@@ -1,0 +1,105 @@
+// Follows a job on the server, asking only for what is new. The browser keeps the pages, so they outlast a restart too.
+
+const POLL_MS = 250;
+const RECONNECT_MS = 2000;
+const FORGOTTEN = "The server no longer has this job, so the other pages were not read. Choose their range, and read again.";
+
+const drafts = new Drafts("ocr");
+const find = (selector) => element.querySelector(selector);
+// The job on show: `{id, total, stem, skipped}`, its finished pages, and what there is of the next.
+let job = drafts.get("job");
+let pages = [];
+let current = null;
+// The job being asked about. An earlier one's pages stay until this one is sure to start.
+let followed = job;
+let stopping = false;
+let polls = 0;
+
+function draw(page, place) {
+  if (place.shown === page.html + page.source.length) return place;
+  place.shown = page.html + page.source.length;
+  const picture = place.querySelector(".source img"); // Kept, or it would flicker as the text grows.
+  place.innerHTML = page.html;
+  const slot = place.querySelector(".source img");
+  if (picture?.getAttribute("src") === page.source) slot.replaceWith(picture);
+  else if (page.source) Object.assign(slot, { src: page.source, hidden: false });
+  return place;
+}
+
+function addPage(page, file = new File([JSON.stringify(page)], "page")) {
+  pages.push({ ...page, file });
+  find("#ocr-finished").append(draw(page, document.createElement("div")));
+}
+
+function markdown() {
+  const begun = [...pages, ...(current?.markdown ? [current] : [])];
+  const unread = begun.length < job.total ? [`> Not read: the last ${job.total - begun.length} of ${job.total} pages.\n`] : [];
+  return [...begun.map((page) => page.markdown), ...unread, job.skipped].filter(Boolean).join("\n");
+}
+
+function show({ running = false, resumable = false, error = "" }) {
+  Object.assign(find(".failure"), { textContent: error, hidden: !error });
+  const place = find("#ocr-current");
+  if (current) draw(current, place);
+  else Object.assign(place, { innerHTML: "", shown: "" });
+  find(".ocr-summary").hidden = !job && !running;
+  const failed = pages.filter((page) => page.failed).length;
+  const count = job ? `${pages.length} of ${job.total} page${job.total > 1 ? "s" : ""}` : "";
+  find("[role=status]").textContent = count + (failed ? `, ${failed} failed` : "");
+  find("[data-do=stop]").hidden = !running;
+  find("[data-do=resume]").hidden = running || !resumable;
+  find("[data-copy]").hidden = find(".ocr-summary [download]").hidden = !job;
+  element.closest("#ocr-tab").toggleAttribute("data-reading", running);
+}
+
+function take(news) {
+  if (followed.id !== job?.id && (news.pages.length || news.current?.source)) {
+    [job, pages, current] = [followed, [], null];
+    find("#ocr-finished").replaceChildren();
+    drafts.set("job", job);
+    drafts.setFiles("pages", []);
+  }
+  const withSource = (page) => page && { ...page, source: page.source ?? current?.source ?? "" };
+  news.pages.forEach((page) => addPage(withSource(page)));
+  if (news.pages.length) drafts.setFiles("pages", pages.map(({ file }) => file));
+  current = withSource(news.current);
+  show({ ...news, resumable: followed.id === job?.id && pages.length < job.total });
+}
+
+async function poll(turn = ++polls) {
+  while (turn === polls) {
+    const held = followed.id === job?.id ? { pages: pages.length, has_source: Boolean(current?.source) } : {};
+    const [{ value: news }] = await Promise.allSettled([server.follow({ job: followed.id, stop: stopping, ...held })]);
+    if (turn !== polls) return;
+    if (news?.gone) return show({ error: pages.length < (job?.total ?? 1) ? FORGOTTEN : "" });
+    if (news) take(news);
+    if (news && !news.running) return;
+    await new Promise((resolve) => setTimeout(resolve, news ? POLL_MS : RECONNECT_MS));
+  }
+}
+
+// The value names a job each time that one is started or resumed.
+watch("value", () => {
+  if (!props.value?.id) return;
+  [followed, stopping] = [{ ...props.value }, false];
+  poll();
+});
+
+element.addEventListener("click", ({ target }) => {
+  if (target.matches("[data-do=stop]")) stopping = true;
+  if (target.matches("[data-do=resume]")) trigger("resume", job);
+  if (target.matches("[data-copy]")) target.dataset.copy = markdown();
+  if (target.matches(".ocr-summary [download]")) {
+    URL.revokeObjectURL(target.href);
+    Object.assign(target, { download: `${job.stem}.md`, href: URL.createObjectURL(new Blob([markdown()])) });
+  }
+});
+
+if (job) {
+  drafts.getFiles("pages").then(async ({ files, lost }) => {
+    // With a page missing, the server is asked for all of them.
+    for (const file of lost.length ? [] : files) addPage(JSON.parse(await file.text()), file);
+    show({});
+    poll();
+  });
+}
