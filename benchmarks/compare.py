@@ -17,6 +17,7 @@ from benchmarks.shapes import DESIGNS, TEXT
 from hub.engine.protocol import Runner
 from hub.engine.scheduler import Scheduler
 from hub.kernels.compiler import compiler
+from hub.kernels.jit.llvm import BYTE_PRODUCTS
 from hub.models.machine import cpu_cores, host_memory, native_bf16
 
 GROUPS: dict[str, Callable[[Runner, Selection], Iterator[Row]]] = {
@@ -38,11 +39,12 @@ GROUPS: dict[str, Callable[[Runner, Selection], Iterator[Row]]] = {
 
 def describe_machine() -> str:
     torch.set_num_threads(cpu_cores())
+    in_int8 = f" and {peak_operations(torch.int8) / 1e9:.0f} in int8" if BYTE_PRODUCTS else ""
     return (
         f"{cpu_cores()} threads, {torch.backends.cpu.get_cpu_capability()}, "
         f"{'with' if native_bf16() else 'no'} native bf16. Memory is read at {memory_bandwidth() / 1e9:.1f} GB/s, "
         f"and torch multiplies matrices at {peak_operations(torch.float32) / 1e9:.0f} billion operations a second "
-        f"in float32 and {peak_operations(torch.int8) / 1e9:.0f} in int8."
+        f"in float32{in_int8}."
     )
 
 

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from benchmarks.files import downloaded
 from hub.backends.protocol import Backend
 from hub.backends.transformers import TransformersBackend
 from hub.cli.workloads import finished, long_answer
@@ -25,7 +27,8 @@ def opened(runner: Runner, folder: Path, **options: object) -> Iterator[tuple[Tr
     chosen = LoadOptions(**{"device": "cpu", "draft": "none"} | options)
     compiler().done.wait()
     loaded = runner.call(lambda: load_model(folder, chosen))
-    with closing(TransformersBackend(folder.name, lambda: loaded, chosen, runner)) as backend:
+    draft = partial(load_model, downloaded(chosen.draft_model), chosen) if chosen.draft_model else None
+    with closing(TransformersBackend(folder.name, lambda: loaded, chosen, runner, draft)) as backend:
         yield backend, loaded
 
 

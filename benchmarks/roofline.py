@@ -9,6 +9,7 @@ from transformers import PreTrainedConfig, PreTrainedModel
 from benchmarks.rows import seconds
 from hub.engine.protocol import Runner
 from hub.kernels.compiler import compiler
+from hub.kernels.jit.llvm import BYTE_PRODUCTS
 from hub.kernels.modules import ComputeContext, Linear
 from hub.kernels.weights import Weights
 from hub.models.machine import native_bf16
@@ -38,7 +39,7 @@ def bandwidth_share(runner: Runner, model: PreTrainedModel, quant: str, context:
 
 def arithmetic_share(runner: Runner, model: PreTrainedModel, quant: str, speed: float) -> str:
     """It counts the linear layers alone, against the fastest type that the precision allows on this CPU."""
-    dtypes = [torch.float32, *[torch.bfloat16] * native_bf16(), *[torch.int8] * (quant != "none")]
+    dtypes = [torch.float32, *[torch.bfloat16] * native_bf16(), *[torch.int8] * (BYTE_PRODUCTS and quant != "none")]
     dtype = runner.call(lambda: max(dtypes, key=peak_operations))
     operations = sum(2 * share * layer.in_features * layer.out_features for layer, share in _layers(model))
     return f"{operations * speed / peak_operations(dtype):.0%} of peak {str(dtype).removeprefix('torch.')}"

@@ -5,8 +5,12 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from PIL import Image
+
+import hub
 from benchmarks.growth.cases import Case, Result, Work
 from hub.media import read_file
+from tests.real_models import VISION_MODEL
 
 
 @contextmanager
@@ -21,7 +25,21 @@ def text_file(encoding: str, lines: int, folder: Path) -> Iterator[Work]:
     yield work
 
 
+@contextmanager
+def thread(height: int, folder: Path) -> Iterator[Work]:
+    Image.new("RGB", (1, height), "red").save(path := folder / "thread.png")
+    with hub.load(VISION_MODEL) as model:
+        model.ask("What is this?", Path(__file__).parents[3] / "tests/samples/clean.png", max_tokens=1)
+
+        def work() -> Result:
+            model.ask("What is this?", path, max_tokens=1)
+            return Result(path.stat().st_size, "answered")
+
+        yield work
+
+
 CASES = [
     Case("a text file in UTF-8", 25_000, "lines", partial(text_file, "utf-8")),
     Case("a text file in Windows-1252", 25_000, "lines", partial(text_file, "cp1252")),
+    Case("a picture one pixel wide", 30_000, "pixels high", thread),
 ]
