@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections import defaultdict
+from pathlib import Path
 
 from starlette.types import Message, Send
 
@@ -15,13 +15,13 @@ class Senders:
     """It belongs to the server's event loop."""
 
     def __init__(self) -> None:
-        self._by_file: defaultdict[str, set[str]] = defaultdict(set)
+        self._uploads: dict[str, tuple[Path, set[str]]] = {}
         self._prune_at = _LEAST_KEPT
 
     def is_anothers(self, caller: Caller, path: str) -> bool:
         """The page's own files were sent by nobody, and are everybody's."""
-        senders = self._by_file.get(_key(path))
-        return senders is not None and caller.id not in senders
+        upload = self._uploads.get(_digest(path))
+        return upload is not None and caller.id not in upload[1]
 
     def noting(self, caller: Caller, send: Send) -> Send:
         """For the response to an upload, which lists the paths that its files were given."""
@@ -39,12 +39,12 @@ class Senders:
 
     def _add(self, caller: Caller, paths: list[str]) -> None:
         for path in paths:
-            self._by_file[_key(path)].add(caller.id)
-        if len(self._by_file) > self._prune_at:
-            for expired in [file for file in self._by_file if not os.path.lexists(file)]:
-                del self._by_file[expired]
-            self._prune_at = _LEAST_KEPT + 2 * len(self._by_file)
+            self._uploads.setdefault(_digest(path), (Path(path).parent, set()))[1].add(caller.id)
+        if len(self._uploads) > self._prune_at:
+            self._uploads = {digest: upload for digest, upload in self._uploads.items() if upload[0].exists()}
+            self._prune_at = _LEAST_KEPT + 2 * len(self._uploads)
 
 
-def _key(path: str) -> str:
-    return os.path.normcase(os.path.realpath(path.replace("\0", "")))
+def _digest(path: str) -> str:
+    """gradio names an upload's folder after its content. That name is the same by whatever link a path arrives."""
+    return Path(os.path.normpath(path)).parent.name.lower()
