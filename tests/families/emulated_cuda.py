@@ -21,7 +21,12 @@ _PLACED_AS_THE_FIRST = frozenset(
 
 def on_gpu(tensor):
     """The mark is on the storage, which views share."""
-    return getattr(tensor.untyped_storage(), "on_gpu", False)
+    return getattr(_storage(tensor), "on_gpu", False)
+
+
+def _storage(tensor):
+    """Gemma's masks are made under `vmap`, whose tensors wrap the real ones."""
+    return torch.func.debug_unwrap(tensor).untyped_storage()
 
 
 class EmulatedCuda(TorchFunctionMode):
@@ -42,7 +47,7 @@ class EmulatedCuda(TorchFunctionMode):
             gpu = function not in _FACTORIES and _computes_on_gpu(name, list(_tensors([args, list(kwargs.values())])))
             result = function(*args, **kwargs)
         for tensor in _tensors([result]) if gpu and name != "tolist" else ():
-            tensor.untyped_storage().on_gpu = True
+            _storage(tensor).on_gpu = True
         return result
 
 
@@ -82,7 +87,7 @@ def _moved(name, tensor, *args, **kwargs):
 
 def _placed(tensor, gpu, *, fresh=False):
     placed = tensor if fresh or gpu == on_gpu(tensor) else tensor.clone()
-    placed.untyped_storage().on_gpu = gpu
+    _storage(placed).on_gpu = gpu
     return placed
 
 

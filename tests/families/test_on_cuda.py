@@ -22,6 +22,8 @@ class GpuSubject(Subject):
     @cached_property
     def served(self):
         loaded = load_model(self.folder, LoadOptions(**PLAIN_FP32))
+        if "moe" in loaded.family:  # Left to choose, transformers would ask the driver about the card.
+            loaded.model.set_experts_implementation("eager")
         return replace(loaded, model=loaded.model.to(GPU), device=GPU, placement={str(GPU): loaded.placement["cpu"]})
 
 
