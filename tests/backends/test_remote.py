@@ -281,6 +281,7 @@ main(["serve", "--engine", url, "--port", port])
 """
 
 
+@pytest.mark.slow
 def test_the_terminal_the_page_and_the_api_work_without_importing_torch(server, tmp_path, monkeypatch):
     monkeypatch.setenv("LENSHUB_DATA_DIR", str(tmp_path))
     with socket.create_server(("127.0.0.1", 0)) as probe:

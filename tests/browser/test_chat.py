@@ -108,6 +108,7 @@ def test_files_arrive_by_upload_paste_drop_and_camera_and_a_bad_one_loses_nothin
     assert [type(part) for part in model.requests[0].media] == [Image, Image, Video, Image, Video]
 
 
+@pytest.mark.slow
 def test_settings_reasoning_and_tools(scripted_app, visit):
     knobs = (Knob("downsample_mode", "Downsampling", "16x", ("4x", "16x")),)
     model = ScriptedBackend(reasoning=True, thinking_switch=True, tools=True, knobs=knobs)
@@ -139,6 +140,7 @@ def test_settings_reasoning_and_tools(scripted_app, visit):
     assert request.processor_kwargs == {"downsample_mode": "4x"}
 
 
+@pytest.mark.slow
 def test_two_visitors_never_see_or_stop_each_other_and_a_closed_tab_cancels(scripted_app, visit):
     model = ScriptedBackend()
     app = scripted_app(model, proxied=True)
@@ -159,6 +161,7 @@ def test_two_visitors_never_see_or_stop_each_other_and_a_closed_tab_cancels(scri
     model.wait_until_cancelled()
 
 
+@pytest.mark.slow
 def test_a_chat_survives_a_reload_in_mid_answer_and_is_managed_from_the_list(scripted_app, visit, tmp_path):
     model = ScriptedBackend()
     chat = Chat(visit(scripted_app(model).url))
@@ -189,6 +192,7 @@ def test_a_chat_survives_a_reload_in_mid_answer_and_is_managed_from_the_list(scr
     expect(chat.answers).to_contain_text("The first half")
 
 
+@pytest.mark.slow
 def test_on_a_phone_an_example_is_one_tap_and_nothing_overflows_or_comes_from_elsewhere(scripted_app, visit):
     model = ScriptedBackend()
     app = scripted_app(model)
@@ -210,6 +214,7 @@ def test_on_a_phone_an_example_is_one_tap_and_nothing_overflows_or_comes_from_el
     assert [url for url in fetched if not url.startswith(app.url)] == []
 
 
+@pytest.mark.slow
 def test_a_model_is_picked_from_the_list_or_by_typing_its_name(scripted_app, visit):
     gate = Gate(Progress("download", 5_000_000, 20_000_000))
     listed, typed = ScriptedBackend("acme/listed", vision=False), ScriptedBackend("acme/typed", load_gate=gate)

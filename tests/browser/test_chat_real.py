@@ -40,6 +40,7 @@ def test_a_video_is_read(real_app, visit):
     expect(chat.ask("What words are shown in the video?")).to_contain_text(re.compile(r"\b(ONE|TWO|THREE)\b"))
 
 
+@pytest.mark.slow
 def test_stop_ends_an_answer_in_mid_stream(real_app, visit):
     chat = Chat(visit(real_app.url))
     # A schema that takes thousands of tokens to satisfy, so the answer cannot end by itself first.

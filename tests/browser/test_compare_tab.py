@@ -56,6 +56,7 @@ def test_both_stream_side_by_side_and_each_goes_on_from_its_own_answer(models, s
     assert len(small.requests[-1].messages) == 1
 
 
+@pytest.mark.slow
 def test_models_that_do_not_fit_together_answer_in_turn(models, scripted_app, visit):
     page = visit(scripted_app(*models, resident_bytes=700_000_000).url, tab="Compare")
     send(page, "Hello")
@@ -65,6 +66,7 @@ def test_models_that_do_not_fit_together_answer_in_turn(models, scripted_app, vi
     expect(page.get_by_text("they answer in turn")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_stop_ends_both_and_a_message_that_neither_took_comes_back(models, scripted_app, visit):
     for model in models:
         model.say("So far", Gate())

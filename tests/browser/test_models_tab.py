@@ -70,6 +70,7 @@ def test_from_a_search_to_a_chat_and_back_to_an_empty_disk(stand_in, scripted_ap
     expect(disk).to_contain_text("Nothing is downloaded yet.")
 
 
+@pytest.mark.slow
 def test_a_visitor_neither_sees_the_tab_nor_gets_past_its_handlers(stand_in, scripted_app, visit):
     already_downloaded(stand_in, "acme/tiny")
     stand_in.calls.clear()

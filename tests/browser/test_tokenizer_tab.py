@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.gguf_samples import byte_level_keys, write_gguf
@@ -6,6 +7,7 @@ from tests.scripted import ScriptedBackend
 TEMPLATE = {"tokenizer.chat_template": "<|end|>{{ messages[0].content }}!"}
 
 
+@pytest.mark.slow
 def test_two_models_cut_one_text_side_by_side(visit, scripted_app, tmp_path):
     merging = write_gguf(tmp_path / "merging.gguf", byte_level_keys(["< b", "<b >"], pre="bloom") | TEMPLATE)
     plain = write_gguf(tmp_path / "plain.gguf", byte_level_keys())

@@ -34,6 +34,7 @@ def chat(*arguments):
     return main(["chat", "-m", "test/scripted", *map(str, arguments)])
 
 
+@pytest.mark.slow
 def test_the_real_model_answers_and_remembers(monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", io.StringIO("What is my name?\n"))
     flags = ["-m", TEXT_MODEL, "-cnv", "-n", "8", "--temperature", "0", "--no-fused", "--dtype", "float32"]

@@ -40,6 +40,7 @@ def test_smolvlm2_matches_stock_on_a_clip():
 
 
 @pytest.mark.parametrize("options", PRECISIONS, ids=str)
+@pytest.mark.slow
 def test_smollm2_answers(options):
     backend = open_model(folder(TEXT_MODEL), **options)
     assert "Paris" in collect(backend.generate(greedy(user("What is the capital of France?"), tokens=9))).text

@@ -33,6 +33,7 @@ def test_cached_kernels_are_there_at_once():
     assert Compiler().kernels is not None
 
 
+@pytest.mark.slow
 def test_loading_the_kernels_leaves_torch_its_number_of_threads():
     script = "from hub.kernels.compiler import *; compiler().done.wait(); print(torch.get_num_threads())"
     environment = os.environ | {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "3"}

@@ -38,6 +38,7 @@ def llama31_frequencies():
     return frequencies(rope_type="llama3", factor=32.0, **bands)
 
 
+@pytest.mark.slow
 def test_the_f16_file_answers_as_the_original_does():
     loaded = load_model(text_gguf(), OPTIONS)
     chat = [{"role": "user", "content": "What is  the capital of France?"}]
