@@ -29,7 +29,7 @@ PAGE = (Path(__file__).parents[2] / "docs/models.md").read_text(encoding="utf-8"
 def listed(heading):
     """The architectures that the manual names in the table under this heading."""
     rows = re.findall(r"^\|.*", PAGE.split(f"### {heading}\n")[1].split("\n#")[0], re.MULTILINE)
-    return {name for row in rows for name in re.findall(r"`([^`]+)`", row.split("|")[1])}
+    return {name for row in rows[1:] for name in re.findall(r"`([^`]+)`", row.split("|")[1])}
 
 
 REFUSED, ON_TEXT_ALONE = listed("Refused"), listed("Checked on text alone")

@@ -36,7 +36,7 @@ class SlicedInputs(InputProcessor):
         return settings
 
     def label(self, kind: Kind, index: int, options: Mapping[str, Any]) -> str:
-        numbered = kind == "image" or type(self.processor).__name__ == "MiniCPMV4_6Processor"  # 4.7 numbers no clips.
+        numbered = kind == "image" or type(self.processor).__name__ != "MiniCPMV4_7Processor"
         if not (numbered and options.get("use_image_id", self.images.use_image_id)):
             return ""
         return f"{self.processor.image_id_start_token}{index}{self.processor.image_id_end_token}"
