@@ -42,5 +42,4 @@ def test_the_family_promises_hold_on_the_newest_transformers_and_torch(newer):
 
     for name in releases.keys() & {"torch", "transformers"}:
         assert python("-c", f"import {name}; print({name}.__version__)").startswith(releases[name])
-    tests = ("tests/families/test_promises.py", "tests/models/test_compat.py")
-    python("-m", "pytest", "-q", "--tb=short", "-m", "slow or not slow", *tests)
+    python("-m", "pytest", "-q", "--tb=short", "tests/families/test_promises.py", "tests/models/test_compat.py")
