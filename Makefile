@@ -12,7 +12,7 @@ UV_INSTALL = $(BIN)/uv pip install --python $(BIN)/python --torch-backend=$(TORC
 install = $(if $(TORCH_BACKEND),$(UV_INSTALL) -c hub/constraints.txt -e '$(1)' || )\
 	$(BIN)/python -m pip install -c hub/constraints.txt -e '$(1)'
 
-.PHONY: run test test-slow test-model test-arm check bench bench-growth
+.PHONY: run test test-slow test-model test-arm check bench bench-growth bench-ocr
 
 run: $(READY)
 	$(BIN)/lenshub serve $(ARGS)
@@ -36,6 +36,9 @@ bench: $(DEV_READY)
 
 bench-growth: $(DEV_READY)
 	$(BIN)/python -m benchmarks.growth $(ARGS)
+
+bench-ocr: $(DEV_READY)
+	$(BIN)/python -m benchmarks.ocr $(ARGS)
 
 check: $(DEV_READY)
 	$(BIN)/ruff check .

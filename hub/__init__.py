@@ -8,7 +8,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from hub.core.errors import InvalidRequest, LenshubError, ModelError
-from hub.core.events import Finished, Notice, Progress, Prompted, ReasoningDelta, TextDelta, Token, ToolCalled, collect
+from hub.core.events import (
+    Finished,
+    Notice,
+    Passage,
+    Progress,
+    Prompted,
+    ReasoningDelta,
+    Retrieved,
+    TextDelta,
+    Token,
+    ToolCalled,
+    collect,
+)
 from hub.core.info import Knob, ModelInfo
 from hub.core.messages import Document, Image, Message, Reasoning, Text, ToolCall, ToolResult, Video
 from hub.core.options import LoadOptions
@@ -57,6 +69,7 @@ __all__ = [
     "ModelError",
     "ModelInfo",
     "Notice",
+    "Passage",
     "Progress",
     "Prompted",
     "ReadOptions",
@@ -64,6 +77,7 @@ __all__ = [
     "ReasoningDelta",
     "ReasoningFormat",
     "Request",
+    "Retrieved",
     "Sampling",
     "SplitRule",
     "Text",

@@ -14,6 +14,7 @@ from hub.core.options import LoadOptions
 from hub.core.request import Request, Sampling
 from hub.core.settings import Settings
 from hub.engine.inline import InlineRunner
+from hub.media import read_file
 from hub.models.libraries import configuration_undone
 from hub.service import OWNER, ModelSpec, Service
 
@@ -51,7 +52,7 @@ class Model:
         self._service.close()
 
     def _read(self, part: str | Path | Part) -> tuple[str | Part, ...]:
-        return self._service.read_file(OWNER, part, vision=self.info.vision) if isinstance(part, Path) else (part,)
+        return read_file(part, vision=self.info.vision) if isinstance(part, Path) else (part,)
 
 
 def load(model: str | Path, **options: Any) -> Model:

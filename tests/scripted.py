@@ -8,6 +8,7 @@ from dataclasses import replace
 from hub.core.errors import ModelNotFound
 from hub.core.events import Finished, Progress, Prompted, SeenMedia, TextDelta, Token
 from hub.core.info import ModelInfo
+from hub.core.messages import Document
 from hub.core.settings import Settings
 from hub.engine.scheduler import Scheduler
 from hub.service import Service
@@ -41,13 +42,15 @@ class ScriptedBackend:
 
     Keywords go to its `ModelInfo`. It records its `requests` and `reads_ahead`, sets `cancelled` when a reader
     leaves early, and counts `closings`. A `load_gate` holds its loading and a `load_error` fails it.
+    It sees pictures at `seen_size`, or else at their own.
     """
 
-    def __init__(self, name="test/scripted", *, load_gate=None, load_error=None, **info):
+    def __init__(self, name="test/scripted", *, load_gate=None, load_error=None, seen_size=None, **info):
         defaults = {"context_length": 4096, "vision": True, "device": "cpu", "precision": "bf16", "path": "scripted"}
         self.info = ModelInfo(name=name, **{**defaults, "placement": {"cpu": 1_000_000}, **info})
         self.load_gate = load_gate
         self.load_error = load_error
+        self.seen_size = seen_size
         self.requests = []
         self.reads_ahead = []
         self.cancelled = threading.Event()
@@ -72,8 +75,8 @@ class ScriptedBackend:
             raise
 
     def measure(self, request):
-        text = "".join(f"<{message.role}>{message.text}\n" for message in request.messages)
-        media = tuple(SeenMedia(part.name, MEDIA_TOKENS, (64, 64)) for part in request.media)
+        text = "".join(f"<{message.role}>{spoken(message)}\n" for message in request.messages)
+        media = tuple(SeenMedia(part.name, MEDIA_TOKENS, self.seen_size or _size(part)) for part in request.media)
         return Prompted(text, len(text.split()) + MEDIA_TOKENS * len(media), media=media)
 
     def read_ahead(self, request):
@@ -101,6 +104,15 @@ class ScriptedBackend:
                 yield TextDelta(step, (Token(count, step.encode(), None if request.logprobs is None else -0.5),))
         if not (script and isinstance(script[-1], Finished)):
             yield Finished(reason, prompted.tokens, count, first_token_seconds=0.25, decode_seconds=0.01 * count)
+
+
+def _size(media):
+    return (media.frames[0] if hasattr(media, "frames") else media).pixels.size
+
+
+def spoken(message):
+    """Its documents and its words."""
+    return "".join(part.quoted for part in message.parts if isinstance(part, Document)) + message.text
 
 
 def echo(request):

@@ -4,10 +4,11 @@ import threading
 from dataclasses import dataclass, field, replace
 
 from hub.api.body import FilePart, ImagePart, Link
-from hub.api.sources import Sources, read_base64
 from hub.api.translation import Attachment
 from hub.core.errors import MediaError, TooLarge
 from hub.core.messages import Image, Media, Part, Video
+from hub.media import ReadOptions
+from hub.media.addresses import Fetcher, read_base64
 from hub.service import OWNER, Service
 
 MAX_PIXELS = 300_000_000
@@ -21,18 +22,19 @@ class Attachments:
     service: Service
     vision: bool
     decoders: threading.Semaphore
-    sources: Sources = field(default_factory=Sources)
+    options: ReadOptions
+    fetcher: Fetcher = field(default_factory=Fetcher)
     pixels: int = 0
 
     def read(self, part: Attachment, place: str) -> tuple[Part, ...]:
         if not isinstance(part, FilePart):
             return self._read_link(part.image_url if isinstance(part, ImagePart) else part.video_url, place)
         given = part.file.file_data
-        data = self.sources.read(given, place) if ":" in given else read_base64(given.encode(), place)
+        data = self.fetcher.read(given, place) if ":" in given else read_base64(given.encode(), place)
         return self._decode(data, part.file.filename)
 
     def _read_link(self, link: Link, place: str) -> tuple[Part, ...]:
-        parts = self._decode(self.sources.read(link.url, place), place)
+        parts = self._decode(self.fetcher.read(link.url, place), place)
         media = tuple(replace(part, detail=link.detail) for part in parts if isinstance(part, Media))
         if len(media) < len(parts):
             raise MediaError(f"{place} is not a picture or a clip. Send a document as a part of type file.")
@@ -40,7 +42,7 @@ class Attachments:
 
     def _decode(self, data: bytes, name: str) -> tuple[Part, ...]:
         with self.decoders:
-            parts = self.service.read_file(OWNER, data, name, vision=self.vision)
+            parts = self.service.read_file(OWNER, data, name, self.options, vision=self.vision)
         self.pixels += sum(map(_pixels, parts))
         if self.pixels > MAX_PIXELS:
             raise TooLarge(

@@ -172,6 +172,7 @@ class Body(Strict):
     chat_template_kwargs: Json = {}
     mm_processor_kwargs: Json = {}
     thinking_token_budget: int | None = None
+    truncation: Literal["auto", "disabled"] = "disabled"
 
     # Options that we can honour only at their defaults, which some clients always send.
     n: Literal[1] = 1

@@ -21,6 +21,7 @@ from hub.core.events import Progress
 from hub.core.messages import Part
 from hub.core.openai_json import Json
 from hub.core.units import format_bytes
+from hub.media import ReadOptions
 from hub.service import OWNER, Service
 
 MAX_BODY_BYTES = 100_000_000
@@ -61,7 +62,8 @@ class Completions:
         if (info := self._service.info(OWNER, spec)) is None:
             yield from self._service.load(OWNER, spec)
             info = self._service.info(OWNER, spec)
-        attachments = Attachments(self._service, info is None or info.vision, self._decoders)
+        options = ReadOptions(pdf="auto") if body.truncation == "auto" else ReadOptions()
+        attachments = Attachments(self._service, info is None or info.vision, self._decoders, options)
         attached: dict[str, tuple[Part, ...]] = {}
         for place, part in find_attachments(body).items():
             yield Progress("media", len(attached))

@@ -1,7 +1,6 @@
 """Carries a generation, which blocks, to the event loop."""
 
 import asyncio
-import contextvars
 import threading
 from collections.abc import Generator
 from contextlib import closing
@@ -13,6 +12,7 @@ from starlette.types import Receive
 from hub.core.events import Events, Finished, Progress, ReasoningDelta, TextDelta, ToolCalled
 from hub.core.generators import drain
 from hub.core.pacing import Pace
+from hub.core.threads import in_background
 
 Output = TextDelta | ReasoningDelta | ToolCalled | Finished
 Preparation = Generator[Progress, None, Events]
@@ -39,9 +39,7 @@ class Relay:
         # After the body, the only message that can come is that the client has left.
         self._disconnect = asyncio.ensure_future(self._receive())
         self._disconnect.add_done_callback(lambda _: self._inbox.put_nowait(ClientDisconnect()))
-        threading.Thread(
-            target=contextvars.copy_context().run, args=(self._pump,), name="lenshub-api", daemon=True
-        ).start()
+        in_background(self._pump, "lenshub-api")
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -38,6 +38,7 @@ def to_request(body: shapes.Body, attached: Attached) -> Request:
         tool_choice=body.tool_choice if isinstance(body.tool_choice, str) else "required",
         schema=_schema(body.response_format),
         logprobs=body.top_logprobs if body.logprobs else None,
+        trim=body.truncation == "auto",
     )
 
 

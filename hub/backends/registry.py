@@ -8,7 +8,7 @@ from hub.backends.protocol import BackendHost, BackendLoader, Opening
 from hub.core.errors import InvalidRequest, ModelNotFound
 from hub.core.options import LoadOptions
 from hub.core.plugins import load_plugin, plugin_names
-from hub.models.catalog import default_model
+from hub.models.catalog import default_model, default_ocr_model
 
 BACKENDS = MappingProxyType(
     {
@@ -34,6 +34,11 @@ def default_models(options: LoadOptions) -> tuple[str, ...]:
     if models := tuple(own(options)) if own else (default_model(options.device),):
         return models
     raise ModelNotFound("This engine offers no model by itself. Name one with -m.")
+
+
+def default_reader(options: LoadOptions) -> str:
+    """What reads pages when no model is named. Only transformers is sure to run a document model."""
+    return default_ocr_model(options.device) if options.runs_on_torch else default_models(options)[0]
 
 
 def _loader(engine: str) -> BackendLoader:

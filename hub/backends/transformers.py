@@ -15,6 +15,9 @@ from hub.engine.protocol import Runner
 from hub.models.devices import release_memory
 from hub.models.loaded import LoadedModel
 
+BATCH_SIZE = 6
+"""Half of a step's rows, which leaves room for drafts and for other users."""
+
 
 class TransformersBackend:
     def __init__(
@@ -31,7 +34,7 @@ class TransformersBackend:
 
         self._runner = runner
         self._engine = runner.load(build)
-        self._info = _describe(name, self._engine)
+        self._info = replace(_describe(name, self._engine), batch_size=BATCH_SIZE if runner.threaded else 1)
 
     @property
     def info(self) -> ModelInfo:
@@ -71,6 +74,7 @@ def _describe(name: str, engine: Engine) -> ModelInfo:
         knobs=vision.inputs.knobs if vision else (),
         box_scale=engine.family.box_scale,
         ocr_prompts=engine.family.ocr_prompts,
+        layout_model=engine.family.layout_model,
         device=str(loaded.device),
         precision=loaded.precision,
         placement=dict(Counter(loaded.placement) + Counter(engine.drafting.placement)),

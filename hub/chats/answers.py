@@ -6,7 +6,18 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from hub.core.events import Event, Finished, Notice, Prompted, ReasoningDelta, TextDelta, Token, ToolCalled
+from hub.core.events import (
+    Event,
+    Finished,
+    Notice,
+    Passage,
+    Prompted,
+    ReasoningDelta,
+    Retrieved,
+    TextDelta,
+    Token,
+    ToolCalled,
+)
 from hub.core.messages import Detail, Message, Reasoning, Text
 from hub.core.options import Quant
 from hub.core.request import Request, Sampling, Tool
@@ -54,6 +65,7 @@ class Answer:
         state: `stopped` is any end before `Finished` that is not an error: Stop, a closed tab, a killed process.
         prompted: Without what it repeats of the prompt before it, which would make a chat grow with its square.
         repeated: How many characters, and how many pictures and clips, that leaves out at the start.
+        passages: What the model got of documents that did not fit.
         reasoning_seconds: From the first piece of reasoning to the last.
     """
 
@@ -63,6 +75,7 @@ class Answer:
     notices: tuple[str, ...] = ()
     prompted: Prompted | None = None
     repeated: tuple[int, int] = (0, 0)
+    passages: tuple[Passage, ...] = ()
     tokens: tuple[Token, ...] = ()
     reasoning_seconds: float = 0.0
     finished: Finished | None = None
@@ -74,6 +87,8 @@ class Answer:
                 return replace(self, tokens=self.tokens + event.tokens)
             case Notice():
                 return replace(self, notices=(*self.notices, event.text))
+            case Retrieved():
+                return replace(self, passages=event.passages)
             case Prompted():
                 text, media = _repeated(event, earlier) if earlier else (0, 0)
                 rest = replace(event, text=event.text[text:], media=event.media[media:])

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
 
 from hub.chats.answers import Answer, Setup
 from hub.chats.conversation import Node
-from hub.core.events import Finished, Prompted, SeenMedia, Token
+from hub.core.events import Finished, Passage, Prompted, SeenMedia, Token
 from hub.core.messages import (
     Detail,
     Document,
@@ -53,6 +53,8 @@ class DocumentRecord(Record):
     name: str
     text: str
     encoding: str = ""
+    note: str = ""
+    pages: tuple[tuple[PositiveInt, NonNegativeInt], ...] = ()
 
 
 class ImageRecord(Record):
@@ -110,6 +112,7 @@ class AnswerRecord(Record):
     notices: tuple[str, ...] = ()
     prompted: PromptRecord | None = None
     repeated: tuple[NonNegativeInt, NonNegativeInt] = (0, 0)
+    passages: tuple[Passage, ...] = ()
     tokens: tuple[Token, ...] = ()
     reasoning_seconds: Seconds = 0.0
     finished: Finished | None = None
@@ -154,7 +157,7 @@ def _part_record(part: Part, key_of: KeyOf) -> PartRecord:
         case Reasoning():
             return WordsRecord(type="reasoning", text=part.text)
         case Document():
-            return DocumentRecord(name=part.name, text=part.text, encoding=part.encoding)
+            return DocumentRecord.model_validate(part, from_attributes=True)
         case Image():
             return ImageRecord(name=part.name, picture=key_of(part.pixels), detail=part.detail)
         case Video():
@@ -171,7 +174,7 @@ def _part(record: PartRecord, pixels_of: PixelsOf) -> Part:
         case WordsRecord():
             return Text(record.text) if record.type == "text" else Reasoning(record.text)
         case DocumentRecord():
-            return Document(record.name, record.text, record.encoding)
+            return Document(record.name, record.text, record.encoding, note=record.note, pages=record.pages)
         case ImageRecord():
             return replace(picture(pixels_of(record.picture), record.name), detail=record.detail)
         case VideoRecord():

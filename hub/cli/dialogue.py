@@ -25,7 +25,8 @@ STANDARD_INPUT = Path("-")
 def chat(args: argparse.Namespace) -> int:
     """Whatever can be checked without the model is checked before it loads."""
     sampling = _sampling(args)
-    reading = ReadOptions(frames=args.frames or ReadOptions.frames, start=args.start, end=args.end, pages=args.pages)
+    frames = args.frames or ReadOptions.frames
+    reading = ReadOptions(frames=frames, start=args.start, end=args.end, pages=args.pages, pdf=args.pdf)
     prompt = " ".join(args.prompt)
     single = bool(prompt) and not args.conversation
     sources = _sources(args.files, single)
@@ -39,6 +40,8 @@ def chat(args: argparse.Namespace) -> int:
         for part in attached:
             if isinstance(part, Document) and part.encoding:
                 remark(f"{part.name} is not UTF-8, and was read as {part.encoding}.")
+            if isinstance(part, Document) and part.note:
+                remark(f"{part.name}: {part.note}.")
         history = [Message.of("system", args.system)] if args.system else []
         dialogue = Dialogue(service, spec, args, sampling, history, attached)
         if single:
@@ -47,7 +50,7 @@ def chat(args: argparse.Namespace) -> int:
         return _converse(dialogue, prompt)
 
 
-def _sources(paths: list[Path], single: bool) -> list[Source]:
+def _sources(paths: list[Path | str], single: bool) -> list[Source]:
     """A single answer reads standard input only when asked: a script may hand on one that never ends."""
     if STANDARD_INPUT in paths and not single:
         raise InvalidRequest("--file - takes standard input, which a conversation needs. Give a prompt, without -cnv.")

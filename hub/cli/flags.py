@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from hub.core.options import DType, LoadOptions, Quant
@@ -23,6 +24,10 @@ _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:([kmgt])(i?))?b?", re.IGNORECASE)
 def plain_text(argument: str) -> str:
     """An argument without the stray bytes that Python smuggles through, which no tokenizer or file takes."""
     return os.fsencode(argument).decode(errors="replace")
+
+
+def file_or_address(argument: str) -> Path | str:
+    return argument if argument.lower().startswith(("http://", "https://")) else Path(argument)
 
 
 def size(text: str) -> int:
@@ -78,6 +83,15 @@ def add_model_flag(parser: argparse.ArgumentParser) -> None:
     """`-m` for a command that takes one model, or else the default one."""
     parser.add_argument(
         "-m", "--model", help="a Hub id or link, a folder or a GGUF file (default: one that suits this machine)"
+    )
+
+
+def add_layout_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--layout-model",
+        default="",
+        metavar="MODEL",
+        help="a PP-DocLayout model that cuts pages into elements for OCR, or none (default: one for PaddleOCR-VL)",
     )
 
 

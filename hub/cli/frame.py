@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
-from hub.cli.terminal import remark
+from hub.cli.terminal import INTERRUPTED, remark
 from hub.core.errors import LenshubError
 from hub.models.libraries import silence_libraries
 
@@ -26,7 +26,6 @@ GROUPS: tuple[str, ...] = (
     "space",
 )
 
-INTERRUPTED = 130
 PIPE_CLOSED = 141
 
 

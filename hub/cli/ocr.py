@@ -1,20 +1,29 @@
-"""`lenshub ocr`: pictures and PDFs to Markdown."""
+"""`lenshub ocr`: pictures and PDFs to Markdown, HTML, JSON or CSV."""
 
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from hub.cli.flags import Commands, add_load_flags, add_model_flag
-from hub.cli.session import loaded_model
+from hub.cli.flags import (
+    Commands,
+    add_layout_flag,
+    add_load_flags,
+    add_model_flag,
+    file_or_address,
+    plain_text,
+    whole_number,
+)
+from hub.cli.session import batching_service
 from hub.cli.terminal import ProgressLine, printable, remark
-from hub.core.errors import InvalidRequest
+from hub.core.errors import InvalidRequest, LenshubError
 from hub.core.messages import Detail
-from hub.ocr.tasks import TASKS
+from hub.ocr.tasks import MAX_PAGE_TOKENS, TASKS
 
 if TYPE_CHECKING:
     from hub.media import Page
@@ -22,38 +31,51 @@ if TYPE_CHECKING:
 
 
 def add_commands(commands: Commands) -> None:
-    description = "Read pictures and PDFs into Markdown, page by page."
+    description = "Read pictures and PDFs into Markdown, HTML, JSON or CSV."
     parser = commands.add_parser("ocr", help="read pictures and PDFs into Markdown", description=description)
-    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="a picture or a PDF")
+    add = parser.add_argument
+    add("files", nargs="+", type=file_or_address, metavar="FILE", help="a picture or a PDF, or its http(s) address")
     add_model_flag(parser)
-    parser.add_argument("--task", choices=TASKS, default="text", help="what to read (default: text)")
-    parser.add_argument("--pages", default="", metavar="RANGE", help="pages of each PDF, as 1-3,7 (default: all)")
-    parser.add_argument(
-        "--detail", choices=get_args(Detail), default="auto", help="what a page may cost (default: auto)"
+    add("--task", choices=TASKS, default="text", help="what to read (default: text)")
+    add("--prompt", type=plain_text, default="", metavar="TEXT", help="what to ask, in the place of the task's prompt")
+    add("--pages", default="", metavar="RANGE", help="pages of each PDF, as 1-3,7 (default: all)")
+    add("--detail", choices=get_args(Detail), default="auto", help="what a page may cost (default: auto)")
+    add("--text-layer", action="store_true", help="take a PDF page's own text where it is sound, without the model")
+    add(
+        "-n",
+        "--max-tokens",
+        type=whole_number(1),
+        default=MAX_PAGE_TOKENS,
+        metavar="TOKENS",
+        help=f"the longest answer for a page (default: {MAX_PAGE_TOKENS})",
     )
-    parser.add_argument(
-        "-o", "--output", type=Path, metavar="FILE", help="write here instead of stdout; a .csv gets the tables alone"
-    )
+    add("-o", "--output", type=Path, metavar="FILE", help="write a .md, .html, .json, or a .csv of the tables alone")
+    add_layout_flag(parser)
     add_load_flags(parser)
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
-    """The status is 1 if any file or page failed. The others are written all the same, also after Ctrl-C."""
+    """The status is 1 if any file or page failed or was flagged. All that was read is written, also after Ctrl-C."""
+    from hub.ocr.files import page_markdown
+
     if args.output:
-        _check_output(args.output, args.files)
+        _check_output(args.output, [file for file in args.files if isinstance(file, Path)])
     pages, refused = _list_pages(args.files, args.pages)
+    if not pages:
+        return 1
     results: list[PageResult] = []
     try:
-        for result in _read(args, pages) if pages else ():
-            if not args.output:
-                markdown = result.to_markdown(headed=len(pages) > 1)
-                print(printable(f"\n{markdown}" if results else markdown), end="", flush=True)
-            results.append(result)
+        with closing(_read(args, pages)) as finished:
+            for result in finished:
+                if not args.output:
+                    markdown = page_markdown(result, headed=len(pages) > 1)
+                    print(printable(f"\n{markdown}" if results else markdown), end="", flush=True)
+                results.append(result)
     finally:
-        if args.output and any(result.answer or not result.error for result in results):
+        if args.output and any(result.blocks or not result.error for result in results):
             _save(args.output, results, [*refused, *(page.name for page in pages[len(results) :])])
-    return int(bool(refused) or any(result.error for result in results))
+    return int(bool(refused) or any(result.error or result.flagged for result in results))
 
 
 def _check_output(output: Path, files: list[Path]) -> None:
@@ -63,9 +85,10 @@ def _check_output(output: Path, files: list[Path]) -> None:
         raise InvalidRequest(f"{output} is one of the files to read. Name another for the output.")
 
 
-def _list_pages(files: list[Path], page_range: str) -> tuple[list[Page], list[str]]:
+def _list_pages(files: list[Path | str], page_range: str) -> tuple[list[Page], list[str]]:
     """The pages of the files that can be read, and the names of the others."""
     from hub.media import ReadOptions, list_pages
+    from hub.media.addresses import file_name
 
     options = ReadOptions(pages=page_range)
     pages, refused = [], []
@@ -74,41 +97,54 @@ def _list_pages(files: list[Path], page_range: str) -> tuple[list[Page], list[st
             pages += list_pages(file, options=options)
         except InvalidRequest as error:
             remark(f"lenshub: {error}")
-            refused.append(file.name)
+            refused.append(file.name if isinstance(file, Path) else file_name(file))
     return pages, refused
 
 
-def _read(args: argparse.Namespace, pages: list[Page]) -> Iterator[PageResult]:
+def _read(args: argparse.Namespace, pages: list[Page]) -> Generator[PageResult, None, None]:
+    from hub.jobs.job import Job
     from hub.ocr.reader import PageReader
     from hub.service import OWNER
 
-    with loaded_model(args) as (service, spec):
-        reader = PageReader(service, OWNER, spec, args.task, args.detail)
-        ProgressLine(spec.name).follow(reader.prepare())
-        for number, page in enumerate(pages, 1):
-            remark(f"[{number}/{len(pages)}] {page.name}")
-            with ProgressLine() as line, closing(reader.read(page)) as growing:
-                for result in growing:
-                    if result.progress:
-                        line.show(result.progress)
-            for problem in filter(None, (*result.notices, result.error)):
-                remark(f"lenshub: {problem}" if problem.startswith(page.name) else f"lenshub: {page.name}: {problem}")
-            yield replace(result, pixels=None)
+    with batching_service(args) as (service, spec), ProgressLine(spec.name) as line:
+        asked = {name: getattr(args, name) for name in ("task", "detail", "prompt", "max_tokens", "text_layer")}
+        reader, done = PageReader(service, OWNER, spec, **asked), 0
+
+        def step(page: Page) -> Generator[PageResult, None, None]:
+            with closing(reader.step(page)) as growing:
+                yield from (replace(result, pixels=None) for result in growing)
+
+        with closing(Job([partial(step, page) for page in pages], reader.pages_at_once).follow()) as states:
+            for state in states:
+                for result in state.results[done:]:
+                    line.clear()
+                    done += 1
+                    remark("\n".join([f"[{done}/{len(pages)}] {result.name}", *_problems(result)]))
+                    yield result
+                if state.current and state.current.progress:
+                    line.show(state.current.progress)
+        if state.error:
+            raise LenshubError(state.error)
+
+
+def _problems(result: PageResult) -> Iterator[str]:
+    for problem in result.remarks if result.flagged or result.error else ():
+        yield f"lenshub: {problem}" if problem.startswith(result.name) else f"lenshub: {result.name}: {problem}"
 
 
 def _save(output: Path, results: list[PageResult], unread: list[str]) -> None:
-    from hub.ocr.results import csv_file, to_markdown
+    from hub.ocr.files import to_csv, to_json, to_markdown
+    from hub.ui.ocr_html import to_html
 
-    markdown = to_markdown(results, unread)
-    tables = [table for result in results for table in result.tables]
-    as_csv = output.suffix.lower() == ".csv"
-    if as_csv and not tables:
+    writers = {".csv": to_csv, ".json": to_json, ".html": to_html, ".htm": to_html}
+    write = writers.get(output.suffix.lower(), to_markdown)
+    if write is to_csv and not any(result.tables for result in results):
         problem = f"No table was found for {output}"
     else:
         try:
-            output.write_bytes(csv_file(tables) if as_csv else markdown.encode())
+            output.write_bytes(write(results, unread).encode(errors="replace"))
             return
         except OSError as error:
             problem = f"{output} cannot be written ({error.strerror})"
-    print(printable(markdown), end="")
+    print(printable(to_markdown(results, unread)), end="")
     raise InvalidRequest(f"{problem}, so what was read is on stdout.")

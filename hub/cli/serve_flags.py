@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from hub.cli.flags import add_load_flags, load_options, size, whole_number
+from hub.cli.flags import add_layout_flag, add_load_flags, load_options, size, whole_number
 from hub.core.errors import InvalidRequest
 from hub.core.settings import Example, Login, QueueLimits, Settings, VisitorLimits
 from hub.core.units import format_bytes
@@ -22,6 +22,7 @@ def add_serve_flags(parser: argparse.ArgumentParser) -> None:
         "(default: one that suits this machine)",
     )
     parser.add_argument("--data-dir", type=Path, metavar="DIR", help="where chats are saved (default: the user's own)")
+    add_layout_flag(parser)
     _add_network_flags(parser)
     add_page_flags(parser)
     _add_limit_flags(parser)
@@ -90,6 +91,7 @@ def read_settings(args: argparse.Namespace, environment: Mapping[str, str]) -> S
         raise InvalidRequest("--auth names one user twice. Give each user one password.")
     return Settings(
         models=tuple(dict.fromkeys(name.strip() for name in args.model or ())),
+        layout_model=args.layout_model,
         options=load_options(args),
         host=args.host or ("0.0.0.0" if space_id else Settings.host),
         port=args.port,

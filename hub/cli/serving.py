@@ -9,14 +9,15 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 
 from hub.backends.protocol import BackendHost, Opening
-from hub.backends.registry import default_models, open_backend
+from hub.backends.registry import default_models, default_reader, open_backend
+from hub.cli.session import leave_unfinished_work
 from hub.cli.terminal import ProgressLine, describe_model, printable, remark
 from hub.core.events import Progress
 from hub.core.options import LoadOptions
 from hub.core.settings import Settings
 from hub.core.units import format_bytes
 from hub.deploy import zerogpu
-from hub.engine.scheduler import THREAD_NAME, Scheduler
+from hub.engine.scheduler import Scheduler
 from hub.models.catalog import advice_on
 from hub.server.gate import owner_link
 from hub.server.launch import Server, running_server
@@ -44,7 +45,7 @@ def serve_until_stopped(settings: Settings) -> None:
         _follow_first_model(service)
         while True:
             time.sleep(3600)
-    _leave_unfinished_work()
+    leave_unfinished_work(0)
 
 
 def _start_service(settings: Settings, page_up: threading.Event) -> Service:
@@ -53,7 +54,8 @@ def _start_service(settings: Settings, page_up: threading.Event) -> Service:
     if not settings.models:
         models = default_models(settings.options)
         advice = {} if settings.options.is_remote else advice_on(models[0], settings.options.device)
-        settings = replace(settings, models=models, advice=advice)
+        reader = "" if settings.public or settings.auth else default_reader(settings.options)  # Visitors could not.
+        settings = replace(settings, models=models, advice=advice, ocr_model=reader)
 
     def open_after_page(name: str, options: LoadOptions, host: BackendHost) -> Opening:
         """Importing torch meanwhile would double the wait for the page."""
@@ -116,10 +118,3 @@ def _follow_first_model(service: Service) -> None:
 
 def _say(text: str) -> None:
     print(printable(text), flush=True)
-
-
-def _leave_unfinished_work() -> None:
-    """A load cannot be interrupted, and the interpreter aborts if it shuts down around a thread in native code."""
-    if any(thread.name == THREAD_NAME for thread in threading.enumerate()):
-        sys.stdout.flush()
-        os._exit(0)

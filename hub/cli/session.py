@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import argparse
+import atexit
 import gc
+import os
+import sys
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from hub.cli.flags import load_options
-from hub.cli.terminal import ProgressLine
+from hub.cli.terminal import INTERRUPTED, ProgressLine
 from hub.core.settings import Settings
 
 if TYPE_CHECKING:
@@ -30,6 +34,35 @@ def loaded_model(args: argparse.Namespace) -> Iterator[tuple[Service, ModelSpec]
         with _collector_paused():
             ProgressLine(name).follow(service.load(OWNER, spec))
         yield service, spec
+
+
+@contextmanager
+def batching_service(args: argparse.Namespace) -> Iterator[tuple[Service, ModelSpec]]:
+    """A service that takes several pages at once, and the model for them, which loads when it is first needed."""
+    from hub.backends.registry import default_reader
+    from hub.engine.scheduler import Scheduler
+    from hub.service import Service
+    from hub.service.budgets import request_budget
+
+    options = load_options(args)
+    name = args.model or default_reader(options)
+    settings = Settings(models=(name,), options=options, layout_model=args.layout_model)
+    scheduler = Scheduler(settings.queue.active, request_budget(settings))
+    try:
+        with closing(Service(settings, scheduler)) as service:
+            yield service, service.spec(name)
+    except KeyboardInterrupt:
+        atexit.register(leave_unfinished_work, INTERRUPTED)
+        raise
+
+
+def leave_unfinished_work(status: int) -> None:
+    """A load cannot be interrupted, and the interpreter aborts if it shuts down around a thread in native code."""
+    from hub.engine.scheduler import THREAD_NAME
+
+    if any(thread.name == THREAD_NAME for thread in threading.enumerate()):
+        sys.stdout.flush()
+        os._exit(status)
 
 
 @contextmanager

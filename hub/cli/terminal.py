@@ -17,6 +17,7 @@ from hub.core.units import format_bytes, format_clock
 T = TypeVar("T")
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+INTERRUPTED = 130
 REDRAW_SECONDS = 0.1
 LOG_SECONDS = 5.0
 
@@ -37,7 +38,7 @@ def describe_model(info: ModelInfo) -> str:
 
 
 class ProgressLine:
-    """One line of stderr that is redrawn on a terminal. In a log, downloads get a line every few seconds.
+    """One line of stderr that is redrawn on a terminal. In a log, long work gets a line every few seconds.
 
     As a context manager it clears itself at the end. `label` goes before the text and may change at any time.
     """
@@ -76,7 +77,7 @@ class ProgressLine:
         text = printable(f"{self.label}: " if self.label else "") + self._describe(progress, now - self._started)
         if self._live and progress.stage != "answer":
             self._draw(text)
-        elif progress.stage == "download":
+        elif progress.stage == "download" or (progress.stage == "document" and progress.total):
             print(text, file=sys.stderr, flush=True)
 
     def clear(self) -> None:
@@ -101,6 +102,8 @@ class ProgressLine:
                 return f"Number {progress.done} in the queue"
             case "media":
                 return f"Reading media{count}"
+            case "document":
+                return f"Reading the files{count}"
             case _:
                 return f"Reading the prompt{count}"
 

@@ -11,7 +11,7 @@ from hub.core.messages import Message, Part, Reasoning, Text, ToolCall
 if TYPE_CHECKING:
     from PIL.Image import Image as Pixels
 
-Stage = Literal["download", "load", "queue", "media", "prompt", "answer"]
+Stage = Literal["download", "load", "queue", "media", "document", "prompt", "answer"]
 FinishReason = Literal["stop", "length", "tool_calls"]
 
 
@@ -19,8 +19,8 @@ FinishReason = Literal["stop", "length", "tool_calls"]
 class Progress:
     """Work that has no text to show. It comes often enough for a reader to stop at any time.
 
-    `done` and `total` count bytes (download), tiles or pictures (media), or tokens (prompt, answer).
-    In the queue, `done` is the place in line, from 1. A `total` of 0 is unknown.
+    `done` and `total` count bytes (download), tiles or pictures (media), the parts of a long file (document), or
+    tokens (prompt, answer). In the queue, `done` is the place in line, from 1. A `total` of 0 is unknown.
     """
 
     stage: Stage
@@ -93,6 +93,22 @@ class Prompted:
 
 
 @dataclass(frozen=True)
+class Passage:
+    """A stretch of an attached file, within one page. `page` is 0 in a file that has none."""
+
+    file: str
+    page: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Retrieved:
+    """The passages that the model gets in the place of documents that do not fit its context."""
+
+    passages: tuple[Passage, ...]
+
+
+@dataclass(frozen=True)
 class Finished:
     """`drafted_tokens` were guessed ahead to save steps, and `accepted_tokens` of them were right."""
 
@@ -111,7 +127,7 @@ class Finished:
         return (self.completion_tokens - 1) / self.decode_seconds if self.decode_seconds > 0 else 0.0
 
 
-Event = Progress | Prompted | TextDelta | ReasoningDelta | ToolCalled | Notice | Finished
+Event = Progress | Retrieved | Prompted | TextDelta | ReasoningDelta | ToolCalled | Notice | Finished
 Events = Generator[Event, None, None]
 """A generation under way. Closing it cancels the work and does not block."""
 

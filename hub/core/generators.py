@@ -5,6 +5,7 @@ from contextlib import closing
 from typing import TypeVar
 
 Step = TypeVar("Step")
+Shown = TypeVar("Shown")
 Result = TypeVar("Result")
 
 
@@ -16,3 +17,14 @@ def drain(work: Generator[Step, None, Result], report: Callable[[Step], object] 
                 report(next(work))
             except StopIteration as end:
                 return end.value
+
+
+def mapped(work: Generator[Step, None, Result], show: Callable[[Step], Shown]) -> Generator[Shown, None, Result]:
+    """`map`, which keeps what the generator returns."""
+    with closing(work):
+        while True:
+            try:
+                step = next(work)
+            except StopIteration as end:
+                return end.value
+            yield show(step)

@@ -38,6 +38,8 @@ class ModelInfo:
         defaults: The sampling that it ships with.
         box_scale: The coordinates of the boxes in its answers.
         ocr_prompts: The prompts that it was trained on, by OCR task.
+        layout_model: What cuts a page into elements for it, if it reads only one at a time.
+        batch_size: How many requests are worth sending to it at once.
         path: The code that decodes, as the status line names it.
         placement: Bytes of weights on each device.
     """
@@ -55,6 +57,8 @@ class ModelInfo:
     knobs: tuple[Knob, ...] = ()
     box_scale: BoxScale = "per-mille"
     ocr_prompts: Mapping[str, str] = field(default_factory=dict)
+    layout_model: str = ""
+    batch_size: int = 1
     device: str = ""
     precision: str = ""
     path: str = ""

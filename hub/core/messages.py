@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field
+from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
@@ -22,16 +24,35 @@ class Text:
 
 @dataclass(frozen=True)
 class Document:
-    """The text of an attached file. `encoding` is the one that it was read in, if that was not UTF-8."""
+    """The text of an attached file.
+
+    Attributes:
+        encoding: The one that it was read in, if that was not UTF-8.
+        note: What else there is to say of how it was read, such as what was left out.
+        pages: Each page's number, and where in `text` it starts.
+        render: Draws the page of a number, for as long as the file exists.
+        text_only: No page is to be shown to the model.
+    """
 
     name: str
     text: str
     encoding: str = field(default="", compare=False)
+    _: KW_ONLY
+    note: str = field(default="", compare=False)
+    pages: tuple[tuple[int, int], ...] = field(default=(), compare=False, repr=False)
+    render: Callable[[int], Pixels] | None = field(default=None, compare=False, repr=False)
+    text_only: bool = field(default=False, compare=False, repr=False)
 
     @property
     def quoted(self) -> str:
         """The file as a model reads it."""
         return f"File {self.name}:\n\n{self.text}\n\n"
+
+    @property
+    def page_texts(self) -> dict[int, str]:
+        """By number. A file without pages is all page 0."""
+        bounds = pairwise([*(self.pages or [(0, 0)]), (0, len(self.text))])
+        return {number: self.text[start:end].strip() for (number, start), (_, end) in bounds}
 
 
 @dataclass(frozen=True)
@@ -107,3 +128,7 @@ class Message:
     @property
     def media(self) -> tuple[Media, ...]:
         return tuple(part for part in self.parts if isinstance(part, Media))
+
+
+def page_name(file: str, number: int) -> str:
+    return f"{file}, page {number}"

@@ -67,3 +67,7 @@ class LoadOptions:
     def is_remote(self) -> bool:
         """The engine is someone else's server, so names are its own and nothing is downloaded."""
         return self.engine.lower().startswith(("http://", "https://"))
+
+    @property
+    def runs_on_torch(self) -> bool:
+        return self.engine in ("auto", "transformers") and self.device != "npu"

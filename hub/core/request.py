@@ -83,8 +83,9 @@ class Request:
         tool_choice: `required` makes the answer a call; give one tool to require that one.
         schema: A JSON schema that the answer must follow.
         logprobs: Attach log-probabilities to each token, with this many alternatives.
-        trim: Drop the oldest turns of a chat that outgrows the context, instead of refusing it.
-        inspect: Yield a `Prompted` event that shows what the model received.
+        trim: Fit a chat that outgrows the context, instead of refusing it. Documents are cut down to the passages
+            that match the question, and the oldest turns are dropped.
+        inspect: Yield `Prompted`, and `Retrieved` if documents were cut, to show what the model received.
     """
 
     messages: tuple[Message, ...]

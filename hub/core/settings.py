@@ -65,6 +65,8 @@ class Settings:
     Attributes:
         models: The models that the owner named. The first loads at start.
         advice: What the owner's page says beside a model that was chosen for them, by its name.
+        ocr_model: What the OCR tab begins with, if that is not the first of the models.
+        layout_model: What cuts pages into elements, or `none`. Empty leaves it to the model that reads them.
         port: `None` takes the first free port from 7860, and 0 any free port.
         proxied: A proxy of the owner's brings strangers to the loopback address.
         auth: Who may log in. The first is the owner.
@@ -78,6 +80,8 @@ class Settings:
 
     models: tuple[str, ...] = ()
     advice: Mapping[str, str] = field(default_factory=dict, hash=False)
+    ocr_model: str = ""
+    layout_model: str = ""
     options: LoadOptions = field(default_factory=LoadOptions)
     host: str = "127.0.0.1"
     port: int | None = None

@@ -25,3 +25,8 @@ def format_count(count: float) -> str:
             return f"{count:.1f}".removesuffix(".0") + unit if count < 9.95 else f"{count:.0f}{unit}"
         count /= 1000
     return f"{count:.1f}".removesuffix(".0") + "B"
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 page`, `1,200 pages`."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"

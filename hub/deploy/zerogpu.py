@@ -10,7 +10,6 @@ they are several times larger, and the visitor's quota would pay for the copy.
 
 from __future__ import annotations
 
-import contextvars
 import copy
 import math
 import os
@@ -19,6 +18,7 @@ import threading
 from collections.abc import Callable, Generator, Mapping
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, TypeVar
 
@@ -31,6 +31,7 @@ from hub.core.generators import drain
 from hub.core.messages import Video
 from hub.core.request import Request
 from hub.core.settings import Settings
+from hub.core.threads import in_background
 from hub.engine.inline import InlineRunner
 from hub.engine.protocol import E
 from hub.engine.sequence import Stepper
@@ -136,9 +137,7 @@ class ZeroGpuRunner:
         """A thread waits for the GPU, because both that wait and giving the GPU back block."""
         outbox: Outbox = SimpleQueue()
         left = threading.Event()
-        # `spaces` finds the visitor, whose quota it charges, in the handler's context.
-        context = contextvars.copy_context()
-        threading.Thread(target=context.run, args=(self._relay, engine, request, outbox, left), daemon=True).start()
+        in_background(partial(self._relay, engine, request, outbox, left))
         progress, finished = Progress("queue", 1), False
         try:
             while True:

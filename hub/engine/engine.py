@@ -45,7 +45,7 @@ class Engine:
         self.path = ComputePath(loaded, fused=options.fused)
         self._threads = ThreadTuner(options.threads, adapts=loaded.device.type == "cpu")
         self.drafting = Drafting(loaded, draft, options)
-        self.family = family_of(loaded.family)
+        self.family = family_of(loaded.family).of_checkpoint(tokenizer)
         self.dialect = self.family.dialect(loaded.chat_template, tokenizer, options)
         self.context_length = context_length(model.config)
 
@@ -56,7 +56,7 @@ class Engine:
         self.vision = None
         if inputs and template.shows("image"):
             cache_bytes //= 2
-            self.vision = MediaProcessor(model, loaded.device, inputs, template, cache_bytes // 2)
+            self.vision = MediaProcessor(model, loaded.device, inputs, template, cache_bytes // 2, self.family.detail)
         self.prompts = PromptBuilder(template, self.vision, self.dialect, self.context_length, options.processor_kwargs)
         self.prefill = Prefill(loaded, self.prompts, cache_bytes, cache_bytes // 2, resumes=self.path.resumes)
         text_config = model.config.get_text_config()

@@ -1,6 +1,5 @@
-"""Steps that run one after another in the background, each adding a result."""
+"""Steps that run in the background, a few at a time, each adding a result."""
 
-import contextvars
 import logging
 import secrets
 import threading
@@ -8,9 +7,11 @@ import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from typing import Generic, TypeVar
 
 from hub.core.errors import LenshubError
+from hub.core.threads import in_background
 
 T = TypeVar("T")
 Step = Callable[[], Generator[T, None, None]]
@@ -18,13 +19,14 @@ Step = Callable[[], Generator[T, None, None]]
 
 UNATTENDED_SECONDS = 600
 """A job that nobody has asked about for this long stops, and can be resumed."""
+_POLL_SECONDS = 0.1
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class JobState(Generic[T]):
-    """`current` is what there is of the step after `results`, also once the job has stopped."""
+    """`results` are in the order of the steps. `current` is what there is of the next, even after a stop."""
 
     results: tuple[T, ...] = ()
     current: T | None = None
@@ -33,57 +35,100 @@ class JobState(Generic[T]):
 
 
 class Job(Generic[T]):
-    """Thread-safe: its state is replaced whole."""
+    """Thread-safe.
 
-    def __init__(self, steps: Sequence[Step[T]], clock: Callable[[], float] = time.monotonic) -> None:
+    Args:
+        at_once: How many steps may be under way, given how many have finished.
+    """
+
+    def __init__(
+        self,
+        steps: Sequence[Step[T]],
+        at_once: Callable[[int], int] = lambda _finished: 1,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
         self.id = secrets.token_urlsafe(12)
         self.steps = steps
         self.attended = clock()
+        self._at_once = at_once
         self._clock = clock
-        self._state: JobState[T] = JobState()
+        self._results: list[T] = []
+        self._ahead: dict[int, T] = {}
+        self._growing: dict[int, T] = {}
+        self._under_way: set[int] = set()
+        self._running, self._error = False, ""
         self._stopping = threading.Event()
-        self._working = threading.Lock()
+        self._changed = threading.Condition()
 
     def look(self) -> JobState[T]:
         self.attended = self._clock()
-        return self._state
+        with self._changed:
+            return JobState(tuple(self._results), self._growing.get(len(self._results)), self._running, self._error)
 
     def start(self) -> None:
-        """Go on from the first step that has not finished. It does nothing to a job that is running."""
-        if self._working.acquire(blocking=False):
-            self._stopping.clear()
-            self._state = JobState(self.look().results, running=True)
-            # ZeroGPU finds whose quota to charge in the caller's context.
-            threading.Thread(target=contextvars.copy_context().run, args=(self._work,), daemon=True).start()
+        """Go on with the steps that have not finished. It does nothing to a job that is running."""
+        with self._changed:
+            if not self._running:
+                self._stopping.clear()
+                self._growing, self._running, self._error, self.attended = {}, True, "", self._clock()
+                in_background(self._dispatch)
 
     def stop(self) -> None:
         self._stopping.set()
 
     def wait(self, seconds: float) -> bool:
         """Whether it is at rest by then."""
-        if at_rest := self._working.acquire(timeout=seconds):
-            self._working.release()
-        return at_rest
+        with self._changed:
+            return self._changed.wait_for(lambda: not self._running, seconds)
 
-    def _work(self) -> None:
-        error = ""
+    def follow(self) -> Generator[JobState[T], None, None]:
+        """Start, and yield the state now and then, and at the end. Closing this stops the job."""
+        self.start()
         try:
-            self._take_steps()
+            while not self.wait(_POLL_SECONDS):
+                yield self.look()
+            yield self.look()
+        finally:
+            self.stop()
+
+    def _dispatch(self) -> None:
+        with self._changed:
+            for index in [index for index in range(len(self._results), len(self.steps)) if index not in self._ahead]:
+                while self._under_way and len(self._under_way) >= self._at_once(len(self._results)):
+                    self._changed.wait(_POLL_SECONDS)
+                if self._stopping.is_set():
+                    break
+                self._under_way.add(index)
+                in_background(partial(self._work, index))
+            self._changed.wait_for(lambda: not self._under_way)
+            self._running = False
+            self._changed.notify_all()
+
+    def _work(self, index: int) -> None:
+        try:
+            self._take(index)
         except LenshubError as refusal:
-            error = str(refusal)
+            self._fail(str(refusal))
         except Exception:
             logger.exception("A job failed")
-            error = "It failed unexpectedly. The log has the details."
-        self._state = JobState(self._state.results, self._state.current, error=error)
-        self._working.release()
+            self._fail("It failed unexpectedly. The log has the details.")
+        with self._changed:
+            self._under_way.remove(index)
+            self._changed.notify_all()
 
-    def _take_steps(self) -> None:
-        results = self._state.results
-        for step in self.steps[len(results) :]:
-            with closing(step()) as growing:
-                for result in growing:
-                    if self._stopping.is_set() or self._clock() - self.attended > UNATTENDED_SECONDS:
-                        return
-                    self._state = JobState(results, result, running=True)
-            results += (result,)
-            self._state = JobState(results, running=True)
+    def _take(self, index: int) -> None:
+        with closing(self.steps[index]()) as growing:
+            for result in growing:
+                if self._clock() - self.attended > UNATTENDED_SECONDS:
+                    self.stop()
+                if self._stopping.is_set():
+                    return
+                self._growing[index] = result
+        with self._changed:
+            self._ahead[index] = self._growing.pop(index)
+            while len(self._results) in self._ahead:
+                self._results.append(self._ahead.pop(len(self._results)))
+
+    def _fail(self, error: str) -> None:
+        self._error = self._error or error
+        self.stop()

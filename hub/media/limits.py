@@ -6,6 +6,7 @@ from hub.core.errors import TooLarge
 
 MAX_FILE_BYTES = 4_000_000_000
 MAX_TEXT_BYTES = 10_000_000
+MAX_UNPACKED_BYTES = 500_000_000
 MAX_PICTURE_PIXELS = 260_000_000
 MAX_FRAME_PIXELS = 8192 * 8192
 MAX_ANIMATION_PIXELS = 2_000_000_000  # All frames together: each is drawn over the last, so none can be skipped.

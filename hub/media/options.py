@@ -3,9 +3,12 @@
 import math
 import re
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 from hub.core.errors import InvalidRequest, MediaError, TooLarge
 from hub.media.limits import MAX_FILE_BYTES, MAX_FRAMES, MAX_PAGES
+
+PdfMode = Literal["auto", "text", "pictures", "both"]
 
 _PAGE_SPAN = re.compile(r"(?P<first>\d{1,9})?(?P<dash>-(?P<last>\d{1,9})?)?")
 
@@ -19,12 +22,14 @@ class ReadOptions:
         start: Seconds into the clip at which sampling starts.
         end: Seconds at which it ends; `None` is the clip's end.
         pages: Pages of a PDF or a multi-page TIFF, as in a print dialog: `1-3, 7, 10-`. Empty means all.
+        pdf: What a vision model gets of a PDF. `auto` is both for a few pages, and otherwise the text.
     """
 
     frames: int = 8
     start: float = 0.0
     end: float | None = None
     pages: str = ""
+    pdf: PdfMode = "pictures"
     max_bytes: int = MAX_FILE_BYTES
 
     def __post_init__(self) -> None:
@@ -34,6 +39,8 @@ class ReadOptions:
             raise InvalidRequest(f"A time range must start at 0 seconds or later, not at {self.start:g}.")
         if self.end is not None and not self.end > self.start:
             raise InvalidRequest(f"A time range must end after it starts, unlike {self.start:g} to {self.end:g}.")
+        if self.pdf not in get_args(PdfMode):
+            raise InvalidRequest(f"A PDF goes as auto, text, pictures or both, not as {self.pdf!r}.")
         self._page_spans()
 
     def page_numbers(self, name: str, count: int) -> list[int]:

@@ -8,10 +8,10 @@ from PIL import ExifTags
 from PIL.Image import Image as Pixels
 from PIL.ImageFile import ImageFile
 
-from hub.core.errors import MediaError
-from hub.core.messages import Image
+from hub.core.errors import MediaError, TooLarge
+from hub.core.messages import Image, page_name
 from hub.media.jpegs import decode_unterminated
-from hub.media.limits import KEPT_PAGE_PIXELS, MAX_PAGES
+from hub.media.limits import KEPT_PAGE_PIXELS, MAX_ATTACHED_PAGES, MAX_PAGES
 from hub.media.options import ReadOptions
 from hub.media.parts import picture
 from hub.media.pictures import decode, open_picture, picture_format
@@ -20,17 +20,18 @@ from hub.media.source import Source
 
 @dataclass(frozen=True)
 class Page:
-    """A picture that has not been decoded yet. It holds no open file, and one that fails leaves the others readable."""
+    """A picture that has not been decoded yet. It holds no open file, and one that fails leaves the others readable.
+
+    `text_layer` gives what a PDF says that its page holds, or nothing if that cannot be trusted to be all of it.
+    """
 
     name: str
     render: Callable[[], Pixels] = field(compare=False, repr=False)
+    number: int = 1
+    text_layer: Callable[[], str] = field(default=str, compare=False, repr=False)
 
     def read(self) -> Image:
         return picture(self.render(), self.name)
-
-
-def page_name(source: Source, number: int) -> str:
-    return f"{source.name}, page {number}"
 
 
 def picture_pages(source: Source, options: ReadOptions) -> list[Page]:
@@ -42,9 +43,18 @@ def picture_pages(source: Source, options: ReadOptions) -> list[Page]:
     if len(positions) < 2:
         return [Page(source.name, partial(_render_whole, source, *positions))]
     return [
-        Page(page_name(source, number), partial(_render_page, source, positions[number - 1]))
+        Page(page_name(source.name, number), partial(_render_page, source, positions[number - 1]), number)
         for number in options.page_numbers(source.name, len(positions))
     ]
+
+
+def attached(source: Source, pages: list[Page]) -> tuple[Image, ...]:
+    if len(pages) > MAX_ATTACHED_PAGES:
+        raise TooLarge(
+            f"{source.name} would add {len(pages)} pages, and a message takes {MAX_ATTACHED_PAGES} from one file. "
+            f"Choose a page range, such as 1-{MAX_ATTACHED_PAGES}."
+        )
+    return tuple(page.read() for page in pages)
 
 
 def _tiff_positions(image: ImageFile) -> list[int]:

@@ -1,19 +1,19 @@
 """What a file is, judged by its content, and what it becomes."""
 
 from enum import Enum
-from pathlib import Path
 
-from hub.core.errors import InvalidRequest, MediaError, TooLarge
-from hub.core.messages import Image, Part
+from hub.core.errors import InvalidRequest, MediaError
+from hub.core.messages import Part
 from hub.media.animations import is_animation, read_animation
 from hub.media.clips import is_clip, read_clip
-from hub.media.limits import MAX_ATTACHED_PAGES
+from hub.media.office import is_office, read_office
 from hub.media.options import ReadOptions
-from hub.media.pages import Page, picture_pages
-from hub.media.pdfs import is_pdf, pdf_pages, pdf_text
+from hub.media.pages import Page, attached, picture_pages
+from hub.media.pdfs import is_pdf, pdf_pages, read_pdf
 from hub.media.pictures import open_picture, picture_format
-from hub.media.source import Source
+from hub.media.source import Origin, Source
 from hub.media.texts import begins_as_text, read_text
+from hub.media.web_pages import without_markup
 
 _EVERYTHING = ReadOptions()
 
@@ -23,23 +23,26 @@ class _Kind(Enum):
     ANIMATION = "an animation"
     CLIP = "a clip"
     PDF = "a PDF"
+    OFFICE = "an Office file"
     OTHER = "text"
 
 
 def read_file(
-    source: Path | bytes, name: str | None = None, options: ReadOptions = _EVERYTHING, *, vision: bool = True
+    source: Origin, name: str | None = None, options: ReadOptions = _EVERYTHING, *, vision: bool = True
 ) -> tuple[Part, ...]:
     """A file as parts of a message: a picture, a clip, a document, or a picture for each page.
 
-    Without `vision` a PDF gives its text, and a picture or clip is refused. Every error is an `InvalidRequest`
-    that names the file. Safe to call from any thread.
+    A string is a public http(s) address. Without `vision` a PDF gives its text, and a picture or clip is refused.
+    Every error is an `InvalidRequest` that names the file. Safe to call from any thread.
     """
     file = Source.checked(source, name, options.max_bytes)
     match _kind(file):
         case _Kind.OTHER:
-            return (read_text(file),)
+            return (without_markup(read_text(file)),)
         case _Kind.PDF:
-            return _attached(file, pdf_pages(file, options)) if vision else (pdf_text(file, options),)
+            return read_pdf(file, options, vision=vision)
+        case _Kind.OFFICE:
+            return (read_office(file),)
         case kind if not vision:
             raise InvalidRequest(
                 f"{file.name} is {kind.value}, and this model reads only text. Remove it, or choose a vision model."
@@ -49,10 +52,10 @@ def read_file(
         case _Kind.ANIMATION:
             return (read_animation(file, options),)
         case _:
-            return _attached(file, picture_pages(file, options))
+            return attached(file, picture_pages(file, options))
 
 
-def list_pages(source: Path | bytes, name: str | None = None, options: ReadOptions = _EVERYTHING) -> list[Page]:
+def list_pages(source: Origin, name: str | None = None, options: ReadOptions = _EVERYTHING) -> list[Page]:
     """The chosen pages of a PDF or a picture, each decoded when it is read. A path must exist until then."""
     file = Source.checked(source, name, options.max_bytes)
     match _kind(file):
@@ -65,6 +68,8 @@ def list_pages(source: Path | bytes, name: str | None = None, options: ReadOptio
 
 
 def _kind(source: Source) -> _Kind:
+    if is_office(source):
+        return _Kind.OFFICE
     if begins_as_text(source):
         return _Kind.PDF if is_pdf(source) else _Kind.OTHER
     if picture_format(source):
@@ -73,12 +78,3 @@ def _kind(source: Source) -> _Kind:
     if is_pdf(source):
         return _Kind.PDF
     return _Kind.CLIP if is_clip(source) else _Kind.OTHER
-
-
-def _attached(source: Source, pages: list[Page]) -> tuple[Image, ...]:
-    if len(pages) > MAX_ATTACHED_PAGES:
-        raise TooLarge(
-            f"{source.name} would add {len(pages)} pages, and a message takes {MAX_ATTACHED_PAGES} from one file. "
-            f"Choose a page range, such as 1-{MAX_ATTACHED_PAGES}."
-        )
-    return tuple(page.read() for page in pages)

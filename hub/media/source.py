@@ -7,6 +7,10 @@ from typing import BinaryIO
 
 from hub.core.errors import MediaError, TooLarge
 from hub.core.units import format_bytes
+from hub.media.addresses import Fetcher, file_name, is_address
+
+Origin = Path | bytes | str
+"""A string is an http(s) address."""
 
 
 @dataclass(frozen=True)
@@ -17,7 +21,12 @@ class Source:
     content: Path | bytes = field(repr=False)
 
     @classmethod
-    def checked(cls, content: Path | bytes, name: str | None, max_bytes: int) -> "Source":
+    def checked(cls, content: Origin, name: str | None, max_bytes: int) -> "Source":
+        if isinstance(content, str):
+            if not is_address(content):
+                raise MediaError(f"{content} is not an http(s) address. Give a file of this machine as a Path.")
+            name = name or file_name(content)
+            content = Fetcher(min(max_bytes, Fetcher.max_bytes)).read(content, name)
         name = name or (content.name if isinstance(content, Path) else "attachment")
         source = cls(name.encode(errors="replace").decode(), content)  # A name on disk need not be valid text.
         size = source.size

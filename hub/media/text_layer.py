@@ -13,6 +13,8 @@ from pypdfium2 import raw
 
 _RIGHT_TO_LEFT = re.compile(r"[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _JOINED_HYPHEN = re.compile(r"[\x02\ufffe]")  # PDFium marks a hyphen at which it joined two lines.
+_UNMAPPED = re.compile(r"[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")  # Glyphs whose font does not say what they are.
+_STAMP_CHARACTERS = 200
 _TICKED = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
 
 
@@ -35,6 +37,15 @@ def page_text(page: pdfium.PdfPage) -> str:
             text = _with_values(list(_in_reading_order(characters)), fields)
     whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return "\n".join(_JOINED_HYPHEN.sub("", whole).splitlines()).strip()
+
+
+def is_sound(text: str, page: pdfium.PdfPage) -> bool:
+    """Whether the text is legible, and is more than a stamp or a running head on a scan."""
+    if len(_UNMAPPED.findall(text)) > len(text) / 50:
+        return False
+    pictures = (picture.get_bounds() for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    covered = sum((right - left) * (top - bottom) for left, bottom, right, top in pictures)
+    return len(text) > _STAMP_CHARACTERS or covered < page.get_width() * page.get_height() / 4
 
 
 def _in_reading_order(characters: list[_Boxed]) -> Iterator[_Boxed]:

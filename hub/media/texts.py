@@ -17,6 +17,7 @@ from hub.media.source import Source
 _MEDIA_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".png", ".gif", ".webp", ".avif", ".heic", ".heif", ".tif", ".tiff", ".bmp"}
     | {".pbm", ".pgm", ".ppm", ".pnm", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".pdf"}
+    | {".docx", ".xlsx", ".pptx", ".odt", ".ods", ".odp", ".epub"}
 )
 _CONTROLS = re.compile(r"[\x00-\x06\x0e-\x1a\x1c-\x1f\ufffd]")
 _BINARY_SHARE = 0.05
@@ -45,7 +46,7 @@ def read_text(source: Source) -> Document:
     text = TextIOWrapper(BytesIO(data), encoding, errors="replace").read()
     is_utf8 = encoding.lower().startswith("utf-8")
     if (text.count("\0") if is_utf8 else len(_CONTROLS.findall(text))) > max(1, _BINARY_SHARE * len(text)):
-        raise MediaError(f"{source.name} is not a picture, a clip, a PDF or plain text. Export it as one of those.")
+        raise MediaError(f"{source.name} is not a picture, a clip, a PDF, an Office file or text. Export it as one.")
     return Document(source.name, text, "" if is_utf8 else encoding)
 
 

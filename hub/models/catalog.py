@@ -39,6 +39,9 @@ DEFAULTS = (
 )
 """Each is better than the last. All take pictures and clips, and none is gated."""
 
+GPU_OCR = _suggest("PaddlePaddle/PaddleOCR-VL-1.5", "paddleocr_vl", "ocr", 0.96, "Text, tables, formulas and charts")
+CPU_OCR = _suggest("ibm-granite/granite-docling-258M", "idefics3", "ocr", 0.258, "Whole pages, quick on a CPU")
+
 SUGGESTIONS = (
     *DEFAULTS,
     _suggest("LiquidAI/LFM2.5-VL-450M", "lfm2_vl", "vision", 0.45, "LFM2-VL: pictures, made for a CPU"),
@@ -49,8 +52,8 @@ SUGGESTIONS = (
     _suggest("Qwen/Qwen2.5-VL-3B-Instruct", "qwen2_5_vl", "vision", 3.8, "Pictures, clips and boxes"),
     # Only this revision holds the checkpoint in the form that transformers reads.
     _suggest("baidu/ERNIE-4.5-VL-28B-A3B-PT@refs/pr/11", "ernie4_5_vl_moe", "vision", 29, "Reasons about pictures"),
-    _suggest("PaddlePaddle/PaddleOCR-VL-1.5", "paddleocr_vl", "ocr", 0.96, "Text, tables, formulas and charts"),
-    _suggest("ibm-granite/granite-docling-258M", "idefics3", "ocr", 0.258, "Whole pages, quick on a CPU"),
+    GPU_OCR,
+    CPU_OCR,
     _suggest("HuggingFaceTB/SmolLM2-135M-Instruct", "llama", "text", 0.135, "The quickest on a CPU"),
     _suggest("baidu/ERNIE-4.5-0.3B-PT", "ernie4_5", "text", 0.36, "Chinese and English"),
     _suggest("openbmb/MiniCPM4-0.5B", "minicpm", "text", 0.43, "Chinese and English"),
@@ -74,6 +77,12 @@ def default_model(device: str = "auto") -> str:
     if gpus := gpu_names(device):
         return best_for_gpu(max(device_memory(name).free for name in gpus)).name
     return best_for_cpu(cpu_cores(), host_memory()).name
+
+
+def default_ocr_model(device: str = "auto") -> str:
+    """The model to read pages with when none is named. The better one looks at each element of a page apart."""
+    free = max((device_memory(name).free for name in gpu_names(device)), default=0)
+    return (GPU_OCR if free >= GPU_OCR.parameters * _BYTES_A_PARAMETER else CPU_OCR).name
 
 
 def best_for_gpu(free_bytes: int) -> Suggestion:

@@ -7,6 +7,7 @@ from types import MappingProxyType
 from transformers import PreTrainedTokenizerBase, ProcessorMixin
 
 from hub.core.info import BoxScale
+from hub.core.messages import Detail
 from hub.core.options import LoadOptions
 from hub.core.plugins import load_plugin
 from hub.core.request import Sampling
@@ -28,11 +29,14 @@ class Family:
         inputs: How it takes pictures and clips.
         box_scale: The coordinates of the boxes in its answers.
         ocr_prompts: The prompts that it was trained on, by OCR task.
+        layout_model: What cuts a page into elements for it, if it reads only one at a time.
+        detail: What `auto` means for its pictures.
         content_tokens: A regular expression for the special tokens that are part of its answers.
         reasoning: How it marks reasoning, if the checkpoint's templates do not show that.
         tools: How it marks calls, likewise.
         sampling: What its makers recommend, for a checkpoint whose generation config does not say.
         thinking_sampling: What they recommend for an answer that may begin with reasoning, if that differs.
+        fine_tunes: Entries for its checkpoints that do another job, by a token that only their vocabularies have.
     """
 
     inputs: type[InputProcessor] | None = None
@@ -43,6 +47,12 @@ class Family:
     tools: ToolFormat | None = None
     sampling: Sampling | None = None
     thinking_sampling: Sampling | None = None
+    layout_model: str = ""
+    detail: Detail = "auto"
+    fine_tunes: Mapping[str, "Family"] = field(default_factory=dict)
+
+    def of_checkpoint(self, tokenizer: PreTrainedTokenizerBase) -> "Family":
+        return next((entry for token, entry in self.fine_tunes.items() if token in tokenizer.get_added_vocab()), self)
 
     def input_processor(self, processor: ProcessorMixin) -> InputProcessor:
         return (self.inputs or _inputs_like(processor))(processor)
@@ -62,6 +72,15 @@ class Family:
 
 
 _DEEPSEEK = Family(tools=deepseek.CALLS, sampling=Sampling(temperature=0.6, top_p=0.95))
+_DOCLING = Family(
+    ocr_prompts={
+        **dict.fromkeys(("text", "table", "spotting", "seal"), "Convert this page to docling."),
+        "formula": "Convert formula to LaTeX.",
+        "chart": "Convert chart to table.",
+    },
+    content_tokens=DOCTAG_TOKENS,
+    detail="high",
+)
 _GEMMA4 = Family(reasoning=gemma.REASONING, tools=gemma.CALLS, sampling=Sampling(temperature=1.0, top_p=0.95, top_k=64))
 _GLM = Family(reasoning=THINK, tools=glm.CALLS)
 _LFM2 = Family(tools=lfm.CALLS, sampling=Sampling(temperature=0.3, min_p=0.15, repetition_penalty=1.05))
@@ -82,7 +101,7 @@ FAMILIES = MappingProxyType(
         **dict.fromkeys(("gemma4", "gemma4_text"), _GEMMA4),
         **dict.fromkeys(("glm4_moe", "glm4_moe_lite", "glm4v", "glm4v_moe"), _GLM),
         "gpt_oss": Family(reasoning=harmony.REASONING, tools=harmony.CALLS, sampling=Sampling(temperature=1.0)),
-        "idefics3": Family(content_tokens=DOCTAG_TOKENS),
+        "idefics3": Family(fine_tunes={"<doctag>": _DOCLING}),
         **dict.fromkeys(("lfm2", "lfm2_moe"), _LFM2),
         "lfm2_vl": Family(tools=lfm.CALLS, sampling=Sampling(temperature=0.1, min_p=0.15, repetition_penalty=1.05)),
         "paddleocr_vl": Family(
@@ -93,7 +112,8 @@ FAMILIES = MappingProxyType(
                 "chart": "Chart Recognition:",
                 "spotting": "Spotting:",
                 "seal": "Seal Recognition:",
-            }
+            },
+            layout_model="PaddlePaddle/PP-DocLayoutV3_safetensors",
         ),
         "qwen2_vl": Family(inputs=EvenlyTimedGridInputs),
         "qwen2_5_vl": Family(inputs=EvenlyTimedGridInputs, box_scale="resized-pixels"),

@@ -16,6 +16,7 @@ INSTRUCTIONS = {
     "seal": "Transcribe the text of the seal or stamp in this image.",
 }
 TASKS = tuple(INSTRUCTIONS)
+MAX_PAGE_TOKENS = 8192
 
 
 def prompt_for(task: str, info: ModelInfo) -> str:

@@ -33,7 +33,7 @@ def split_tables(text: str, *, bare_rows: bool = False) -> list[str | Table]:
     blocks: list[str | Table] = []
     start = 0
     for match in _TAGGED_TABLE.finditer(text):
-        if table := _from_html(match["html"]) if match["html"] else _from_otsl(match["otsl"]):
+        if table := _from_html(match["html"]) if match["html"] else from_otsl(match["otsl"]):
             blocks += [*_split_piped(text[start : match.start()], bare_rows), table]
             start = match.end()
     return [*blocks, *_split_piped(text[start:], bare_rows)]
@@ -52,7 +52,7 @@ def _place(places: _Places, row: int, column: int, cell: Cell) -> None:
     places[row, column] = cell
 
 
-def _from_otsl(markup: str) -> Table | None:
+def from_otsl(markup: str) -> Table | None:
     """A merge that has nothing to join, or would not make a rectangle, is an empty cell. No text is ever covered."""
     rows = _otsl_rows(markup)
     places: _Places = {}
@@ -64,7 +64,7 @@ def _from_otsl(markup: str) -> Table | None:
         return tag in tags and not text
 
     for row, cells in enumerate(rows):
-        for column, (_, text) in enumerate(cells):
+        for column, (tag, text) in enumerate(cells):
             if (row, column) in places:
                 continue
             width = height = 1
@@ -74,7 +74,7 @@ def _from_otsl(markup: str) -> Table | None:
                 merges(row + height, column + across, "xcel", "ucel", "lcel") for across in range(1, width)
             ):
                 height += 1
-            _place(places, row, column, Cell(text, height, width))
+            _place(places, row, column, Cell(text, height, width, header=tag in ("ched", "rhed")))
     return _table(places)
 
 

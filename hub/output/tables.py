@@ -5,7 +5,7 @@ import html
 import io
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 _FORMULA_START = ("=", "+", "-", "@")
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d[\d.,]*|\.\d+) ?%?|-+", re.ASCII)
@@ -18,6 +18,7 @@ class Cell:
     text: str
     rows: int = 1
     columns: int = 1
+    header: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -34,29 +35,31 @@ class Table:
         """A pipe table with the first row as its head. Merged cells, which that cannot show, make it HTML."""
         if any(None in row for row in self.grid):
             return self.to_html()
-        head, *body = ([_escaped(text).replace("|", r"\|") for text in row] for row in self._texts())
+        head, *body = ([_escaped(text).replace("|", r"\|") for text in row] for row in self.texts)
         return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *body))
 
     def to_csv(self) -> str:
         """A merged cell's text is written once. A spreadsheet takes no cell for a formula."""
         out = io.StringIO()
-        csv.writer(out, quoting=csv.QUOTE_ALL).writerows(map(_inert, row) for row in self._texts())
+        csv.writer(out, quoting=csv.QUOTE_ALL).writerows(map(inert, row) for row in self.texts)
         return out.getvalue()
 
-    def _texts(self) -> list[list[str]]:
+    @property
+    def texts(self) -> list[list[str]]:
         return [[cell.text if cell else "" for cell in row] for row in self.grid]
 
 
 def _html_cell(cell: Cell) -> str:
     spans = (f' {name}="{count}"' for name, count in (("rowspan", cell.rows), ("colspan", cell.columns)) if count > 1)
-    return f"<td{''.join(spans)}>{_escaped(cell.text)}</td>"
+    tag = "th" if cell.header else "td"
+    return f"<{tag}{''.join(spans)}>{_escaped(cell.text)}</{tag}>"
 
 
 def _escaped(text: str) -> str:
     return "<br>".join(html.escape(text, quote=False).splitlines())
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """With an apostrophe before what could start a formula, in full-width signs too. A signed number stays a number."""
     start = unicodedata.normalize("NFKC", text).lstrip()
     return f"'{text}" if start.startswith(_FORMULA_START) and not _PLAIN_NUMBER.fullmatch(text) else text

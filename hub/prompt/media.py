@@ -86,6 +86,7 @@ class MediaProcessor:
         inputs: InputProcessor,
         template: ChatTemplate,
         cache_bytes: int,
+        usual_detail: Detail = "auto",
     ) -> None:
         self.inputs = inputs
         takes_features = "mm_encoder_outputs" in inspect.signature(model.forward).parameters
@@ -93,6 +94,7 @@ class MediaProcessor:
         self.separable = inputs.separable and cuttable and template.exists
         self.native_video = inputs.videos is not None and template.shows("video")
         self._config = model.config
+        self._usual_detail = usual_detail
         self._template = template
         self._budget = CPU_BUDGET if device.type == "cpu" else GPU_BUDGET
         self._processed: ByteCache[Processed] = ByteCache(cache_bytes)
@@ -123,7 +125,7 @@ class MediaProcessor:
     def process(self, media: Media, detail: Detail, options: Mapping[str, Any]) -> Processed:
         kind = kind_of(media)
         assert kind is not None
-        wishes = MediaRequest(media.detail or detail, self._budget[kind], options)
+        wishes = self._wishes(media, detail, options)
         recipe = json.dumps([kind, media.digest, wishes.detail, dict(options)], sort_keys=True, default=repr)
         key = hashlib.sha256(recipe.encode()).hexdigest()
         item = self._processed.get(key) or self._process(key, kind, media, wishes)
@@ -132,12 +134,17 @@ class MediaProcessor:
 
     def process_together(self, text: str, media: Sequence[Media], detail: Detail, options: Mapping[str, Any]) -> Inputs:
         """The inputs of a whole prompt, with its pictures or its one clip. Without a template, pictures come first."""
-        budget = self._budget["image" if isinstance(media[0], Image) else "video"]
         if not self._template.exists:
             text = self.inputs.lead_in * len(media) + text
         with _blaming(", ".join(part.name for part in media)):
-            inputs = self.inputs.process_together(text, media, MediaRequest(media[0].detail or detail, budget, options))
+            inputs = self.inputs.process_together(text, media, self._wishes(media[0], detail, options))
         return {name: value for name, value in inputs.items() if isinstance(value, Tensor) and value.numel()}
+
+    def _wishes(self, media: Media, detail: Detail, options: Mapping[str, Any]) -> MediaRequest:
+        detail = media.detail or detail
+        if isinstance(media, Video):
+            return MediaRequest(detail, self._budget["video"], options)
+        return MediaRequest(self._usual_detail if detail == "auto" else detail, self._budget["image"], options)
 
     def _process(self, key: str, kind: Kind, media: Media, wishes: MediaRequest) -> Processed:
         if isinstance(media, Video) and wishes.detail == "auto" and self.inputs.times_frames:

@@ -14,7 +14,9 @@ from hub.core.errors import InvalidRequest
 from hub.core.settings import Settings
 from hub.server.gate import Gate
 from hub.service import Service
-from hub.ui import build_page, compat, launch_options
+from hub.ui import compat
+from hub.ui.page import build_page
+from hub.ui.theme import launch_options
 from hub.ui.views import render
 
 DEFAULT_PORTS = range(7860, 7960)

@@ -5,8 +5,9 @@ from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
+from hub.backends.layout import LayoutBackend, open_layout
 from hub.backends.protocol import Backend, OpenBackend
 from hub.backends.registry import open_backend
 from hub.chats import Conversation, Setup
@@ -14,12 +15,14 @@ from hub.core.errors import InvalidRequest, ModelNotFound, ShuttingDown
 from hub.core.events import Events, Finished, Notice, Progress, Prompted
 from hub.core.generators import drain
 from hub.core.info import ModelInfo
-from hub.core.messages import Part
+from hub.core.messages import Image, Part
 from hub.core.options import Quant
 from hub.core.request import Request
 from hub.core.settings import Settings
 from hub.engine.protocol import Runner
 from hub.media import Page, ReadOptions, list_pages, read_file
+from hub.media.source import Origin
+from hub.output.elements import Rectangle
 from hub.output.loops import cut_loops
 from hub.service.access import Access, Caller, require_owner
 from hub.service.admission import Admission
@@ -27,6 +30,7 @@ from hub.service.budgets import pool_budget, queue_budget
 from hub.service.capabilities import check_capabilities, without_earlier_media
 from hub.service.chats import Chats
 from hub.service.limits import Limits
+from hub.service.long_documents import LongDocuments, outgrows
 from hub.service.metrics import Metrics
 from hub.service.model_hub import ModelHub
 from hub.service.model_pool import ModelPool
@@ -46,10 +50,11 @@ class Service:
         self.settings = settings
         self.runner = runner
         self.access = Access(settings)
-        self._pool = ModelPool(runner, open_backend, pool_budget(settings))
+        self._pool = ModelPool(runner, {"chat": open_backend, "layout": open_layout}, pool_budget(settings))
         self.model_hub = ModelHub(settings.options, runner, self._pool)
         self.limits = Limits(settings.visitor)
         self.chats = Chats(settings.data_dir, self.limits)
+        self._long_documents = LongDocuments(self.limits)
         self._tokenizing = Tokenizing()
         self._admission = Admission(settings, queue_budget(settings))
         self._redactor = Redactor(self.access.named)
@@ -77,7 +82,7 @@ class Service:
 
     def models(self, caller: Caller) -> list[ModelStatus]:
         """The named models in their order, then, for the owner, any others in memory or on their way."""
-        known = {status.spec: status for status in self._pool.statuses()}
+        known = {status.spec: status for status in self._pool.statuses() if status.spec.task == "chat"}
         named = [self._shown(caller, known.pop(spec, ModelStatus(spec))) for spec in self.access.named.values()]
         return [*named, *(status for status in known.values() if caller.owner and status.state != "failed")]
 
@@ -122,18 +127,24 @@ class Service:
             self._pool.unload(replacing)
 
     def unload(self, caller: Caller, spec: ModelSpec) -> None:
-        """Give a model's memory back, or cancel its download."""
+        """Give a model's memory back, with that of idle helpers, or cancel its download."""
         require_owner(caller, "unload a model")
         if not self._pool.unload(self.access.resolve(caller, spec)):
             raise InvalidRequest(f"{spec.name} is in use. Unload it when its answers have ended.")
+        for helper in (status.spec for status in self._pool.statuses() if status.spec.task != "chat"):
+            self._pool.unload(helper)
 
     def generate(self, caller: Caller, spec: ModelSpec, request: Request) -> Events:
-        """Stream an answer, loading the model first if need be. A refusal comes before any event but `Progress`."""
+        """Stream an answer, loading the model first if need be. A refusal comes before any of the answer."""
         with self._errors_for(caller), self._metrics.observing() as observe:
             spec = self.access.resolve(caller, spec)
             with self._admission.admit(caller, request) as ticket, self._pool.hold(spec) as waiting:
                 backend = yield from waiting
                 allowed = self._checked(caller, spec, backend, request)
+                if outgrows(allowed, backend):
+                    ticket.waiting = False
+                    check = partial(self._checked, caller, spec, backend)
+                    allowed = yield from self._long_documents.fit(caller, allowed, backend, check)
                 with closing(cut_loops(backend.generate(allowed), allowed, backend.measure)) as events:
                     for event in events:
                         if self._closed:
@@ -171,6 +182,12 @@ class Service:
         with self._errors_for(caller), self.limits.preparing(caller), self._pool.hold_if_ready(spec) as backend:
             return backend.measure(self._checked(caller, spec, backend, request)) if backend else None
 
+    def cuts_documents(self, caller: Caller, spec: ModelSpec, request: Request) -> bool:
+        """Whether a model that is in memory would get only passages of the request's documents."""
+        spec = self.access.resolve(caller, spec)
+        with self._errors_for(caller), self.limits.preparing(caller), self._pool.hold_if_ready(spec) as backend:
+            return backend is not None and outgrows(self._checked(caller, spec, backend, request), backend)
+
     def read_ahead(self, caller: Caller, spec: ModelSpec, request: Request) -> None:
         """Start on a request's pictures and clips before it is sent, if the model is in memory. Returns at once.
 
@@ -184,13 +201,15 @@ class Service:
     def read_file(
         self,
         caller: Caller,
-        source: Path | bytes,
+        source: Origin,
         name: str | None = None,
         options: ReadOptions | None = None,
         *,
         vision: bool = True,
     ) -> tuple[Part, ...]:
         """`hub.media.read_file`, within the caller's limits."""
+        if isinstance(source, str):
+            self.limits.check_remote_file(caller)
         options = self.limits.allowed_reading(caller, options or self.limits.default_reading(caller))
         with self._errors_for(caller), self.limits.decoding(caller):
             parts = read_file(source, name, options, vision=vision)
@@ -213,7 +232,23 @@ class Service:
                 return decode()
 
         pages = limited(partial(list_pages, source, options=self.limits.allowed_reading(caller, options)))
-        return [replace(page, render=partial(limited, page.render)) for page in pages]
+        return [
+            replace(page, render=partial(limited, page.render), text_layer=partial(limited, page.text_layer))
+            for page in pages
+        ]
+
+    def layout_model(self, info: ModelInfo) -> str:
+        """What cuts a page into elements for a model, if anything does."""
+        name = self.settings.layout_model or info.layout_model
+        return "" if name == "none" else name
+
+    def find_layout(
+        self, caller: Caller, info: ModelInfo, page: Image
+    ) -> Generator[Progress, None, list[tuple[str, Rectangle]]]:
+        """The label and box of each element, in reading order."""
+        spec = ModelSpec(self.layout_model(info), task="layout")
+        with self._errors_for(caller), self._pool.hold(spec) as waiting:
+            return cast(LayoutBackend, (yield from waiting)).detect(page.pixels)
 
     def _checked(self, caller: Caller, spec: ModelSpec, backend: Backend, request: Request) -> Request:
         info = backend.info

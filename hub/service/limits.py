@@ -26,6 +26,8 @@ AT_ONCE, AT_ONCE_EACH = 16, 4
 """Each call holds one of the page's threads while it waits, and the rest of them must stay free for Stop."""
 DECODING_AT_ONCE = 2
 """A small file can hold a gigabyte of pixels."""
+READ_THROUGH_BYTES = 300_000
+"""Of text that is read part by part, which holds a place in the queue throughout."""
 LEAST_FREE_BYTES = 500_000_000
 """An open page keeps the pixels of its files, and nothing bounds the number of pages."""
 LEAST_FREE_DISK_BYTES = 1_000_000_000
@@ -75,6 +77,13 @@ class Limits:
             if isinstance(part, Video) and len(part.frames) > limits.frames:
                 raise TooLarge(f"Visitors can take {limits.frames} frames from a clip. Ask for fewer of {part.name}.")
 
+    def check_read_through(self, caller: Caller, size: int) -> None:
+        if not caller.owner and size > READ_THROUGH_BYTES:
+            raise TooLarge(
+                f"Nothing in the files matches the question, and visitors can have {format_bytes(READ_THROUGH_BYTES)}"
+                " of text read through. Ask about something in them, or choose a page range."
+            )
+
     def check_import(self, caller: Caller, file: Path) -> None:
         limit = IMPORT_BYTES if caller.owner else self._visitor.upload_bytes
         if file.stat().st_size > limit:
@@ -83,8 +92,14 @@ class Limits:
     def import_pixels(self, caller: Caller) -> int:
         return IMPORT_PIXELS if caller.owner else VISITOR_IMPORT_PIXELS
 
+    def batch_size(self, caller: Caller, info: ModelInfo) -> int:
+        """How many requests of one job to have under way."""
+        return info.batch_size if caller.owner else min(info.batch_size, self._visitor.at_once)
+
     def default_reading(self, caller: Caller) -> ReadOptions:
-        return ReadOptions() if caller.owner else ReadOptions(frames=min(ReadOptions.frames, self._visitor.frames))
+        """What a chat in the page starts with."""
+        frames = ReadOptions.frames if caller.owner else min(ReadOptions.frames, self._visitor.frames)
+        return ReadOptions(frames=frames, pdf="auto")
 
     def allowed_reading(self, caller: Caller, options: ReadOptions) -> ReadOptions:
         if caller.owner:

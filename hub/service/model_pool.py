@@ -4,7 +4,7 @@ import copy
 import logging
 import threading
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,7 +16,7 @@ from hub.core.generators import drain
 from hub.core.units import format_bytes
 from hub.engine.protocol import Runner
 from hub.hf.claims import claimed
-from hub.service.status import ModelSpec, ModelStatus
+from hub.service.status import ModelSpec, ModelStatus, Task
 
 HEARTBEAT_SECONDS = 0.2
 CLOSE_SECONDS = 2.0
@@ -59,9 +59,9 @@ class PooledModel:
 class ModelPool:
     """Thread-safe. The lock is never held while a model loads or closes, so every query answers at once."""
 
-    def __init__(self, runner: Runner, open_backend: OpenBackend, budget_bytes: int) -> None:
+    def __init__(self, runner: Runner, openers: Mapping[Task, OpenBackend], budget_bytes: int) -> None:
         self._runner = runner
-        self._open_backend = open_backend
+        self._openers = openers
         self._budget_bytes = budget_bytes
         self._models: dict[ModelSpec, PooledModel] = {}
         # Reentrant, because the garbage collector may close an abandoned answer on a thread that holds it.
@@ -179,7 +179,7 @@ class ModelPool:
         error: LenshubError = ModelError(f"Loading {spec.name} was cancelled.")
         host = BackendHost(partial(self.make_room, model), self.idle_bytes, self.unload_idlest, self._runner)
         try:
-            with closing(self._open_backend(spec.name, spec.options, host)) as opening:
+            with closing(self._openers[spec.task](spec.name, spec.options, host)) as opening:
                 while not model.dismissed:
                     model.progress = next(opening)
                     yield model.progress

@@ -8,6 +8,8 @@ from hub.core.info import ModelInfo
 from hub.core.options import LoadOptions
 
 State = Literal["unloaded", "loading", "ready", "failed"]
+Task = Literal["chat", "layout"]
+"""Only a model for chat is ever listed or chosen. The others work for one."""
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,7 @@ class ModelSpec:
 
     name: str
     options: LoadOptions = field(default_factory=LoadOptions)
+    task: Task = "chat"
 
 
 @dataclass(frozen=True)

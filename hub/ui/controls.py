@@ -53,7 +53,8 @@ class ModelPicker:
     """A model and its quantization. The owner gets suggestions and may type any name; a visitor gets the named models.
 
     Give `inputs` to a listener, and the two values to `service.spec`. The service decides who may use what.
-    Without `precision` there is only the name, and without `preset` that starts empty.
+    Without `precision` there is only the name, and without `preset` that starts empty. Otherwise it starts as
+    `first`, or the first named model.
     """
 
     def __init__(
@@ -66,14 +67,15 @@ class ModelPicker:
         compact: bool = False,
         precision: bool = True,
         preset: bool = True,
+        first: str = "",
     ) -> None:
         self._service = service
         local = not service.settings.options.is_remote
         self._suggested = [entry.name for entry in SUGGESTIONS if local and not (vision and entry.kind == "text")]
-        first = next(iter(service.access.named), None) if preset else None
+        shown = (first or next(iter(service.access.named), None)) if preset else None
         looks = {"interactive": True, "show_label": not compact, "container": not compact}
         with gr.Row(elem_classes="model-picker"):
-            self.name = gr.Dropdown(value=first, label=label, allow_custom_value=True, scale=3, min_width=0, **looks)
+            self.name = gr.Dropdown(value=shown, label=label, allow_custom_value=True, scale=3, min_width=0, **looks)
             quant = service.settings.options.quant
             self.quant = gr.Dropdown(
                 QUANTS,

@@ -21,11 +21,6 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from hub.output.doctags import is_doctags
-from hub.output.readable import readable
-from hub.output.table_markup import split_tables
-from hub.output.tables import Table
-
 MOST_NESTED = 80
 
 _NOT_MATHS = re.compile(
@@ -39,12 +34,6 @@ _NOT_MATHS = re.compile(
 _BRACKETED = re.compile(r"\\\((?P<math_inline>.+?)\\\)|\\\[(?P<math_inline_double>.+?)\\\]", re.DOTALL)
 # A few nested macros expand to gigabytes.
 _MACRO = re.compile(r"\\(def|newcommand|newenvironment|DeclareMathOperator)")
-_OTSL_OPENING = re.compile(r"\s*(<otsl>\s*)?<(fcel|ecel|ched|rhed|srow)>")
-
-
-def answer_blocks(text: str) -> list[str | Table]:
-    """An OCR model's OTSL as tables. Any other answer is Markdown throughout, even one that quotes such tags."""
-    return split_tables(readable(text)) if _OTSL_OPENING.match(text) or is_doctags(text) else [readable(text)]
 
 
 def render_markdown(text: str) -> Markup:

@@ -9,13 +9,15 @@ from typing import Any
 
 from pydantic import BaseModel, NonNegativeInt
 
-from hub.core.events import Progress
 from hub.jobs.job import Job
 from hub.media import Page
+from hub.ocr.files import page_json, page_markdown, to_csv
 from hub.ocr.reader import PageReader
-from hub.ocr.results import PageResult, csv_file
+from hub.ocr.results import PageResult
 from hub.output.drawing import draw_boxes
+from hub.output.elements import Element, as_blocks
 from hub.output.tables import Table
+from hub.ui.ocr_html import page_html
 from hub.ui.pictures import picture_uri
 from hub.ui.views import render
 
@@ -41,7 +43,7 @@ class Following(BaseModel):
 
 
 def ocr_job(reader: PageReader, pages: list[Page]) -> Job[ShownPage]:
-    return Job([partial(_read, reader, page) for page in pages])
+    return Job([partial(_read, reader, page) for page in pages], reader.pages_at_once)
 
 
 def news(job: Job[ShownPage], browser: Following) -> dict[str, Any]:
@@ -49,16 +51,18 @@ def news(job: Job[ShownPage], browser: Following) -> dict[str, Any]:
     state = job.look()
     current = state.current
     if current and not state.running:
-        stopped = replace(current.result, progress=None, notices=(*current.result.notices, STOPPED_NOTICE))
+        stopped = replace(current.result, progress=None).flag(STOPPED_NOTICE)
         current = replace(current, result=stopped) if current.source else None
 
     def sent(index: int, page: ShownPage) -> dict[str, Any]:
         result, total = page.result, len(job.steps)
         known = browser.has_source and index == browser.pages and not result.boxes
+        shown = {"blocks": as_blocks(result.marked_elements), "csv_uri": partial(_csv_uri, result)}
         return {
-            "html": render("ocr/page.html", page=result, place=f"{index + 1} of {total}", csv_uri=_csv_uri),
-            "markdown": result.to_markdown(headed=total > 1) if result.done else "",
+            "html": render("ocr/page.html", page=result, place=f"{index + 1} of {total}", **shown),
+            **(_files(result, headed=total > 1) if result.done else {}),
             "failed": bool(result.error),
+            "flagged": result.flagged,
             "source": None if known else page.source,
         }
 
@@ -70,19 +74,24 @@ def news(job: Job[ShownPage], browser: Following) -> dict[str, Any]:
     }
 
 
+def _files(page: PageResult, *, headed: bool) -> dict[str, Any]:
+    """Its share of each download, which the browser joins."""
+    return {"markdown": page_markdown(page, headed=headed), "saved": page_html(page), "json": page_json(page)}
+
+
 def _read(reader: PageReader, page: Page) -> Generator[ShownPage, None, None]:
-    """A model that cannot load ends the job. Any other failure is that page's alone."""
-    waiting, source = PageResult(page.name, reader.task, progress=Progress("load")), ""
-    with closing(reader.prepare()) as loading:
-        yield from (ShownPage(replace(waiting, progress=progress)) for progress in loading)
-    with closing(reader.read(page)) as growing:
+    source = ""
+    with closing(reader.step(page)) as growing:
         for result in growing:
             if result.pixels and (result.boxes or not source):
                 pixels = draw_boxes(result.pixels, result.boxes) if result.boxes else result.pixels
                 source = picture_uri(pixels, _SOURCE_SIDE)
+            elif result.found and not source:
+                source = picture_uri(page.render(), _SOURCE_SIDE)
             yield ShownPage(replace(result, pixels=None), source)
 
 
-def _csv_uri(table: Table) -> str:
+def _csv_uri(page: PageResult, table: Table) -> str:
     """It travels inside the page, so no file is left where another visitor could ask for it."""
-    return f"data:text/csv;charset=utf-8;base64,{base64.b64encode(csv_file([table])).decode()}"
+    text = to_csv([replace(page, found=(Element("table", table=table),))])
+    return f"data:text/csv;charset=utf-8;base64,{base64.b64encode(text.encode()).decode()}"

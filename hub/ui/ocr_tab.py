@@ -15,13 +15,15 @@ from hub.core.options import Quant
 from hub.jobs.job import Job
 from hub.jobs.registry import Jobs
 from hub.media import Page, ReadOptions
-from hub.ocr.reader import PageReader, Region
-from hub.ocr.results import unread_note
+from hub.ocr.files import unread_note
+from hub.ocr.reader import PageReader
+from hub.ocr.region import Region
 from hub.ocr.tasks import TASKS
 from hub.service import Service
 from hub.ui import compat
 from hub.ui.controls import ModelPicker, html_view, keep_as_draft, showing_errors
 from hub.ui.identity import identify
+from hub.ui.ocr_html import html_head
 from hub.ui.ocr_pages import Following, ShownPage, news, ocr_job
 from hub.ui.page_load import PageLoad
 from hub.ui.theme import static_text
@@ -43,12 +45,12 @@ class OcrTab:
                 files = gr.File(label="Pictures and PDFs", file_count="multiple", height=150, elem_id="ocr-files")
                 preview = html_view(elem_id="ocr-preview", js_on_load=static_text("ocr.js"))
             with gr.Column(min_width=300):
-                picker = ModelPicker(service, page_load, vision=True)
+                picker = ModelPicker(service, page_load, vision=True, first=service.settings.ocr_model)
                 with gr.Row():
                     task = gr.Dropdown(_labelled(TASKS), label="Task", filterable=False, min_width=90)
                     detail = gr.Dropdown(_labelled(get_args(Detail)), label="Detail", filterable=False, min_width=90)
                     pages = gr.Textbox(label="Pages", placeholder="All, or 1-3, 7", max_lines=1, min_width=90)
-                html_view(render("ocr/hint.html"))
+                layer = gr.Checkbox(label="Take a PDF's own text where it has any: instant, but without tables")
                 read = gr.Button("Read", variant="primary", elem_id="ocr-read")
         results = html_view(
             {},
@@ -56,7 +58,7 @@ class OcrTab:
             js_on_load=static_text("ocr-results.js"),
             server_functions=[self._follower()],
         )
-        keep_as_draft("ocr", files, pages, task, detail, *picker.inputs)
+        keep_as_draft("ocr", files, pages, task, detail, *picker.inputs, layer)
         region = gr.JSON(visible=False)
 
         quiet: dict[str, Any] = {"show_progress": "hidden"}
@@ -64,7 +66,7 @@ class OcrTab:
         gr.on(changes, self._preview, [files, pages], preview, api_name="ocr_preview", **quiet)
         # A page that has lost its connection never hears of its event's end, and must be able to send another.
         starting = {"postprocess": False, "trigger_mode": "multiple", **quiet}
-        inputs = [region, files, pages, task, detail, *picker.inputs]
+        inputs = [region, files, pages, task, detail, *picker.inputs, layer]
         read.click(self._start, inputs, results, js=_WITH_REGION, api_name="ocr_read", **starting)
         results.resume(self._resume, None, results, api_name="ocr_resume", **starting)
 
@@ -103,20 +105,20 @@ class OcrTab:
         detail: Detail,
         model: str | None,
         quant: Quant,
+        text_layer: bool,
     ) -> Iterator[dict[str, Any]]:
         with showing_errors():
             pages, problems = self._list_pages(request, files or [], page_range)
             if not pages:
                 raise InvalidRequest(problems[0] if problems else "Add a picture or a PDF first.")
             caller, spec = identify(self._service, request), self._service.spec(model or "", quant)
-            reader = PageReader(self._service, caller, spec, task, detail, Region(*region) if region else None)
+            cropped = Region(*region) if region else None
+            reader = PageReader(self._service, caller, spec, task, detail, cropped, text_layer=text_layer)
             self._service.access.resolve(caller, spec)
         job = ocr_job(reader, pages)
         self._jobs.add(caller.id, job)
-        skipped = unread_note([problem.rstrip(".") for problem in problems]) if problems else ""
-        yield from _running(
-            job, {"id": job.id, "total": len(pages), "stem": Path(pages[0].name).stem, "skipped": skipped}
-        )
+        stem = Path(pages[0].name).stem
+        yield from _running(job, {"id": job.id, "total": len(pages), "stem": stem, **_frames(stem, problems)})
 
     def _resume(self, event: gr.EventData, request: gr.Request) -> Iterator[dict[str, Any]]:
         described = compat.event_payload(event)
@@ -138,6 +140,13 @@ class OcrTab:
         if len(pages) > MAX_PAGES:
             raise TooLarge(f"That makes {len(pages)} pages, and this tab shows {MAX_PAGES}. Choose a page range.")
         return pages, problems
+
+
+def _frames(title: str, problems: list[str]) -> dict[str, Any]:
+    """What the downloads begin and end with."""
+    names = [problem.rstrip(".") for problem in problems]
+    skipped = {"skipped": unread_note(names), "skipped_html": render("ocr/unread.html", names=names)}
+    return {"head": html_head(title), "problems": names, **(skipped if names else {})}
 
 
 def _running(job: Job[ShownPage], described: dict[str, Any]) -> Iterator[dict[str, Any]]:

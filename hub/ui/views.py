@@ -10,7 +10,9 @@ from markupsafe import Markup
 
 from hub.core.messages import Message
 from hub.core.units import format_bytes, format_clock, format_count
-from hub.ui.markdown import answer_blocks, render_json, render_markdown
+from hub.output.readable import answer_blocks
+from hub.output.unsure import CLOSING, OPENING
+from hub.ui.markdown import render_json, render_markdown
 from hub.ui.pictures import picture_uri, skipped_times
 from hub.ui.wording import describe_model, describe_progress, describe_statistics, short_name
 
@@ -29,6 +31,7 @@ def _templates() -> Environment:
         blocks=answer_blocks,
         markdown=render_markdown,
         as_json=render_json,
+        highlighted=_highlighted,
         picture_uri=picture_uri,
         skipped_times=skipped_times,
         progress=describe_progress,
@@ -42,6 +45,11 @@ def _templates() -> Environment:
     )
     templates.tests["a"] = lambda value, kind: type(value).__name__ == kind
     return templates
+
+
+def _highlighted(html: Markup) -> Markup:
+    """The words that a model was unsure of."""
+    return html.replace(OPENING, Markup("<mark>")).replace(CLOSING, Markup("</mark>"))
 
 
 def render(template: str, /, **values: Any) -> Markup:

@@ -9,6 +9,7 @@ _ACTIVITIES = {
     "load": "Loading the model",
     "queue": "Waiting for a turn",
     "media": "Looking at the pictures",
+    "document": "Reading the files",
     "prompt": "Reading the conversation",
     "answer": "Writing",
 }
@@ -24,6 +25,8 @@ def describe_progress(progress: Progress) -> str:
             return f"{activity}: {format_bytes(done)} of {format_bytes(total)}"
         case Progress("media", done, total) if total > 1:
             return f"{activity}: {done} of {total}"
+        case Progress("document", done, total) if total:
+            return f"{activity}: part {done + 1} of {total}"
         case Progress("prompt", done, total) if total:
             return f"{activity}: {done:,} of {total:,} tokens"
     return f"{activity}…"

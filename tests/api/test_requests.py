@@ -17,7 +17,7 @@ from hub.core.openai_json import chat_body
 from hub.core.request import Request, Sampling, Tool
 from hub.media import read_file
 from tests.api.calls import CLOCK, SAMPLES, WEATHER, data_url, file, image
-from tests.media.files import text_pdf
+from tests.media.files import FACT, text_pdf
 from tests.scripted import ScriptedBackend
 
 EVERYTHING = Request(
@@ -209,3 +209,12 @@ def test_too_many_messages_are_refused_by_the_limit():
     body = {"model": "m", "messages": [{"role": "user", "content": ""}] * 200_000}
     with pytest.raises(InvalidRequest, match=r"messages: .*at most 10000 items"):
         parse_body(json.dumps(body).encode())
+
+
+def test_a_long_document_is_cut_only_with_truncation(api, backend):
+    report = file("report.txt", base64.b64encode(("Barley was shipped. " * 5000 + FACT).encode()).decode())
+    content = [report, {"type": "text", "text": "What is the keeper paid?"}]
+    api.ask(content)
+    api.ask(content, extra_body={"truncation": "auto"})
+    whole, cut = (request.messages[0].parts[0].text for request in backend.requests)
+    assert len(whole) > 100_000 and len(cut) <= 1000 and cut.endswith(FACT)

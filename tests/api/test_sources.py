@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+from contextlib import closing
 
 import openai
 import pytest
@@ -9,10 +10,13 @@ from starlette.applications import Starlette
 from starlette.responses import FileResponse, RedirectResponse, Response, StreamingResponse
 from starlette.routing import Route
 
-from hub.api.sources import Sources
-from hub.core.errors import MediaError, TooLarge
+from hub.core.errors import Forbidden, MediaError, TooLarge
+from hub.media import read_file
+from hub.media.addresses import Fetcher
+from hub.service import OWNER, Caller
 from tests.api.calls import SAMPLES, image
 from tests.loopback import listening
+from tests.scripted import ScriptedBackend, scripted_service
 
 
 class Site:
@@ -67,7 +71,7 @@ def test_a_public_picture_is_fetched_through_redirects(api, backend, site):
 
 def test_a_redirect_is_checked_like_the_first_address(site):
     with pytest.raises(MediaError, match="private address"):
-        Sources().read(f"{site.url}/to-private", "It")
+        Fetcher().read(f"{site.url}/to-private", "It")
     assert site.visits == ["to-private"]
 
 
@@ -82,15 +86,31 @@ def test_a_redirect_is_checked_like_the_first_address(site):
 )
 def test_limits(site, name, error, words):
     with pytest.raises(error, match=words):
-        Sources(max_bytes=2000).read(f"{site.url}/{name}", "It")
+        Fetcher(max_bytes=2000).read(f"{site.url}/{name}", "It")
 
 
 def test_a_server_that_drips_runs_out_of_time(site):
     with pytest.raises(MediaError, match=r"0\.2 seconds"):
-        Sources(seconds=0.2).read(f"{site.url}/slow", "It")
+        Fetcher(seconds=0.2).read(f"{site.url}/slow", "It")
 
 
 @pytest.mark.parametrize("url", ["http://", "http", "http://127.0.0.1:99999/a", "http://[", "http://127.0.0.1/\n"])
 def test_a_malformed_url_is_bad_media(url):
     with pytest.raises(MediaError):
-        Sources().read(url, "It")
+        Fetcher().read(url, "It")
+
+
+def test_the_owner_may_attach_an_address_and_a_visitor_may_not(site, tmp_path):
+    with closing(scripted_service(ScriptedBackend(), data_dir=tmp_path, proxied=True)) as service:
+        with pytest.raises(Forbidden):
+            service.read_file(Caller("browser:1"), f"{site.url}/clean.png")
+        assert site.visits == []
+        (picture,) = service.read_file(OWNER, f"{site.url}/clean.png?token=a/b")
+    assert (picture.name, picture.pixels.size) == ("clean.png", (512, 384))
+
+
+def test_an_address_is_read_where_an_event_loop_runs_as_in_a_notebook(site):
+    async def cell():
+        return read_file(f"{site.url}/clean.png")
+
+    assert asyncio.run(cell())[0].name == "clean.png"

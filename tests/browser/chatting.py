@@ -55,3 +55,9 @@ class Chat:
     def wait_for_clipboard(self, text):
         while self.page.evaluate("navigator.clipboard.readText()") != text:
             self.page.wait_for_timeout(50)
+
+
+def download(page, name):
+    with page.expect_download() as started:
+        page.get_by_role("link", name=name).click()
+    return Path(started.value.path()).read_text("utf-8-sig")

@@ -8,9 +8,8 @@ from playwright.sync_api import expect
 
 from hub.core.settings import Login
 from hub.service import OWNER
-from tests.browser.chatting import SAMPLES, Chat
+from tests.browser.chatting import SAMPLES, Chat, download
 from tests.browser.test_compare_tab import box, send, side
-from tests.browser.test_ocr_tab import download
 from tests.scripted import Gate, ScriptedBackend, scripted_service
 from tests.serving import serve
 

@@ -1,17 +1,10 @@
-from pathlib import Path
-
 import pytest
 from playwright.sync_api import expect
 
 from hub.core.errors import OutOfMemory
+from tests.browser.chatting import download
 from tests.media.files import SAMPLES
 from tests.scripted import Gate, ScriptedBackend
-
-
-def download(page, name):
-    with page.expect_download() as started:
-        page.get_by_role("link", name=name).click()
-    return Path(started.value.path()).read_text("utf-8-sig")
 
 
 def test_pages_are_cropped_read_stopped_and_downloaded(visit, scripted_app):
@@ -21,7 +14,6 @@ def test_pages_are_cropped_read_stopped_and_downloaded(visit, scripted_app):
     backend.say("Half a page", Gate())
     page = visit(scripted_app(backend).url, tab="OCR")
     tab = page.locator("#ocr-tab")
-    expect(tab).to_contain_text("PaddleOCR-VL reads best one element at a time")
 
     tab.locator("input[type=file]").set_input_files([SAMPLES / "pages.pdf", SAMPLES / "sound-only.mp4"])
     expect(tab.get_by_role("alert")).to_contain_text("sound-only.mp4 is not a picture or a PDF")

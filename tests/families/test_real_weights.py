@@ -10,10 +10,9 @@ from hub.core.events import collect
 from hub.core.generators import drain
 from hub.hf import fetch, parse_model
 from hub.media import ReadOptions, picture, read_file
-from hub.output.readable import readable
-from hub.output.table_markup import split_tables
+from hub.output.readable import answer_blocks
 from tests.families.harness import Subject, assistant, greedy, open_model, user
-from tests.real_models import TEXT_MODEL, VISION_MODEL
+from tests.real_models import DOCUMENT_MODEL, TEXT_MODEL, VISION_MODEL
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 PRECISIONS = [{"dtype": "bfloat16"}, {"quant": "8bit"}, {"quant": "4bit"}]
@@ -68,7 +67,7 @@ def test_granite_docling_keeps_its_doctags():
         draw.text((left + 10, top + 12), rows[row][column], "black", font_size=18)
     question = user(picture(page, "page.png"), "Convert this page to docling.")
     request = greedy(question, tokens=150, processor_kwargs={"size": {"longest_edge": 1024}})
-    answer = collect(open_model(folder("ibm-granite/granite-docling-258M"), dtype="float32").generate(request)).text
-    heading, table = split_tables(readable(answer))
+    answer = collect(open_model(folder(DOCUMENT_MODEL), dtype="float32").generate(request)).text
+    heading, table = answer_blocks(answer)
     assert "<ched>Region<ched>Units<nl>" in answer
     assert (heading, [[cell.text for cell in row] for row in table.grid]) == ("## Quarterly Report", rows)

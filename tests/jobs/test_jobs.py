@@ -72,3 +72,20 @@ def test_a_job_is_its_callers_alone_and_a_crowd_of_them_costs_only_that_caller()
         jobs.add("me", job)
     assert [jobs.find("me", job.id) for job in (*mine, theirs)] == [None, *mine[1:], None]
     assert jobs.find("them", theirs.id) is theirs
+
+
+def test_steps_run_together_and_one_that_finished_ahead_is_not_done_again(opened):
+    runs = []
+
+    def counted():
+        runs.append(1)
+        yield "b"
+
+    job = Job([held(opened, "a"), counted], lambda _finished: 2)
+    job.start()
+    wait_until(lambda: runs and job.look().current == "half of a")
+    assert not job.wait(0.2) and job.look().results == ()
+    job.stop()
+    assert job.wait(60)
+    opened.set()
+    assert (list(job.follow())[-1], runs) == (JobState(("a", "b")), [1])

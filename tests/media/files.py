@@ -75,3 +75,17 @@ def text_pdf(*pages: str, size: tuple[int, int] = (300, 200), page_keys: str = "
         ]
     body = "".join(f"{number} 0 obj\n{content}\nendobj\n" for number, content in enumerate(objects, 1))
     return f"%PDF-1.4\n{body}trailer\n<</Root 1 0 R{trailer_keys}>>\n%%EOF\n".encode()
+
+
+FACT = "The lighthouse keeper is paid 4,217 crowns a year."
+
+
+def long_pdf(count: int = 100, fact_page: int = 63) -> bytes:
+    """A4 pages of twelve lines. One of them states `FACT`."""
+
+    def page(number: int) -> str:
+        lines = [f"District {number} shipped {number * line} tonnes of barley in week {line}." for line in range(12)]
+        lines[5] = FACT if number == fact_page else lines[5]
+        return ") Tj /F 12 Tf 0 600 Td (" + ") Tj 0 -20 Td (".join(lines)
+
+    return text_pdf(*map(page, range(1, count + 1)), size=(595, 842))

@@ -36,7 +36,7 @@ def test_a_scan_has_no_text_for_a_text_model():
 
 def test_a_long_pdf_needs_a_range_in_a_message_but_not_page_by_page():
     with pytest.raises(TooLarge, match=r"book would add 500 pages.*page range"):
-        read_file(LONG_PDF, "book")
+        read_file(LONG_PDF, "book", ReadOptions(pdf="both"))
     assert read_file(LONG_PDF, "book", ReadOptions(pages="500")) == (list_pages(LONG_PDF, "book")[-1].read(),)
 
 
@@ -171,8 +171,8 @@ def test_a_stray_byte_does_not_make_a_text_binary():
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.docx", b"PK\x03\x04\x14\0\0\0" + bytes(range(256)) * 4, "not a picture, a clip, a PDF or plain text"),
-        ("a.tar", b"a.txt".ljust(512, b"\0") + b"Hello".ljust(512, b"\0"), "or plain text"),
+        ("a.docx", b"PK\x03\x04\x14\0\0\0" + bytes(range(256)) * 4, "cut off or damaged"),
+        ("a.tar", b"a.txt".ljust(512, b"\0") + b"Hello".ljust(512, b"\0"), "an Office file or text"),
         ("a.jpg", b"<html>Not found</html>", "cut off or damaged"),
         ("a.txt", b"", "is empty"),
         ("a.log", b"a" * (MAX_TEXT_BYTES + 1), "past the limit of 10 MB for text"),

@@ -6,8 +6,10 @@ from hub.core.errors import Busy, Forbidden, InvalidRequest, OutOfMemory, TooLar
 from hub.core.events import Finished, Progress
 from hub.core.settings import VisitorLimits
 from hub.media import ReadOptions, list_pages
-from hub.ocr.reader import LENGTH_NOTICE, LOOP_NOTICE, PageReader, Region
-from hub.ocr.results import PageResult, to_markdown
+from hub.ocr.files import to_markdown
+from hub.ocr.reader import BLUR_NOTICE, LENGTH_NOTICE, LOOP_NOTICE, NO_TABLE_NOTICE, PageReader
+from hub.ocr.region import Region
+from hub.ocr.results import PageResult
 from hub.ocr.tasks import INSTRUCTIONS
 from hub.service import OWNER, Caller
 from tests.media.files import SAMPLES, text_pdf
@@ -90,7 +92,18 @@ def test_a_short_repetition_is_a_loop_only_if_the_model_never_left_it(reader_of,
     backend = ScriptedBackend()
     backend.say(text, Finished(reason, 1, 1))
     result = read(reader_of(backend))
-    assert (result.answer, result.notices) == (kept, notices)
+    assert (result.answer, result.notices, result.flagged) == (kept, notices, bool(notices))
+
+
+@pytest.mark.parametrize(("seen", "notices"), [((512, 512), (BLUR_NOTICE,)), ((896, 896), ())])
+def test_a_page_that_the_model_saw_too_small_is_flagged(reader_of, seen, notices):
+    result = read(reader_of(ScriptedBackend(seen_size=seen)), *list_pages(text_pdf("Print", size=(595, 842))))
+    assert (result.notices, result.flagged) == (notices, bool(notices))
+
+
+def test_a_table_task_says_when_it_finds_none(reader_of):
+    result = read(reader_of(ScriptedBackend(), task="table"))
+    assert (result.notices, result.flagged) == ((NO_TABLE_NOTICE,), True)
 
 
 def test_closing_cancels_the_page(reader_of):
@@ -119,7 +132,7 @@ def test_a_full_page_is_not_held_to_a_chats_budget(reader_of, paper, detail):
 
 
 def test_spotting_gives_lines_and_boxes_in_the_models_own_coordinates(reader_of):
-    backend = ScriptedBackend(box_scale="resized-pixels")
+    backend = ScriptedBackend(box_scale="resized-pixels", seen_size=(64, 64))
     backend.say('```json\n[{"bbox_2d": [16, 16, 48, 32], "text": "GATE 47"}]\n```')
     result = read(reader_of(backend, task="spotting"))
     assert result.blocks == ["GATE 47"]
@@ -158,4 +171,4 @@ def test_a_visitor_is_held_to_the_named_models_and_the_upload_limit(reader_of):
     ],
 )
 def test_answers_become_markdown(task, answer, markdown):
-    assert PageResult("a", task, answer=answer).to_markdown(headed=False) == f"{markdown}\n"
+    assert to_markdown([PageResult("a", task, answer=answer)]) == f"{markdown}\n"

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hub.output.readable import readable
-from hub.output.table_markup import split_tables
+from hub.output.doctags import doctags_elements
+from hub.output.readable import answer_blocks, readable
 
 AT = "<loc_12><loc_40><loc_388><loc_52>"
 PAGE = (
@@ -17,16 +17,34 @@ PAGE = (
 
 
 def test_doctags_become_markdown_and_tables():
-    before, table, after = split_tables(readable(PAGE))
+    before, table, after = answer_blocks(PAGE)
     assert before == "# Report\n\n## Sales\n\nUp a little.\n\n- North\n- South\n\nTable 1"
     assert [[cell.text for cell in row] for row in table.grid] == [["Area", "Sum"], ["North", "12"]]
-    assert after == "$$\na < b\n$$\n\n```HTML\n<title>Hi</title>\n```\n\n7"
+    assert after == "$$\na < b\n$$\n\n```HTML\n<title>Hi</title>\n```"
+    assert [cell.header for row in table.grid for cell in row] == [True, True, False, False]
+    assert doctags_elements(PAGE)[0].box == (0.024, 0.08, 0.776, 0.104)
 
 
 @given(st.integers(PAGE.index("<section"), len(PAGE)))
 def test_a_page_that_is_still_being_written_shows_no_location(end):
-    text = readable(PAGE[:end])
+    text = "".join(each if isinstance(each, str) else each.to_markdown() for each in answer_blocks(PAGE[:end]))
     assert text.startswith("# Report") and "<loc" not in text
+
+
+def test_the_broken_locations_of_a_slanted_page_are_not_taken_for_words():
+    assert answer_blocks("<doctag><text><rec_52>loc_61>loc_165><rec_59>loc_166>Harvest</text>") == ["Harvest"]
+
+
+NAMES = ["text", "title", "otsl", "caption", "picture", "list_item", "ordered_list", "formula", "code", "group"]
+TAGS = [AT, "<loc_900><loc_3><loc_3><loc_0>", "<nl>", *(f"<{slash}{name}>" for name in NAMES for slash in ("", "/"))]
+
+
+@given(st.lists(st.sampled_from([*TAGS, None, None, None]), max_size=25))
+def test_no_word_is_lost_however_the_tags_are_muddled(pieces):
+    words = [f"word{place}x" for place, piece in enumerate(pieces) if piece is None]
+    text = "<doctag>" + "".join(piece or f" word{place}x " for place, piece in enumerate(pieces))
+    kept = " ".join(element.plain_text for element in doctags_elements(text))
+    assert [word for word in words if word not in kept] == []
 
 
 @pytest.mark.parametrize(

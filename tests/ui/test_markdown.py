@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hub.ui.markdown import answer_blocks, render_markdown
+from hub.output.readable import answer_blocks
+from hub.ui.markdown import render_markdown
 
 
 class Parsed(HTMLParser):

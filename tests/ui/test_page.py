@@ -7,7 +7,7 @@ from unittest.mock import patch
 import pytest
 
 from hub.core.errors import Busy
-from hub.ui import build_page
+from hub.ui.page import build_page
 from tests.scripted import ScriptedBackend, scripted_service
 
 REQUEST = SimpleNamespace(cookies={}, username=None, session_hash="visit")

@@ -23,7 +23,7 @@ class OpenVinoBackend:
     def __init__(self, name: str, export: Export, device: Device, notices: tuple[str, ...] = ()) -> None:
         self._export = export
         self._dialect = export.dialect
-        self._family = family = family_of(export.family)
+        self._family = family = family_of(export.family).of_checkpoint(export.tokenizer)
         self._writer = PromptWriter(export, self._dialect)
         self._pipeline = Pipeline(export, device)
         self._npu_prompt_tokens = device.prompt_tokens
@@ -40,6 +40,7 @@ class OpenVinoBackend:
             defaults=self._filled_in(Sampling(), self._writer.greeting),
             box_scale=family.box_scale,
             ocr_prompts=family.ocr_prompts,
+            layout_model=family.layout_model,
             device=device.name.lower(),
             path="OpenVINO",
             placement={device.name.lower(): export.weights_bytes},

@@ -41,7 +41,7 @@ class Export:
         text = config.get("text_config") or config.get("llm_config") or config
         family = config.get("model_type", "")
         template = template.get("default") if isinstance(template, dict) else template
-        dialect = family_of(family).dialect(template, tokenizer, options)
+        dialect = family_of(family).of_checkpoint(tokenizer).dialect(template, tokenizer, options)
         return cls(
             folder=folder,
             family=family,

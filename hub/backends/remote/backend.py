@@ -24,6 +24,7 @@ from hub.core.options import LoadOptions
 from hub.core.request import Request
 from hub.prompt.trimming import kept_from, trimmed_notice, turn_starts
 
+BATCH_SIZE = 8
 _GAVE_UP = ("abort", "error")
 
 
@@ -58,7 +59,8 @@ class RemoteBackend(Backend):
         self._kind = identify_server(connection, self._served)
         info = self._kind.describe(name, self._served)
         unused = unused_flag_notices(info.path, options, "processor_kwargs", *used)
-        self._info = replace(info, vision=info.vision and not options.text_only, notices=(*info.notices, *unused))
+        vision, notices = info.vision and not options.text_only, (*info.notices, *unused)
+        self._info = replace(info, vision=vision, batch_size=BATCH_SIZE, notices=notices)
 
     @property
     def info(self) -> ModelInfo:

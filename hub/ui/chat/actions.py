@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterator, Mapping
 
 from hub.core.errors import InvalidRequest, LenshubError
-from hub.ui.chat import inspection, links, messaging, picking, saved, versions
+from hub.ui.chat import inspection, links, messaging, picking, saved, sources, versions
 from hub.ui.chat.draft import Change, Draft
 from hub.ui.chat.session import Session
 
@@ -20,7 +20,7 @@ LOADS = _named(picking.pick)
 BRIEF = _named(
     *(messaging.attach, messaging.prepare, messaging.detach, messaging.stop),
     *(versions.undo, versions.redo, versions.version),
-    *(picking.choose, picking.watch, inspection.inspect, links.link),
+    *(picking.choose, picking.watch, inspection.inspect, sources.open_page, links.link),
     *(saved.arrive, saved.start, saved.reopen, saved.search, saved.turn_page),
     *(saved.rename, saved.delete, saved.restore, saved.export),
 )

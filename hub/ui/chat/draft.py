@@ -14,7 +14,7 @@ REGIONS: tuple[Region, ...] = get_args(Region)
 
 
 class Upload(BaseModel):
-    """A file in gradio's upload folder. `id` is the browser's own name for it."""
+    """A file in gradio's upload folder, or a web address. `id` is the browser's own name for it."""
 
     id: str = Field(max_length=64)
     path: str

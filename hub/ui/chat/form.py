@@ -15,6 +15,7 @@ from hub.core.info import ModelInfo
 from hub.core.messages import Detail, Message
 from hub.core.request import Sampling, Tool
 from hub.media import ReadOptions
+from hub.media.options import PdfMode
 from hub.service import ModelSpec
 from hub.ui.surrogates import mended
 
@@ -66,6 +67,7 @@ _OTHERS = (
     "start",
     "end",
     "pages",
+    "pdf",
 )
 _NAMES = frozenset((*_OTHERS, *(dial.name for dial in DIALS)))
 
@@ -106,7 +108,11 @@ def read_options(fields: Fields, defaults: ReadOptions = _OWNERS_READING) -> Rea
     end = _number(fields, "end", _LABELS["end"], _seconds)
     with under_labels():
         return ReadOptions(
-            frames=defaults.frames if frames is None else frames, start=start, end=end, pages=fields.get("pages", "")
+            frames=defaults.frames if frames is None else frames,
+            start=start,
+            end=end,
+            pages=fields.get("pages", ""),
+            pdf=cast(PdfMode, fields.get("pdf") or defaults.pdf),
         )
 
 

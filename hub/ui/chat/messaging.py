@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 
 from hub.chats import Node, Setup
 from hub.core.errors import InvalidRequest, LenshubError
-from hub.core.events import Prompted
+from hub.core.events import Notice, Prompted
 from hub.core.messages import Message, Part, Text, ToolCall, ToolResult
 from hub.service.capabilities import without_earlier_media
 from hub.ui.chat.draft import Change, Draft
@@ -126,11 +126,13 @@ def _target(session: Session, draft: Draft, role: str) -> Node:
     return node
 
 
-def _look_ahead(session: Session, setup: Setup, message: Message) -> Prompted | None:
+def _look_ahead(session: Session, setup: Setup, message: Message) -> Prompted | Notice | None:
     if not message.parts:
         return None
     messages = (*session.chat.messages, message)
     request = setup.request(messages if session.vision else without_earlier_media(messages)[0], trim=True)
+    if session.service.cuts_documents(session.caller, session.spec, request):
+        return Notice("Too long to read whole: the model gets the passages that match your question.")
     wanted = (session.spec, setup.detail, setup.processor_kwargs, [part.digest for part in message.media])
     if message.media and session.model.info and wanted != session.read_ahead:
         session.read_ahead = wanted

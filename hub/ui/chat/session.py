@@ -8,7 +8,7 @@ from typing import cast
 
 from hub.chats import Conversation, Setup
 from hub.core.errors import InvalidRequest
-from hub.core.events import Progress, Prompted
+from hub.core.events import Notice, Progress, Prompted
 from hub.core.info import ModelInfo
 from hub.core.options import Quant
 from hub.media import ReadOptions
@@ -50,7 +50,7 @@ class Session:
         self.undone: str | None = None
         self.problem = ""
         self.progress: Progress | None = None
-        self.cost: Prompted | str | None = None
+        self.cost: Prompted | Notice | str | None = None
         self.sending = threading.Lock()
         self.stop = threading.Event()
         self.read_ahead: object = None

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import secrets
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hub.chats import Node
-from hub.core.errors import Busy, InvalidRequest, LenshubError, TooLarge
+from hub.core.errors import Busy, Forbidden, InvalidRequest, LenshubError, TooLarge
 from hub.core.messages import Document, Media, Part
 from hub.media import ReadOptions
+from hub.media.addresses import Fetcher, file_name, is_address
 from hub.service import Caller, Service
 from hub.ui.chat.draft import Upload
 
 
 @dataclass(frozen=True)
 class Attachment:
-    """A file and what it gave when it was last read. One whose file is gone has only its `parts`."""
+    """A file and what it gave when it was last read. One whose file is gone has only its `parts`.
+
+    An `address` is fetched once, when the file is first read, and is an upload from then on.
+    """
 
     id: str
     name: str
@@ -25,6 +30,7 @@ class Attachment:
     parts: tuple[Part, ...] = ()
     error: str = ""
     read_with: tuple[ReadOptions, bool] | None = None
+    address: str = ""
 
 
 class Tray:
@@ -105,11 +111,16 @@ class Tray:
         except TooLarge as refusal:
             return replace(attachment, error=f"{upload.name} is one too many. {refusal}")
         try:
+            if is_address(upload.path):
+                self._service.limits.check_remote_file(self._caller)
+                return replace(attachment, name=file_name(upload.path), address=upload.path)
             return replace(attachment, path=self.uploaded_file(upload.path, upload.name))
-        except InvalidRequest as refusal:
+        except (InvalidRequest, Forbidden) as refusal:
             return replace(attachment, error=str(refusal))
 
     def _current(self, attachment: Attachment, options: ReadOptions, vision: bool) -> Attachment:
+        if attachment.address:
+            attachment = self._fetched(replace(attachment, address=""), attachment.address)
         if attachment.path is None or attachment.read_with == (options, vision):
             return attachment
         try:
@@ -120,3 +131,13 @@ class Tray:
         except LenshubError as refusal:
             parts, error = (), str(refusal)
         return replace(attachment, parts=parts, error=error, read_with=(options, vision))
+
+    def _fetched(self, attachment: Attachment, address: str) -> Attachment:
+        try:
+            data = Fetcher().read(address, attachment.name)
+        except InvalidRequest as refusal:
+            return replace(attachment, error=str(refusal))
+        path = self._upload_folder / secrets.token_hex(16) / "fetched"
+        path.parent.mkdir(parents=True)
+        path.write_bytes(data)
+        return replace(attachment, path=path)

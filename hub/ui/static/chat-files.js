@@ -1,6 +1,7 @@
 // Files on their way to the server: picked, pasted or dropped. `list` shows those still travelling, and failures.
 
 class Uploads {
+  static #ADDRESS = "application/x-lenshub-address";
   arrived = [];
   #travelling = new Set();
   #known = new Map();
@@ -25,6 +26,11 @@ class Uploads {
       journey.finally(() => this.#travelling.delete(journey)).then((arrived) => arrived && this.#keep());
     }
     this.#keep();
+  }
+
+  // It travels as a file, so that it keeps its place among the others, and in the draft. The server fetches it.
+  addAddress(address) {
+    this.add([new File([address], address, { type: Uploads.#ADDRESS })]);
   }
 
   // Resolves to whether every file that is on its way now has arrived.
@@ -86,7 +92,7 @@ class Uploads {
   }
 
   async #attach(file, earlier) {
-    const path = await this.send(file);
+    const path = await (file.type === Uploads.#ADDRESS ? file.text() : this.send(file));
     await earlier;
     if (!path) return false;
     const entry = { id: Math.random().toString(36).slice(2), path, name: file.name.slice(-255) };

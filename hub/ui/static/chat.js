@@ -135,6 +135,7 @@ const local = {
   close: (button) => button.closest("dialog").close(),
   cancel: (button) => button.closest(".question") && editor.set(null),
   confirm: (button) => button.closest("[data-editable]").classList.add("confirming"),
+  address: () => find("#address").showModal(),
   camera: () =>
     openCamera(find("#camera"), (file) => uploads.add([file])).catch((error) =>
       uploads.fail(`The camera cannot be used: ${error.message}. Attach a file instead.`),
@@ -245,6 +246,11 @@ tab.addEventListener("click", ({ target, detail: clicks }) => {
 tab.addEventListener("submit", (event) => {
   event.preventDefault();
   const form = event.target;
+  if (form.closest("#address")) {
+    uploads.addAddress(form.elements.address.value);
+    form.reset();
+    return find("#address").close();
+  }
   act(form.dataset.action, form.dataset.target, Object.fromEntries(new FormData(form)));
   stopRenaming();
 });

@@ -6,7 +6,7 @@ const FORGOTTEN = "The server no longer has this job, so the other pages were no
 
 const drafts = new Drafts("ocr");
 const find = (selector) => element.querySelector(selector);
-// The job on show: `{id, total, stem, skipped}`, its finished pages, and what there is of the next.
+// The job on show: `{id, total, stem}` with what its files begin and end with, its finished pages, and what there is of the next.
 let job = drafts.get("job");
 let pages = [];
 let current = null;
@@ -31,10 +31,16 @@ function addPage(page, file = new File([JSON.stringify(page)], "page")) {
   find("#ocr-finished").append(draw(page, document.createElement("div")));
 }
 
-function markdown() {
+// The text of each kind of file.
+const files = {
+  md: (begun, rest) => [...begun.map((page) => page.markdown), rest && `> Not read: ${rest}.\n`, job.skipped].filter(Boolean).join("\n"),
+  html: (begun, rest) => [job.head, ...begun.map((page) => page.saved), rest && `<p class="notice">Not read: ${rest}.</p>`, job.skipped_html].filter(Boolean).join("\n"),
+  json: (begun, rest) => JSON.stringify({ pages: begun.map((page) => page.json), unread: [rest || [], job.problems].flat() }, null, 2),
+};
+
+function fileText(kind) {
   const begun = [...pages, ...(current?.markdown ? [current] : [])];
-  const unread = begun.length < job.total ? [`> Not read: the last ${job.total - begun.length} of ${job.total} pages.\n`] : [];
-  return [...begun.map((page) => page.markdown), ...unread, job.skipped].filter(Boolean).join("\n");
+  return files[kind](begun, begun.length < job.total ? `the last ${job.total - begun.length} of ${job.total} pages` : "");
 }
 
 function show({ running = false, resumable = false, error = "" }) {
@@ -43,12 +49,12 @@ function show({ running = false, resumable = false, error = "" }) {
   if (current) draw(current, place);
   else Object.assign(place, { innerHTML: "", shown: "" });
   find(".ocr-summary").hidden = !job && !running;
-  const failed = pages.filter((page) => page.failed).length;
+  const [failed, flagged] = ["failed", "flagged"].map((name) => pages.filter((page) => page[name]).length);
   const count = job ? `${pages.length} of ${job.total} page${job.total > 1 ? "s" : ""}` : "";
-  find("[role=status]").textContent = count + (failed ? `, ${failed} failed` : "");
+  find("[role=status]").textContent = count + (failed ? `, ${failed} failed` : "") + (flagged ? `, ${flagged} flagged` : "");
   find("[data-do=stop]").hidden = !running;
   find("[data-do=resume]").hidden = running || !resumable;
-  find("[data-copy]").hidden = find(".ocr-summary [download]").hidden = !job;
+  element.querySelectorAll("[data-save], .ocr-summary [data-copy]").forEach((button) => (button.hidden = !job));
   element.closest("#ocr-tab").toggleAttribute("data-reading", running);
 }
 
@@ -88,10 +94,11 @@ watch("value", () => {
 element.addEventListener("click", ({ target }) => {
   if (target.matches("[data-do=stop]")) stopping = true;
   if (target.matches("[data-do=resume]")) trigger("resume", job);
-  if (target.matches("[data-copy]")) target.dataset.copy = markdown();
-  if (target.matches(".ocr-summary [download]")) {
+  if (target.matches(".ocr-summary [data-copy]")) target.dataset.copy = fileText("md");
+  if (target.dataset.save) {
+    const kind = target.dataset.save;
     URL.revokeObjectURL(target.href);
-    Object.assign(target, { download: `${job.stem}.md`, href: URL.createObjectURL(new Blob([markdown()])) });
+    Object.assign(target, { download: `${job.stem}.${kind}`, href: URL.createObjectURL(new Blob([fileText(kind)])) });
   }
 });
 

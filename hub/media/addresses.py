@@ -2,10 +2,12 @@
 
 import asyncio
 import base64
+import re
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from urllib.parse import unquote_to_bytes
+from urllib.parse import unquote, unquote_to_bytes
 
 import httpx
 import safehttpx
@@ -14,11 +16,11 @@ from hub.core.errors import MediaError, TooLarge
 from hub.core.units import format_bytes
 
 MAX_REDIRECTS = 5
-_ADVICE = "Check the address, or send the file as a data URL."
+_ADVICE = "Check the address, or send the file itself."
 
 
 @dataclass
-class Sources:
+class Fetcher:
     """Reads the URLs of one request. `max_bytes` limits each download, and `seconds` all of them together."""
 
     max_bytes: int = 100_000_000
@@ -26,7 +28,7 @@ class Sources:
     _spent: float = field(default=0, init=False)
 
     def read(self, url: str, name: str) -> bytes:
-        """Blocks, so it is for a worker thread. Errors call the attachment `name`."""
+        """It blocks. Errors call the attachment `name`."""
         scheme = url[:6].partition(":")[0].lower()
         if scheme == "data":
             header, _, payload = url.partition(",")
@@ -35,7 +37,8 @@ class Sources:
         if scheme not in ("http", "https"):
             raise MediaError(f"{name} must be a data URL or an http(s) URL. Send a local file as a data URL.")
         started = time.monotonic()
-        data = asyncio.run(self._download(url, name))
+        with ThreadPoolExecutor(1) as apart:  # In a notebook, this thread has an event loop already.
+            data = apart.submit(asyncio.run, self._download(url, name)).result()
         self._spent += time.monotonic() - started
         return data
 
@@ -63,6 +66,16 @@ class Sources:
                 return response
             url = url.join(response.headers["location"])
         raise ValueError(f"it redirects more than {MAX_REDIRECTS} times")
+
+
+def is_address(text: str) -> bool:
+    return text.lower().startswith(("http://", "https://"))
+
+
+def file_name(url: str) -> str:
+    """The end of its path, or else its host. Neither holds a password or a query's token."""
+    place = re.sub(r"^.*?//([^/]*@)?|[?#].*", "", url)
+    return unquote(place.rstrip("/").rpartition("/")[2]) or "attachment"
 
 
 def read_base64(encoded: bytes, name: str) -> bytes:
