@@ -151,7 +151,7 @@ def test_deepseek_is_shown_its_own_form_of_call():
 def dialect_of(model_type, template, *special, response_template=None):
     tokenizer = byte_tokenizer("</s>", "<pad>", special)
     tokenizer.response_template = response_template
-    return family_of(model_type).dialect(template, tokenizer, LoadOptions()), tokenizer
+    return family_of(model_type).of_checkpoint(tokenizer).dialect(template, tokenizer, LoadOptions()), tokenizer
 
 
 def test_a_family_speaks_only_where_the_checkpoint_is_silent():
@@ -201,6 +201,7 @@ def test_a_response_template_that_agrees_or_says_nothing_leaves_our_form_and_its
     ("model_type", "shown"), [("idefics3", "<title>T</title><ched><key_1>"), ("llama", "T<ched>1>")]
 )
 def test_a_family_says_which_special_tokens_are_content(model_type, shown):
-    chosen, tokenizer = dialect_of(model_type, "", "<title>", "</title>", "<ched>", "<key_", "<image>", "<|LOC_SEP|>")
+    tokens = ("<doctag>", "<title>", "</title>", "<ched>", "<key_", "<image>", "<|LOC_SEP|>")
+    chosen, tokenizer = dialect_of(model_type, "", *tokens)
     stream, ids = AnswerStream(tokenizer, chosen), tokenizer.encode("<title>T</title><ched><key_1><image><|LOC_SEP|>")
     assert collect(event for id_ in ids for event in stream.push(Token(id_))) == Message.of("assistant", shown)
