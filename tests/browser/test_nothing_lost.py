@@ -109,7 +109,7 @@ def test_ocr_goes_on_through_a_lost_connection_and_its_pages_outlast_a_restart(r
     restartable(ScriptedBackend())
     page.reload()
     expect(tab.get_by_text("no longer has this job")).to_be_visible()
-    expect(tab.locator("#ocr-finished .result")).to_have_text(["One", "Two"])
+    expect(tab.locator("#ocr-finished .markdown")).to_have_text(["One", "Two"])
     expect(tab.get_by_role("textbox", name="Pages")).to_have_value("1-3")
     expect(tab.locator(".sheet")).to_be_visible()
     assert download(page, "Download Markdown").endswith("Two\n\n> Not read: the last 1 of 3 pages.\n")
