@@ -1,6 +1,7 @@
 """How well and how fast real models read a dozen typeset pages, beside stock transformers: `make bench-ocr`."""
 
 import argparse
+import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -27,10 +28,10 @@ from hub.ocr.reader import PageReader
 from hub.ocr.results import PageResult
 from hub.ocr.tasks import prompt_for
 from hub.service import OWNER, Service
-from tests.real_models import DOCUMENT_MODEL, VISION_MODEL
+from tests.real_models import DOCUMENT_MODEL
 from tests.typeset import Sheet, scans, sheets
 
-MODELS = (DOCUMENT_MODEL, "docling-project/SmolDocling-256M-preview", VISION_MODEL)
+MODELS = (DOCUMENT_MODEL, "docling-project/SmolDocling-256M-preview")
 MAX_TOKENS = 1200
 """Above what any of the pages needs, and a bound on a model that loops."""
 
@@ -86,9 +87,9 @@ def stock(model: str, prompt: str, pictures: Sequence[Pixels], dtype: torch.dtyp
     return results, time.perf_counter() - started
 
 
-def accuracy(reader: PageReader, prompt: str) -> Iterator[str]:
+def accuracy(reader: PageReader, prompt: str, only: str = "") -> Iterator[str]:
     """Stock runs in float32, its best."""
-    pages = sheets()
+    pages = [sheet for sheet in sheets() if re.search(only, sheet.name)]
     pictures = scans(pages)
     theirs = partial(stock, reader.spec.name, prompt, pictures, torch.float32)
     sides = [ours(reader, pictures), reader.service.runner.call(theirs)]
@@ -109,11 +110,12 @@ def speed(reader: PageReader, prompt: str) -> Iterator[str]:
 
 
 def main() -> None:
-    parts = {"speed": speed, "accuracy": accuracy}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-m", "--model", action="append", help=f"repeatable (default: {', '.join(MODELS)})")
-    parser.add_argument("--only", choices=parts)
+    parser.add_argument("--only", choices=("speed", "accuracy"))
+    parser.add_argument("-k", default="", metavar="PATTERN", help="only the pages whose names match")
     args = parser.parse_args()
+    parts = {"speed": speed, "accuracy": partial(accuracy, only=args.k)}
     silence_libraries()
     compiler().done.wait()
     settings = Settings(options=LoadOptions(device="cpu", cache_bytes=0))

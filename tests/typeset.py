@@ -23,7 +23,8 @@ _FORMULAS = (r"y = \frac{a + b}{2}", r"E = m c^{2}", r"s = \sum_{i=1}^{n} x_{i}"
 _STYLE = """@page { size: A4; margin: 0 } body { margin: 0 }
 main { box-sizing: border-box; padding: 22mm; height: 296mm; overflow: hidden; break-after: page }
 h1, h2 { font-family: "Liberation Sans", sans-serif } h1 { column-span: all; font-size: 20pt } h2 { font-size: 13pt }
-table { border-collapse: collapse; margin: 4mm 0 } td, th { border: 1px solid; padding: 1.2mm 4mm; text-align: left }
+table { border-collapse: collapse; margin: 4mm 0; break-inside: avoid }
+td, th { border: 1px solid; padding: 1.2mm 4mm; text-align: left }
 math { margin: 5mm 0 } pre { font-size: 10pt }"""
 
 Rows = list[list[str]]

@@ -27,6 +27,6 @@ def skew_of(page: Image.Image) -> float:
 
 
 def turned(page: Image.Image, degrees: float) -> Image.Image:
-    """Clockwise, with nothing cut off. The new corners get the colour of the paper."""
+    """Clockwise, within its own size: on a larger sheet, granite-docling overlooks headings and columns."""
     paper = tuple(ImageStat.Stat(page).median)
-    return page.rotate(-degrees, Image.Resampling.BICUBIC, expand=True, fillcolor=paper)
+    return page.rotate(-degrees, Image.Resampling.BICUBIC, fillcolor=paper)
