@@ -30,6 +30,7 @@ logger = logging.getLogger(__name__)
 LOOP_NOTICE = "The model began to repeat itself, and was cut off there. Crop a smaller region to read the rest."
 LENGTH_NOTICE = "The token limit cut this page off. Crop a smaller region to read the rest."
 BLUR_NOTICE = "The model saw this at under half its size, and may have invented text. Raise the detail, or crop it."
+EMPTY_TABLE_NOTICE = "The model found a table here, and left it empty. Crop the table, and read it again."
 NO_TABLE_NOTICE = "No table was found here."
 TEXT_LAYER_NOTICE = "Taken from the PDF's text layer, which does not mark tables or headings."
 
@@ -94,7 +95,9 @@ class PageReader:
             with closing(self._read_page(result, image)) as growing:
                 for result in growing:
                     yield result
-            if self.task in ("table", "chart") and not result.tables:
+            if any(element.kind == "table" and not element.table for element in result.marked_elements):
+                result = result.flag(EMPTY_TABLE_NOTICE)
+            elif self.task in ("table", "chart") and not result.tables:
                 result = result.flag(NO_TABLE_NOTICE)
         except LenshubError as error:
             result = replace(result, error=str(error))

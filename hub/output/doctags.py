@@ -108,7 +108,7 @@ def _element(item: Any) -> Element:
     if label == "table":
         markup = "".join(cell.text for cell in item.data.table_cells).replace(_MASK, "<")
         table = from_otsl(markup)
-        return Element("table", box=box, table=table) if table else Element("text", markup, box)
+        return Element("table", box=box, table=table) if table or not markup else Element("text", markup, box)
     kind = _KINDS.get(label, label)
     language = item.code_language.value if label == "code" else ""
     return Element(

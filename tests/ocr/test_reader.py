@@ -7,7 +7,7 @@ from hub.core.events import Finished, Progress
 from hub.core.settings import VisitorLimits
 from hub.media import ReadOptions, list_pages
 from hub.ocr.files import to_markdown
-from hub.ocr.reader import BLUR_NOTICE, LENGTH_NOTICE, LOOP_NOTICE, NO_TABLE_NOTICE, PageReader
+from hub.ocr.reader import BLUR_NOTICE, EMPTY_TABLE_NOTICE, LENGTH_NOTICE, LOOP_NOTICE, NO_TABLE_NOTICE, PageReader
 from hub.ocr.region import Region
 from hub.ocr.results import PageResult
 from hub.ocr.tasks import INSTRUCTIONS
@@ -104,6 +104,13 @@ def test_a_page_that_the_model_saw_too_small_is_flagged(reader_of, seen, notices
 def test_a_table_task_says_when_it_finds_none(reader_of):
     result = read(reader_of(ScriptedBackend(), task="table"))
     assert (result.notices, result.flagged) == ((NO_TABLE_NOTICE,), True)
+
+
+def test_a_table_that_the_model_left_empty_is_flagged(reader_of):
+    backend = ScriptedBackend()
+    backend.say("<doctag><text>Yields</text>\n<otsl><loc_261><loc_65><loc_394><loc_141></otsl>\n</doctag>")
+    result = read(reader_of(backend))
+    assert (result.blocks, result.notices, result.flagged) == (["Yields"], (EMPTY_TABLE_NOTICE,), True)
 
 
 def test_closing_cancels_the_page(reader_of):
