@@ -8,6 +8,7 @@ from hub.chats.answers import Answer
 from hub.chats.conversation import Conversation, Node
 from hub.core.messages import Document, Image, Part, Reasoning, Text, ToolCall, ToolResult, Video
 from hub.core.units import format_clock
+from hub.output.elements import fenced
 
 
 def to_markdown(chat: Conversation) -> str:
@@ -45,21 +46,16 @@ def _block(part: Part) -> str:
         case Video():
             return f"*Clip: {_plain(part.name)} ({format_clock(part.duration)})*"
         case Document():
-            return f"*File: {_plain(part.name)}*\n\n{_fenced(part.text)}"
+            return f"*File: {_plain(part.name)}*\n\n{fenced(part.text.rstrip())}"
         case ToolCall():
-            return f"*Calls {_plain(part.name)}*\n\n{_fenced(part.arguments, 'json')}"
+            return f"*Calls {_plain(part.name)}*\n\n{fenced(part.arguments.rstrip(), 'json')}"
         case ToolResult():
-            return _fenced(part.text)
+            return fenced(part.text.rstrip())
 
 
 def _plain(text: str) -> str:
     """One line in which nothing is markup."""
     return re.sub(r"[\\`*_\[\]<>#$~&]", r"\\\g<0>", " ".join(text.split()))
-
-
-def _fenced(text: str, language: str = "") -> str:
-    fence = max(["``", *re.findall("`+", text)], key=len) + "`"
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
 def _closed(text: str) -> str:

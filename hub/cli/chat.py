@@ -4,7 +4,7 @@ import argparse
 from typing import get_args
 
 from hub.cli.flags import Commands, add_load_flags, add_model_flag, file_or_address, plain_text, whole_number
-from hub.core.messages import Detail
+from hub.core.messages import Detail, PdfMode
 
 
 def add_commands(commands: Commands) -> None:
@@ -37,8 +37,7 @@ def add_commands(commands: Commands) -> None:
     add("--start", type=float, default=0.0, metavar="SECONDS", help="where to start in a clip")
     add("--end", type=float, metavar="SECONDS", help="where to end in a clip")
     add("--pages", default="", metavar="RANGE", help="pages of a PDF, such as 1-3,7")
-    modes = ("auto", "text", "pictures", "both")
-    add("--pdf", choices=modes, default="auto", help="what a vision model gets of a PDF (default: auto)")
+    add("--pdf", choices=get_args(PdfMode), default="auto", help="what a vision model gets of a PDF (default: auto)")
 
     add = parser.add_argument_group("sampling", "What is left out takes the model's own default.").add_argument
     add("-n", "--max-tokens", type=whole_number(1), metavar="TOKENS", help="the longest answer")

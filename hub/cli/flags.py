@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from hub.core.options import DType, LoadOptions, Quant
+from hub.core.urls import is_address
 
 if TYPE_CHECKING:
     Commands = argparse._SubParsersAction[argparse.ArgumentParser]
@@ -27,7 +28,7 @@ def plain_text(argument: str) -> str:
 
 
 def file_or_address(argument: str) -> Path | str:
-    return argument if argument.lower().startswith(("http://", "https://")) else Path(argument)
+    return argument if is_address(argument) else Path(argument)
 
 
 def size(text: str) -> int:

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 
 from hub.backends.protocol import BackendHost, Opening
-from hub.backends.registry import default_models, default_reader, open_backend
+from hub.backends.registry import default_models, open_backend
 from hub.cli.session import leave_unfinished_work
 from hub.cli.terminal import ProgressLine, describe_model, printable, remark
 from hub.core.events import Progress
@@ -18,7 +18,7 @@ from hub.core.settings import Settings
 from hub.core.units import format_bytes
 from hub.deploy import zerogpu
 from hub.engine.scheduler import Scheduler
-from hub.models.catalog import advice_on
+from hub.models.catalog import advice_on, default_ocr_model
 from hub.server.gate import owner_link
 from hub.server.launch import Server, running_server
 from hub.server.share import ShareError, share_link
@@ -54,7 +54,8 @@ def _start_service(settings: Settings, page_up: threading.Event) -> Service:
     if not settings.models:
         models = default_models(settings.options)
         advice = {} if settings.options.is_remote else advice_on(models[0], settings.options.device)
-        reader = "" if settings.public or settings.auth else default_reader(settings.options)  # Visitors could not.
+        alone = not (settings.public or settings.auth)  # Visitors could not load another model.
+        reader = default_ocr_model(settings.options.device) if alone and settings.options.runs_on_torch else ""
         settings = replace(settings, models=models, advice=advice, ocr_model=reader)
 
     def open_after_page(name: str, options: LoadOptions, host: BackendHost) -> Opening:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 Role = Literal["system", "user", "assistant", "tool"]
 Detail = Literal["auto", "low", "high"]
+PdfMode = Literal["auto", "text", "pictures", "both"]
 
 MAX_MESSAGES = 10_000
 """In a chat that comes from outside: a request to the API, or an import."""

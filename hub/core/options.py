@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from hub.core.errors import InvalidRequest
+from hub.core.urls import is_address
 
 Quant = Literal["none", "8bit", "4bit"]
 DType = Literal["auto", "float32", "bfloat16", "float16"]
@@ -66,7 +67,7 @@ class LoadOptions:
     @property
     def is_remote(self) -> bool:
         """The engine is someone else's server, so names are its own and nothing is downloaded."""
-        return self.engine.lower().startswith(("http://", "https://"))
+        return is_address(self.engine)
 
     @property
     def runs_on_torch(self) -> bool:

@@ -68,10 +68,6 @@ class Fetcher:
         raise ValueError(f"it redirects more than {MAX_REDIRECTS} times")
 
 
-def is_address(text: str) -> bool:
-    return text.lower().startswith(("http://", "https://"))
-
-
 def file_name(url: str) -> str:
     """The end of its path, or else its host. Neither holds a password or a query's token."""
     place = re.sub(r"^.*?//([^/]*@)?|[?#].*", "", url)

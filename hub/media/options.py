@@ -3,12 +3,11 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import get_args
 
 from hub.core.errors import InvalidRequest, MediaError, TooLarge
+from hub.core.messages import PdfMode
 from hub.media.limits import MAX_FILE_BYTES, MAX_FRAMES, MAX_PAGES
-
-PdfMode = Literal["auto", "text", "pictures", "both"]
 
 _PAGE_SPAN = re.compile(r"(?P<first>\d{1,9})?(?P<dash>-(?P<last>\d{1,9})?)?")
 

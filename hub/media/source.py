@@ -7,7 +7,8 @@ from typing import BinaryIO
 
 from hub.core.errors import MediaError, TooLarge
 from hub.core.units import format_bytes
-from hub.media.addresses import Fetcher, file_name, is_address
+from hub.core.urls import is_address
+from hub.media.addresses import Fetcher, file_name
 
 Origin = Path | bytes | str
 """A string is an http(s) address."""

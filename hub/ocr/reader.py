@@ -78,8 +78,7 @@ class PageReader:
             if self.text_layer and self._wants_whole_text and not self.region and (text := page.text_layer()):
                 yield replace(result, found=(Element("text", text),), notices=(TEXT_LAYER_NOTICE,))
                 return
-        with closing(self.prepare()) as loading:
-            yield from (replace(result, progress=progress) for progress in loading)
+        yield from mapped(self.prepare(), lambda progress: replace(result, progress=progress))
         yield from self.read(page)
 
     def read(self, page: Page) -> Growing:

@@ -68,8 +68,7 @@ class Element:
             case "formula":
                 return f"$$\n{self.text}\n$$"
             case "code":
-                fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", self.text))])
-                return f"{fence}{self.language}\n{self.text}\n{fence}"
+                return fenced(self.text, self.language)
             case "title" | "heading":
                 return f"{'#' * min(self.level + 1, 6)} {_escaped(' '.join(self.text.split()))}"
             case "list_item":
@@ -87,6 +86,12 @@ def as_blocks(elements: Iterable[Element]) -> list[str | Table]:
         run = list(group)
         blocks += [element.table for element in run if element.table] if are_tables else [_prose(run)]
     return blocks
+
+
+def fenced(text: str, language: str = "") -> str:
+    """A block of code that no backticks in the text can end."""
+    fence = max(["``", *re.findall("`+", text)], key=len) + "`"
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def _prose(elements: Iterable[Element]) -> str:

@@ -12,6 +12,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hub.core.errors import Forbidden, StorageError, TooLarge
+from hub.core.urls import is_address
 from hub.server.senders import Senders
 from hub.service import Caller
 from hub.service.limits import Limits
@@ -51,7 +52,7 @@ class BodyCheck:
             return request.receive
         body = await request.body()
         for path in _paths(body):
-            if path.lower().startswith(("http://", "https://")):  # gradio would download it.
+            if is_address(path):  # gradio would download it.
                 self.limits.check_remote_file(self.caller)
             elif self.senders.is_anothers(self.caller, path):
                 raise Forbidden("That file was uploaded by someone else. Attach your own.")

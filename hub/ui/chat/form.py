@@ -12,10 +12,9 @@ from typing import Any, TypeVar, cast
 from hub.chats import Setup
 from hub.core.errors import InvalidRequest
 from hub.core.info import ModelInfo
-from hub.core.messages import Detail, Message
+from hub.core.messages import Detail, Message, PdfMode
 from hub.core.request import Sampling, Tool
 from hub.media import ReadOptions
-from hub.media.options import PdfMode
 from hub.service import ModelSpec
 from hub.ui.surrogates import mended
 

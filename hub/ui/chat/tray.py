@@ -11,8 +11,9 @@ from pathlib import Path
 from hub.chats import Node
 from hub.core.errors import Busy, Forbidden, InvalidRequest, LenshubError, TooLarge
 from hub.core.messages import Document, Media, Part
+from hub.core.urls import is_address
 from hub.media import ReadOptions
-from hub.media.addresses import Fetcher, file_name, is_address
+from hub.media.addresses import Fetcher, file_name
 from hub.service import Caller, Service
 from hub.ui.chat.draft import Upload
 
