@@ -8,6 +8,7 @@ from typing import TypeVar
 import torch
 from transformers import PreTrainedModel
 
+from hub.core.options import Quant
 from hub.engine.compute_path import PLAIN
 from hub.engine.fused_runner import FusedRunner
 from hub.kernels.compiler import compiler
@@ -89,11 +90,17 @@ def may_round(model: PreTrainedModel) -> bool:
     return model.dtype != torch.float32
 
 
+def _quant(model: PreTrainedModel) -> Quant:
+    if getattr(model, "is_loaded_in_4bit", False):
+        return "4bit"
+    return "8bit" if getattr(model, "is_loaded_in_8bit", False) else "none"
+
+
 def speed_up(model: PreTrainedModel) -> FastPath:
     """Change a model that is wholly in the CPU's memory, before its first forward. Its `dtype` may become float32."""
     # torch counts the host's cores, of which a container may have few.
     torch.set_num_threads(min(torch.get_num_threads(), cpu_cores()))
-    context = ComputeContext(compiler(), native_bf16(), model.dtype, rounding=may_round(model))
+    context = ComputeContext(compiler(), native_bf16(), model.dtype, rounding=may_round(model), quant=_quant(model))
     convert(model, context)
     path = FastPath(model, context)
     path.catch_up()

@@ -7,11 +7,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
+from hub.core.options import Quant
 from hub.kernels.compiler import Compiler
 from hub.kernels.jit.entry import Job
 from hub.kernels.jit.linear import Product, Unpacking
 from hub.kernels.jit.llvm import AVX512_BF16, BYTE_PRODUCTS, FEATURES
 from hub.kernels.jit.records import Rows
+from hub.kernels.jit.weights import BLOCK
 from hub.kernels.weights import Weights
 from hub.models.compat import expert_gate
 
@@ -25,7 +27,8 @@ PAIRS = AVX512_BF16 and "+amx-bf16" not in FEATURES
 class ComputeContext:
     """What one model's modules compute with. They use torch alone until the kernels are `trusted`.
 
-    With `rounding`, keys and values are kept in bfloat16, and activations meet quantized weights as bytes.
+    With `rounding`, keys and values are kept in bfloat16, activations meet quantized weights as bytes, and experts
+    are put in `quant`, which transformers gave only the linear layers.
     """
 
     compiler: Compiler
@@ -33,6 +36,7 @@ class ComputeContext:
     dtype: torch.dtype
     rounding: bool = False
     trusted: bool = False
+    quant: Quant = "none"
 
     @property
     def cache_dtype(self) -> torch.dtype:
@@ -118,7 +122,13 @@ class FastExperts(nn.Module):
         super().__init__()
         stacks = [stock.get_parameter(name).data.contiguous() for name in ("gate_up_proj", "down_proj")]
         self.stacks = [Weights(stack.flatten(0, 1)) for stack in stacks]
-        self.gate_up, self.down = (nn.ModuleList(Linear(Weights(m), context) for m in stack) for stack in stacks)
+        if context.rounding and context.quant != "none" and not any(size % BLOCK for size in stacks[1].shape[1:]):
+            quantized = Weights.in_8_bits if context.quant == "8bit" else Weights.in_nf4
+            self.stacks = [context.arranged(quantized(stack)) for stack in self.stacks]
+        self.gate_up, self.down = (
+            nn.ModuleList(Linear(stack.part(expert * rows, rows), context) for expert in range(count))
+            for stack, (count, rows, _) in zip(self.stacks, (stack.shape for stack in stacks), strict=True)
+        )
         del stock.gate_up_proj, stock.down_proj
         self._gate = expert_gate(stock)
 

@@ -91,6 +91,15 @@ class Weights:
             values[rows] = _pack_nibbles((16 * indices[..., ::2] + indices[..., 1::2]).flatten(1).to(torch.uint8))
         return Weights(values, self.bias, scales, torch.arange(16) - 7.5)
 
+    def in_nf4(self) -> Weights:
+        """As bitsandbytes would have loaded a linear layer. `in_4_bits` is quicker, and coarser."""
+        from bitsandbytes.functional import quantize_4bit
+
+        packed = (quantize_4bit(self.floats(rows), blocksize=BLOCK, quant_type="nf4") for rows in self.strips)
+        strips: list[Any] = [_from_4_bits(pairs, state, None) for pairs, state in packed]
+        values, scales = torch.cat([strip.values for strip in strips]), torch.cat([strip.scales for strip in strips])
+        return Weights(values, self.bias, scales, strips[0].code)
+
 
 def weights_of(module: Any) -> Weights | None:
     """The weights of torch's or bitsandbytes' linear layer, with the same values; `None` for any other module."""
@@ -104,19 +113,18 @@ def weights_of(module: Any) -> Weights | None:
     if kind == "Linear8bitLt" and weight.dtype == torch.int8:
         largest = module.state.SCB if weight.SCB is None else weight.SCB
         return Weights(weight.data.contiguous(), bias, largest.float() / 127)
-    return _from_4_bits(weight, bias) if kind == "Linear4bit" else None
+    return _from_4_bits(weight.data, weight.quant_state, bias) if kind == "Linear4bit" else None
 
 
-def _from_4_bits(weight: Any, bias: Tensor | None) -> Weights:
+def _from_4_bits(packed: Tensor, state: Any, bias: Tensor | None) -> Weights:
     from bitsandbytes.functional import dequantize_4bit, dequantize_blockwise
 
-    state = weight.quant_state
     rows, columns = state.shape
     if columns % BLOCK or state.blocksize % BLOCK:  # Its blocks would straddle ours.
-        return Weights(dequantize_4bit(weight.data, state).reshape(rows, columns), bias)
+        return Weights(dequantize_4bit(packed, state).reshape(rows, columns), bias)
     scales = dequantize_blockwise(state.absmax, state.state2) + state.offset if state.nested else state.absmax
     scales = scales.float().repeat_interleave(state.blocksize // BLOCK)[: rows * columns // BLOCK].view(rows, -1)
-    pairs = weight.data.view(torch.uint8).view(rows, -1).clone()  # A checkpoint's bytes may start at any address.
+    pairs = packed.view(torch.uint8).view(rows, -1).clone()  # A checkpoint's bytes may start at any address.
     return Weights(_pack_nibbles(pairs), bias, scales, state.code.float().contiguous())
 
 

@@ -142,7 +142,10 @@ def _precision_notices(needs: Needs, packed: Packed, options: LoadOptions) -> It
             yield f"This model is a GGUF file or already quantized, so it was loaded as it is and not in {asked}."
     elif packed.weights < needs.parameters / 4:
         share = packed.weights / needs.parameters
-        yield f"Only {share:.0%} of this model can be put in {asked}: experts, embeddings and vision towers cannot."
+        yield (
+            f"Only {share:.0%} of this model loads in {asked}. Embeddings and vision towers are never quantized, "
+            "and experts only by the CPU kernels, once they are loaded."
+        )
 
 
 def _offload_notices(placement: dict[str, int]) -> Iterator[str]:

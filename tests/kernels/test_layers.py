@@ -11,10 +11,12 @@ from hub.engine.batch import Chunk
 from hub.engine.fast_path import FUSED, speed_up
 from hub.kernels.decoder import PromptLayer
 from hub.kernels.encoder import TileLayer
+from hub.kernels.jit.integers import BAND
 from hub.kernels.jit.products import FEW_ROWS
 from hub.kernels.jit.self_attention import SPAN
 from hub.kernels.modules import Linear
 from hub.models.cache_layers import new_cache
+from hub.models.quantization import bitsandbytes_config
 
 RAGGED = {
     "vocab_size": 101,
@@ -153,6 +155,32 @@ def test_a_long_prompt_in_native_bfloat16_is_as_close_to_float32_as_stock(name, 
     ours, theirs = (read(side, tokens, 41)[0] for side in (fast, stock))
     expected, _ = read(stock.float(), tokens)
     assert (ours - expected).norm() < 1.1 * (theirs - expected).norm()
+
+
+@pytest.mark.parametrize("threads", [1, 5])
+@pytest.mark.parametrize(("quant", "bits", "loss"), [("8bit", 8, 0.01), ("4bit", 4, 0.1)])
+def test_experts_are_quantized_with_the_linear_layers(quant, bits, loss, threads, monkeypatch, tmp_path):
+    """Every token goes to every expert, so that each gets more rows than one integer product takes."""
+    sizes = {"hidden_size": 192, "head_dim": 32, "moe_intermediate_size": 320, "num_experts": 3}
+    stock = shaken(tf.AutoModelForCausalLM.from_config(tf.Qwen3MoeConfig(**RAGGED | EXPERTS | sizes)))
+    stock.save_pretrained(tmp_path)
+    narrow = bitsandbytes_config(["lm_head"], quant, torch.bfloat16, offloads=False)
+    fast = tf.AutoModelForCausalLM.from_pretrained(tmp_path, dtype=torch.bfloat16, quantization_config=narrow)
+    layers, path = list(fast.model.layers), speed_up(fast)
+    assert (path.description, path.notices) == (FUSED, ())
+
+    for ours, theirs in zip(layers, stock.model.layers, strict=True):
+        for stack, weight in zip(ours.mlp.experts.stacks, theirs.mlp.experts.parameters(), strict=True):
+            assert stack.matrix.bits == bits
+            assert (stack.floats().view_as(weight) - weight).norm() < loss * weight.norm()
+            weight.copy_(stack.floats().view_as(weight))
+        for name in ("q_proj", "k_proj", "v_proj", "o_proj"):
+            getattr(theirs.self_attn, name).weight.copy_(getattr(ours.self_attn, name).weights.floats())
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+    tokens = torch.randint(101, (2 * BAND + 9,))
+    (expected, _), (logits, cache) = read(stock, tokens), read(fast, tokens[:-1])
+    logits = torch.cat([logits, *path.runner.forward([Chunk([int(tokens[-1])], len(tokens) - 1, cache)])])
+    assert ((logits - expected).norm(dim=1) < 0.1 * expected.norm(dim=1)).all()
 
 
 def test_a_mask_that_looks_ahead_is_obeyed():

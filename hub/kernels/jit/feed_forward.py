@@ -5,13 +5,14 @@ import math
 from numba import int64
 
 from hub.kernels.jit.blocks import GELU_TANH, Experts, FeedForward, Inputs, Pass
+from hub.kernels.jit.integers import BAND
 from hub.kernels.jit.linear import Product, multiply_part, project, split
 from hub.kernels.jit.norms import ROWS_A_TASK, rows_of_task
 from hub.kernels.jit.products import SET, multiply
 from hub.kernels.jit.records import Floats, Integers, Rows, address_of, ceil_div, floats_at, inlined, kernel, row_of
 from hub.kernels.jit.team import Member, share
 from hub.kernels.jit.vectors import WIDTH, load, sigmoid, splat, store
-from hub.kernels.jit.weights import rows_of
+from hub.kernels.jit.weights import Matrix, rows_of
 
 _GELU = 2 * math.sqrt(2 / math.pi)
 
@@ -87,6 +88,14 @@ def _rows_for(expert: int, ends: Integers, rows: Rows, column: int) -> Rows:
 
 
 @kernel
+def _apply(me: Member, m: Matrix, x: Rows, out: Rows) -> None:
+    band = BAND if m.tiled else x.height
+    for top in range(0, x.height, band):
+        height = min(band, x.height - top)
+        multiply(me, m, Rows(row_of(x, top), x.stride, height), Rows(row_of(out, top), out.stride, height), SET)
+
+
+@kernel
 def add_experts(me: Member, job: Pass, mixture: Experts, x: Rows) -> None:
     """Add to `hidden` what each row's experts make of it. An expert reads its weights once, for all of its rows."""
     work, count, each, zero = job.work, mixture.router.rows, mixture.chosen, int64(0)
@@ -103,25 +112,25 @@ def add_experts(me: Member, job: Pass, mixture: Experts, x: Rows) -> None:
             for at in range(0, job.width, WIDTH):
                 left = job.width - at
                 store(row_of(work.routed, places[pair]) + at, load(row_of(x, pair // each) + at, left), left)
-    parts = ceil_div(2 * me.threads, min(count, pairs))
+    parts, unit = ceil_div(2 * me.threads, min(count, pairs)), WIDTH if mixture.down.tiled else 4
     for task in share(me, count * parts):
-        expert, step = task // parts, 4 * ceil_div(inner, 4 * parts)
+        expert, step = task // parts, unit * ceil_div(inner, unit * parts)
         first = task % parts * step
         given, width = _rows_for(expert, ends, work.routed, zero), min(step, inner - first)
         if given.height and width > 0:
             gates = _rows_for(expert, ends, work.raised, first)
             ups = _rows_for(expert, ends, work.raised, inner + first)
-            multiply(me, rows_of(mixture.gate_up, 2 * expert * inner + first, width), given, gates, SET)
-            multiply(me, rows_of(mixture.gate_up, (2 * expert + 1) * inner + first, width), given, ups, SET)
+            _apply(me, rows_of(mixture.gate_up, 2 * expert * inner + first, width), given, gates)
+            _apply(me, rows_of(mixture.gate_up, (2 * expert + 1) * inner + first, width), given, ups)
             for row in range(given.height):
                 _activate(mixture.shared.activation, row_of(gates, row), row_of(ups, row), 1.0, width)
     for task in share(me, count * parts):
-        expert, step = task // parts, 4 * ceil_div(job.width, 4 * parts)
+        expert, step = task // parts, unit * ceil_div(job.width, unit * parts)
         first = task % parts * step
         given, width = _rows_for(expert, ends, work.raised, zero), min(step, job.width - first)
         if given.height and width > 0:
             down = rows_of(mixture.down, expert * job.width + first, width)
-            multiply(me, down, given, _rows_for(expert, ends, work.routed, first), SET)
+            _apply(me, down, given, _rows_for(expert, ends, work.routed, first))
     for task in share(me, ceil_div(x.height, ROWS_A_TASK)):
         for row in rows_of_task(task, x.height):
             for at in range(0, job.width, WIDTH):
