@@ -21,6 +21,7 @@ from hub.core.messages import Detail, Message
 from hub.core.request import Request, Sampling
 from hub.engine.protocol import Runner
 from hub.media import picture
+from hub.models.machine import native_bf16
 from tests import gguf_files
 from tests.real_models import VISION_MODEL
 
@@ -42,8 +43,10 @@ def _first_token(runner: Runner, name: str, ours_only: bool) -> Iterator[Row]:
         high = finished(backend.generate(_ask(Message.of("user", picture(pixels, "photo"), QUESTION))))
     if ours_only:
         yield Row(work, f"{high.first_token_seconds:.2f} s", note=f"{high.prompt_tokens} prompt tokens")
-    else:
-        yield _row(work, high, runner.call(partial(_stock, folder, pixels, torch.bfloat16)), "stock bf16", 2)
+        return
+    yield _row(work, high, runner.call(partial(_stock, folder, pixels, torch.bfloat16)), "stock bf16", 2)
+    if not native_bf16():  # There float32 is stock's faster type.
+        yield _row(work, high, runner.call(partial(_stock, folder, pixels, torch.float32)), "stock float32", None)
 
 
 def photo(runner: Runner, _: Selection) -> Iterator[Row]:
@@ -71,7 +74,7 @@ def _ask(*messages: Message, detail: Detail = "high") -> Request:
     return Request(messages, Sampling(temperature=0, max_tokens=4), detail=detail)
 
 
-def _row(work: str, ours: Finished, theirs: tuple[float, int], other: str, target: float) -> Row:
+def _row(work: str, ours: Finished, theirs: tuple[float, int], other: str, target: float | None) -> Row:
     mine, (time, tokens) = ours.first_token_seconds, theirs
     note = f"{ours.prompt_tokens} and {tokens} prompt tokens"
     return Row(work, f"{mine:.2f} s", f"{time:.1f} ({other})", time / mine, target, note)

@@ -41,7 +41,11 @@ def arithmetic_share(runner: Runner, model: PreTrainedModel, quant: str, speed: 
     """It counts the linear layers alone, against the fastest type that the precision allows on this CPU."""
     dtypes = [torch.float32, *[torch.bfloat16] * native_bf16(), *[torch.int8] * (BYTE_PRODUCTS and quant != "none")]
     dtype = runner.call(lambda: max(dtypes, key=peak_operations))
-    operations = sum(2 * share * layer.in_features * layer.out_features for layer, share in _layers(model))
+    # A prompt leaves nothing in the layers that share another's keys, and so stops before them.
+    shared = getattr(model.config.get_text_config(), "num_kv_shared_layers", 0)
+    skipped = set(model.get_decoder().layers[-shared:].modules()) if shared else set()
+    layers = [(layer, share) for layer, share in _layers(model) if layer not in skipped]
+    operations = sum(2 * share * layer.in_features * layer.out_features for layer, share in layers)
     return f"{operations * speed / peak_operations(dtype):.0%} of peak {str(dtype).removeprefix('torch.')}"
 
 
