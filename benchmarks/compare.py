@@ -10,7 +10,7 @@ from importlib.metadata import version
 import torch
 from transformers.utils import logging
 
-from benchmarks import contention, drafting, files, llama_models, photo, quality, startup, streaming, text
+from benchmarks import contention, drafting, files, llama_models, photo, quality, speech, startup, streaming, text
 from benchmarks.roofline import memory_bandwidth, peak_operations
 from benchmarks.rows import FAILED, HEADER, PRECISIONS, WORKS, Row, Selection, surviving
 from benchmarks.shapes import DESIGNS, TEXT
@@ -32,6 +32,8 @@ GROUPS: dict[str, Callable[[Runner, Selection], Iterator[Row]]] = {
     "large": llama_models.large,
     "photo": photo.photo,
     "streaming": lambda runner, _: streaming.streaming(runner),
+    "speech": speech.speech,
+    "live": speech.live,
     "kl": quality.kl,
     "memory": quality.memory,
 }

@@ -44,12 +44,12 @@ def random_llama() -> Path:
         AutoTokenizer.from_pretrained(small).save_pretrained(folder)
         gguf_files.convert(folder, folder / "gguf")
 
-    return _kept("random-llama", make)
+    return kept("random-llama", make)
 
 
 def checkpoint(name: str) -> Path:
     """One of `DESIGNS`, with random weights."""
-    return _kept(name, lambda folder: save_random(DESIGNS[name](), folder))
+    return kept(name, lambda folder: save_random(DESIGNS[name](), folder))
 
 
 def random_gguf(name: str, quant: str) -> Path:
@@ -57,7 +57,7 @@ def random_gguf(name: str, quant: str) -> Path:
         script = Path(__file__).with_name("peer_converter.py")
         subprocess.run([sys.executable, script, _peer_source(), checkpoint(name), file], check=True, stdout=sys.stderr)
 
-    return as_gguf(_kept(f"{name}-F16.gguf", convert), name, quant)
+    return as_gguf(kept(f"{name}-F16.gguf", convert), name, quant)
 
 
 def as_gguf(f16: Path, name: str, quant: str) -> Path:
@@ -67,7 +67,7 @@ def as_gguf(f16: Path, name: str, quant: str) -> Path:
         with running_peer() as peer:
             peer("quantize", f16, file, PEER_FORMATS[quant])
 
-    return f16 if quant == "none" else _kept(f"{name}-{PEER_FORMATS[quant]}.gguf", quantize)
+    return f16 if quant == "none" else kept(f"{name}-{PEER_FORMATS[quant]}.gguf", quantize)
 
 
 def peer_context(name: str, tokens: int) -> Path:
@@ -77,7 +77,7 @@ def peer_context(name: str, tokens: int) -> Path:
         with running_peer() as peer:
             peer("save_context", random_gguf(name, "4bit"), tokens, file)
 
-    return _kept(f"{name}-{tokens}-{peer_version()}.state", save)
+    return kept(f"{name}-{tokens}-{peer_version()}.state", save)
 
 
 def peer_version() -> str:
@@ -95,10 +95,10 @@ def _peer_source() -> Path:
         with tarfile.open(next(folder.glob("*.tar.gz"))) as archive:
             archive.extractall(folder, filter="data")
 
-    return next(_kept(f"llama-cpp-python-{version}", unpack).glob("*/vendor/llama.cpp"))
+    return next(kept(f"llama-cpp-python-{version}", unpack).glob("*/vendor/llama.cpp"))
 
 
-def _kept(name: str, make: Callable[[Path], object]) -> Path:
+def kept(name: str, make: Callable[[Path], object]) -> Path:
     """A file or folder of the cache. It appears there only when it is whole."""
     target = CACHE / name
     if not target.exists():

@@ -22,7 +22,19 @@ from hub.core.events import (
     collect,
 )
 from hub.core.info import Knob, ModelInfo
-from hub.core.messages import Document, Image, Message, Reasoning, Text, ToolCall, ToolResult, Video
+from hub.core.messages import (
+    Audio,
+    Document,
+    Image,
+    Message,
+    Reasoning,
+    Segment,
+    Text,
+    ToolCall,
+    ToolResult,
+    Transcript,
+    Video,
+)
 from hub.core.options import LoadOptions
 from hub.core.request import Request, Sampling, Tool
 
@@ -53,6 +65,7 @@ _LAZY = {
 }
 
 __all__ = [
+    "Audio",
     "Backend",
     "BackendLoader",
     "Document",
@@ -79,6 +92,7 @@ __all__ = [
     "Request",
     "Retrieved",
     "Sampling",
+    "Segment",
     "SplitRule",
     "Text",
     "TextDelta",
@@ -89,6 +103,7 @@ __all__ = [
     "ToolCalled",
     "ToolFormat",
     "ToolResult",
+    "Transcript",
     "Video",
     "collect",
     "load",

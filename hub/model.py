@@ -55,10 +55,10 @@ class Model:
         return read_file(part, vision=self.info.vision) if isinstance(part, Path) else (part,)
 
 
-def load(model: str | Path, **options: Any) -> Model:
-    """Download a model if need be, and load it. Keywords are those of `LoadOptions`."""
+def load(model: str | Path, *, speech_model: str = "", **options: Any) -> Model:
+    """Download a model if need be, and load it. Other keywords are those of `LoadOptions`."""
     spec = ModelSpec(str(model), LoadOptions(**options))
-    service = Service(Settings(models=(spec.name,), options=spec.options), InlineRunner())
+    service = Service(Settings(models=(spec.name,), options=spec.options, speech_model=speech_model), InlineRunner())
     with configuration_undone():
         drain(service.load(OWNER, spec))
     return Model(service, spec)

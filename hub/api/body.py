@@ -53,12 +53,24 @@ class VideoPart(Strict):
     video_url: LinkOrUrl
 
 
+class InputAudio(Strict):
+    """`format` is not needed: a file is known by its content."""
+
+    data: str
+    format: str = ""
+
+
+class AudioPart(Strict):
+    type: Literal["input_audio"]
+    input_audio: InputAudio
+
+
 class FilePart(Strict):
     type: Literal["file"]
     file: File
 
 
-ContentPart = Annotated[TextPart | ImagePart | VideoPart | FilePart, Field(discriminator="type")]
+ContentPart = Annotated[TextPart | ImagePart | VideoPart | AudioPart | FilePart, Field(discriminator="type")]
 _TEXT_AS_PART = BeforeValidator(lambda given: [text_part(given)] if isinstance(given, str) else given)
 TextContent = Annotated[list[TextPart], _TEXT_AS_PART]
 

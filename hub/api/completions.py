@@ -6,23 +6,21 @@ import threading
 from collections.abc import Iterable
 
 from starlette.requests import ClientDisconnect
-from starlette.requests import Request as HttpRequest
 from starlette.responses import JSONResponse
 from starlette.types import Message, Receive, Scope, Send
 
+from hub.api.arrivals import limited, place_among
 from hub.api.attachments import Attachments
 from hub.api.body import Body, parse_body
 from hub.api.failures import failure
-from hub.api.relay import Output, Preparation, Relay
+from hub.api.relay import Preparation, Relay
 from hub.api.replies import Reply
 from hub.api.translation import find_attachments, to_request
-from hub.core.errors import Busy, TooLarge
 from hub.core.events import Progress
 from hub.core.messages import Part
 from hub.core.openai_json import Json
-from hub.core.units import format_bytes
 from hub.media import ReadOptions
-from hub.service import OWNER, Service
+from hub.service import API_CLIENT, OWNER, Service
 
 MAX_BODY_BYTES = 100_000_000
 DECODERS = 2
@@ -45,15 +43,13 @@ class Completions:
         self._places = asyncio.Semaphore(queue.active + queue.waiting + ARRIVING)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if self._places.locked():
-            raise Busy("Too many requests are under way. Try again in a moment.")
-        async with self._places:
-            body = await asyncio.to_thread(parse_body, await _read_body(HttpRequest(scope, receive)))
+        async with place_among(self._places):
+            body = await asyncio.to_thread(parse_body, await limited(scope, receive, MAX_BODY_BYTES).body())
             with Relay(self._prepare(body), receive) as relay:
                 if body.stream:
                     await _stream(Reply(body), relay, send)
                 else:
-                    await JSONResponse(Reply(body).whole(await _gather(relay)))(scope, receive, send)
+                    await JSONResponse(Reply(body).whole(await relay.gather()))(scope, receive, send)
 
     def _prepare(self, body: Body) -> Preparation:
         """The model loads first, since what a PDF becomes depends on whether it sees."""
@@ -68,28 +64,7 @@ class Completions:
         for place, part in find_attachments(body).items():
             yield Progress("media", len(attached))
             attached[place] = attachments.read(part, place)
-        return self._service.generate(OWNER, spec, to_request(body, attached))
-
-
-async def _read_body(request: HttpRequest) -> bytearray:
-    _check_size(int(request.headers.get("content-length", 0)))
-    body = bytearray()
-    async for piece in request.stream():
-        body += piece
-        _check_size(len(body))
-    return body
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_BODY_BYTES:
-        raise TooLarge(f"The request is past the limit of {format_bytes(MAX_BODY_BYTES)}. Send fewer or smaller files.")
-
-
-async def _gather(relay: Relay) -> list[Output]:
-    events: list[Output] = []
-    while batch := await relay.batch():
-        events += batch
-    return events
+        return self._service.generate(API_CLIENT, spec, to_request(body, attached))
 
 
 async def _stream(reply: Reply, relay: Relay, send: Send) -> None:

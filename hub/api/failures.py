@@ -22,7 +22,7 @@ _STATUSES: dict[type, tuple[int, str | None]] = {
     errors.LenshubError: (503, None),
 }
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
-_ROUTES = "The API has GET /v1/models and POST /v1/chat/completions."
+_ROUTES = "The API has GET /v1/models, POST /v1/chat/completions and POST /v1/audio/transcriptions."
 
 
 class BadParameter(errors.InvalidRequest):

@@ -9,12 +9,12 @@ from typing import Self
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
-from hub.core.events import Events, Finished, Progress, ReasoningDelta, TextDelta, ToolCalled
+from hub.core.events import Events, Finished, Notice, Progress, ReasoningDelta, TextDelta, ToolCalled
 from hub.core.generators import drain
 from hub.core.pacing import Pace
 from hub.core.threads import in_background
 
-Output = TextDelta | ReasoningDelta | ToolCalled | Finished
+Output = TextDelta | ReasoningDelta | ToolCalled | Notice | Finished
 Preparation = Generator[Progress, None, Events]
 """Whatever must be done before a generation can start. It returns the generation."""
 
@@ -53,6 +53,12 @@ class Relay:
             raise delivery
         return delivery
 
+    async def gather(self) -> list[Output]:
+        events: list[Output] = []
+        while batch := await self.batch():
+            events += batch
+        return events
+
     def _pump(self) -> None:
         pace = Pace(BATCH_SECONDS)
         batch: list[Output] = []
@@ -63,12 +69,13 @@ class Relay:
                     self._require_client(event)
                     if isinstance(event, Output):
                         batch.append(event)
-                    if pace.due(event) and batch:
+                    # A notice waits for company: the first batch settles the status, and a refusal may yet come.
+                    if pace.due(event) and not all(isinstance(waiting, Notice) for waiting in batch):
                         self._deliver(batch)
                         batch = []
         except Exception as error:  # noqa: BLE001 - raised again on the loop
             end = error
-        if batch:
+        if not all(isinstance(waiting, Notice) for waiting in batch):
             self._deliver(batch)
         self._deliver(end)
 

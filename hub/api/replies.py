@@ -7,7 +7,7 @@ from itertools import groupby
 
 from hub.api.body import Body
 from hub.api.relay import Output
-from hub.core.events import Finished, ReasoningDelta, TextDelta, Token, ToolCalled
+from hub.core.events import Finished, Notice, ReasoningDelta, TextDelta, Token, ToolCalled
 from hub.core.openai_json import Json, tool_call
 
 IMPOSSIBLE = -9999.0
@@ -25,6 +25,7 @@ class Reply:
         self._with_usage = body.stream_options.include_usage
         self._parallel_calls = body.parallel_tool_calls
         self._calls = 0
+        self._notices: list[str] = []
 
     def whole(self, events: Sequence[Output]) -> Json:
         finished = next(event for event in reversed(events) if isinstance(event, Finished))
@@ -34,7 +35,8 @@ class Reply:
             del call["index"]
         message = {"role": "assistant", "content": None if self._calls else "", **fields}
         choice = {"index": 0, "message": message, "logprobs": self._logprobs(said), "finish_reason": finished.reason}
-        return {**self._identity, "object": "chat.completion", "choices": [choice], "usage": _usage(finished)}
+        whole = {**self._identity, "object": "chat.completion", "choices": [choice], "usage": _usage(finished)}
+        return whole | self._noticed(events)
 
     def opening(self) -> Json:
         return self._chunk({"role": "assistant", "content": ""})
@@ -46,10 +48,16 @@ class Reply:
             delta, logprobs = self._fields(said), self._logprobs(said)
             if delta or logprobs:
                 yield self._chunk(delta, logprobs=logprobs)
+        notices = self._noticed(batch)
         if isinstance(finished := batch[-1], Finished):
-            yield self._chunk({}, finish_reason=finished.reason)
+            yield self._chunk({}, finish_reason=finished.reason) | notices
             if self._with_usage:
                 yield self._chunk({}) | {"choices": [], "usage": _usage(finished)}
+
+    def _noticed(self, events: Sequence[Output]) -> Json:
+        """All that was left out or cut so far, in a field of our own."""
+        self._notices += [event.text for event in events if isinstance(event, Notice)]
+        return {"notices": self._notices} if self._notices else {}
 
     def _chunk(self, delta: Json, logprobs: Json | None = None, finish_reason: str | None = None) -> Json:
         choice = {"index": 0, "delta": delta, "logprobs": logprobs, "finish_reason": finish_reason}

@@ -11,6 +11,7 @@ from starlette.routing import BaseRoute, Mount, Route
 
 from hub.api.completions import Completions
 from hub.api.guard import Guard
+from hub.api.transcriptions import Transcriptions
 from hub.core.openai_json import Json
 from hub.service import OWNER, Service
 
@@ -40,6 +41,7 @@ def build_routes(service: Service) -> list[BaseRoute]:
         Route("/models", models),
         Route("/models/{name:path}", model),
         Route("/chat/completions", Completions(service), methods=["POST"]),
+        Route("/audio/transcriptions", Transcriptions(service), methods=["POST"]),
     ]
     return [
         Mount("/v1", routes=openai, middleware=guarded),

@@ -9,7 +9,7 @@ from hub.core.messages import Message, Part, Reasoning, Text, ToolCall, ToolResu
 from hub.core.openai_json import Json
 from hub.core.request import Request, Sampling, Tool
 
-Attachment = shapes.ImagePart | shapes.VideoPart | shapes.FilePart
+Attachment = shapes.ImagePart | shapes.VideoPart | shapes.AudioPart | shapes.FilePart
 Attached = Mapping[str, tuple[Part, ...]]
 """What each attachment was read as, by its place in the body."""
 

@@ -22,7 +22,7 @@ _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 
 class Archive(Record):
     format: Literal["lenshub-chat"] = "lenshub-chat"
-    version: Literal[1, 2] = 2
+    version: Literal[1, 2, 3] = 3
     title: str = Field(max_length=MAX_TITLE_LENGTH)
     current: Id | None
     messages: list[NodeRecord] = Field(min_length=1, max_length=MAX_MESSAGES)

@@ -4,13 +4,14 @@ import secrets
 import textwrap
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
 from hub.chats.answers import Answer, Setup, message_after, whole_prompt
 from hub.core.errors import InvalidRequest, LenshubError
 from hub.core.events import Events, Prompted, ReasoningDelta
-from hub.core.messages import Document, Media, Message
+from hub.core.messages import File, Message, Transcript
 
 TITLE_LENGTH = 60
 
@@ -104,6 +105,12 @@ class Conversation:
         self.rewind(node_id)
         return self.add(message)
 
+    def set_transcripts(self, transcripts: Mapping[str, Transcript]) -> None:
+        """By the digests of their sounds, on every branch."""
+        for node in list(self.nodes.values()):
+            if any(audio.digest in transcripts for audio in node.message.sounds):
+                self.nodes[node.id] = replace(node, message=node.message.with_transcripts(transcripts))
+
     def rewind(self, node_id: str) -> None:
         """Show what came before a message. A retry is this, and then `answer`."""
         self.current = self.node(node_id).parent
@@ -192,6 +199,6 @@ class Conversation:
 
 
 def _title(message: Message) -> str:
-    names = ", ".join(part.name for part in message.parts if isinstance(part, Media | Document))
+    names = ", ".join(part.name for part in message.parts if isinstance(part, File))
     opening = " ".join((message.text.strip() or names)[: 4 * TITLE_LENGTH].split())
     return "".join(textwrap.wrap(opening, TITLE_LENGTH)[:1]) + ("…" if len(opening) > TITLE_LENGTH else "")

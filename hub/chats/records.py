@@ -3,8 +3,9 @@
 This is a stored format, with the value types that it embeds: add only fields that have a default.
 """
 
+import hashlib
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import Annotated, Any, Literal, TypeVar
 
 from PIL.Image import Image as Pixels
@@ -14,6 +15,7 @@ from hub.chats.answers import Answer, Setup
 from hub.chats.conversation import Node
 from hub.core.events import Finished, Passage, Prompted, SeenMedia, Token
 from hub.core.messages import (
+    Audio,
     Detail,
     Document,
     Frame,
@@ -22,15 +24,17 @@ from hub.core.messages import (
     Part,
     Reasoning,
     Role,
+    Segment,
     Text,
     ToolCall,
     ToolResult,
+    Transcript,
     Video,
 )
 from hub.media import clip, picture
 
-FORMAT_VERSION = 2
-"""Version 1 has no `repeated`: each of its answers holds its whole prompt."""
+FORMAT_VERSION = 3
+"""Version 2 has no sound. Nor has version 1 `repeated`: each of its answers holds its whole prompt."""
 
 T = TypeVar("T")
 KeyOf = Callable[[Pixels], str]
@@ -64,12 +68,31 @@ class ImageRecord(Record):
     detail: Detail | None = None
 
 
+class TranscriptRecord(Record):
+    segments: list[tuple[Seconds, Seconds, str]] = []
+    language: str = ""
+    model: str = ""
+    corrected: bool = False
+
+
+class AudioRecord(Record):
+    """The sound itself is not kept."""
+
+    type: Literal["audio"] = "audio"
+    name: str
+    start: Seconds
+    end: Seconds
+    transcript: TranscriptRecord | None = None
+    unseen: bool = False
+
+
 class VideoRecord(Record):
     type: Literal["video"] = "video"
     name: str
     duration: Seconds
     frames: list[tuple[Seconds, str]] = Field(min_length=1)
     detail: Detail | None = None
+    audio: AudioRecord | None = None
 
 
 class CallRecord(Record):
@@ -85,7 +108,7 @@ class ResultRecord(Record):
     text: str
 
 
-PartRecord = WordsRecord | DocumentRecord | ImageRecord | VideoRecord | CallRecord | ResultRecord
+PartRecord = WordsRecord | DocumentRecord | ImageRecord | VideoRecord | AudioRecord | CallRecord | ResultRecord
 
 
 class SeenRecord(Record):
@@ -162,7 +185,10 @@ def _part_record(part: Part, key_of: KeyOf) -> PartRecord:
             return ImageRecord(name=part.name, picture=key_of(part.pixels), detail=part.detail)
         case Video():
             frames = [(frame.seconds, key_of(frame.pixels)) for frame in part.frames]
-            return VideoRecord(name=part.name, duration=part.duration, frames=frames, detail=part.detail)
+            audio = _audio_record(part.audio) if part.audio else None
+            return VideoRecord(name=part.name, duration=part.duration, frames=frames, detail=part.detail, audio=audio)
+        case Audio():
+            return _audio_record(part)
         case ToolCall():
             return CallRecord(id=part.id, name=part.name, arguments=part.arguments)
         case ToolResult():
@@ -181,11 +207,29 @@ def _part(record: PartRecord, pixels_of: PixelsOf) -> Part:
             frames = [Frame(seconds, pixels_of(key)) for seconds, key in record.frames]
             if len({frame.pixels.size for frame in frames}) > 1:
                 raise ValueError(f"the frames of {record.name} differ in size")
-            return replace(clip(frames, record.name, record.duration), detail=record.detail)
+            audio = _audio(record.audio) if record.audio else None
+            return replace(clip(frames, record.name, record.duration), detail=record.detail, audio=audio)
+        case AudioRecord():
+            return _audio(record)
         case CallRecord():
             return ToolCall(record.id, record.name, record.arguments)
         case ResultRecord():
             return ToolResult(record.call_id, record.text)
+
+
+def _audio_record(audio: Audio) -> AudioRecord:
+    transcript = None
+    if said := audio.transcript:
+        transcript = vars(said) | {"segments": [astuple(segment) for segment in said.segments]}
+    return AudioRecord.model_validate(vars(audio) | {"transcript": transcript})
+
+
+def _audio(record: AudioRecord) -> Audio:
+    transcript = None
+    if said := record.transcript:
+        transcript = _rebuilt(Transcript, said, segments=tuple(Segment(*segment) for segment in said.segments))
+    digest = hashlib.sha256(record.model_dump_json().encode()).hexdigest()
+    return Audio(record.name, digest, record.start, record.end, transcript=transcript, unseen=record.unseen)
 
 
 def _answer_record(answer: Answer, key_of: KeyOf) -> AnswerRecord:

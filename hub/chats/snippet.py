@@ -10,6 +10,7 @@ from hub.core.errors import InvalidRequest
 from hub.core.messages import Image, Media, Text
 from hub.core.openai_json import OPENAI_FIELDS, Json, chat_body, text_part
 from hub.media import timed_pictures
+from hub.media.spoken import in_words
 
 PICTURE_SIDE = 1024
 _LINE_LENGTH = 100
@@ -38,13 +39,13 @@ class _Expression(str):
 
 
 def to_code(chat: Conversation, base_url: str) -> str:
-    """A script that runs as it is: the pictures are in it, reduced, and a clip goes as its timed frames."""
+    """A script that runs as it is: the pictures are in it, reduced; a clip is timed frames, and sound is words."""
     messages = list(chat.messages)
     while messages and messages[-1].role == "assistant":
         messages.pop()
     if chat.setup is None or not messages:
         raise InvalidRequest("No model has answered in this chat yet. Send a message first.")
-    request = chat.setup.request(tuple(messages))
+    request = chat.setup.request(tuple(in_words(message, chat.setup.detail) for message in messages))
     urls: list[str] = []
 
     def image_part(image: Image) -> Json:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from hub.chats.conversation import Conversation
-from hub.core.messages import Document, Media, Message
+from hub.core.messages import File, Message
 
 MAX_SEARCH_WORDS = 16
 
@@ -36,5 +36,6 @@ def search_words(query: str) -> list[str]:
 
 
 def searchable_text(message: Message) -> str:
-    names = (part.name for part in message.parts if isinstance(part, Media | Document))
-    return " ".join((message.text, *names)).casefold()
+    names = (part.name for part in message.parts if isinstance(part, File))
+    speech = (audio.transcript.text for audio in message.sounds if audio.transcript)
+    return " ".join((message.text, *names, *speech)).casefold()

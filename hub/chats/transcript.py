@@ -6,19 +6,20 @@ from collections.abc import Iterator
 
 from hub.chats.answers import Answer
 from hub.chats.conversation import Conversation, Node
-from hub.core.messages import Document, Image, Part, Reasoning, Text, ToolCall, ToolResult, Video
+from hub.core.messages import Audio, Document, Image, Part, Reasoning, Text, ToolCall, ToolResult, Video
 from hub.core.units import format_clock
-from hub.output.elements import fenced
+from hub.media.spoken import timed_lines
+from hub.output.elements import fenced, plain_line
 
 
 def to_markdown(chat: Conversation) -> str:
-    """Messages stand as they were written. Pictures and clips are named, not included."""
-    blocks = [f"# {_plain(chat.title) or 'Chat'}"]
+    """Messages stand as they were written. Pictures, clips and recordings are named, with what is said in them."""
+    blocks = [f"# {plain_line(chat.title) or 'Chat'}"]
     if chat.setup and chat.setup.system.strip():
         blocks += ["## System", _closed(chat.setup.system)]
     for node in chat.path:
         blocks += [f"## {_speaker(node)}", *map(_block, node.message.parts)]
-        blocks += [f"*{_plain(remark)}*" for remark in (_remarks(node.answer) if node.answer else ())]
+        blocks += [f"*{plain_line(remark)}*" for remark in (_remarks(node.answer) if node.answer else ())]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -32,7 +33,7 @@ def _remarks(answer: Answer) -> Iterator[str]:
 
 
 def _speaker(node: Node) -> str:
-    return _plain(node.answer.setup.model) if node.answer else node.message.role.capitalize()
+    return plain_line(node.answer.setup.model) if node.answer else node.message.role.capitalize()
 
 
 def _block(part: Part) -> str:
@@ -42,20 +43,25 @@ def _block(part: Part) -> str:
         case Reasoning():
             return textwrap.indent(f"**Reasoning**\n\n{part.text.strip()}", "> ", lambda _line: True)
         case Image():
-            return f"*Picture: {_plain(part.name)}*"
+            return f"*Picture: {plain_line(part.name)}*"
         case Video():
-            return f"*Clip: {_plain(part.name)} ({format_clock(part.duration)})*"
+            return f"*Clip: {plain_line(part.name)} ({format_clock(part.duration)})*{_said(part.audio)}"
+        case Audio():
+            return f"*Recording: {plain_line(part.name)} ({format_clock(part.end - part.start)})*{_said(part)}"
         case Document():
-            return f"*File: {_plain(part.name)}*\n\n{fenced(part.text.rstrip())}"
+            return f"*File: {plain_line(part.name)}*\n\n{fenced(part.text.rstrip())}"
         case ToolCall():
-            return f"*Calls {_plain(part.name)}*\n\n{fenced(part.arguments.rstrip(), 'json')}"
+            return f"*Calls {plain_line(part.name)}*\n\n{fenced(part.arguments.rstrip(), 'json')}"
         case ToolResult():
             return fenced(part.text.rstrip())
 
 
-def _plain(text: str) -> str:
-    """One line in which nothing is markup."""
-    return re.sub(r"[\\`*_\[\]<>#$~&]", r"\\\g<0>", " ".join(text.split()))
+def _said(audio: Audio | None) -> str:
+    return (
+        f"\n\n{fenced(timed_lines(audio.transcript))}"
+        if audio and audio.transcript and audio.transcript.segments
+        else ""
+    )
 
 
 def _closed(text: str) -> str:

@@ -3,7 +3,15 @@
 import argparse
 from typing import get_args
 
-from hub.cli.flags import Commands, add_load_flags, add_model_flag, file_or_address, plain_text, whole_number
+from hub.cli.flags import (
+    Commands,
+    add_load_flags,
+    add_model_flag,
+    add_recording_flags,
+    file_or_address,
+    plain_text,
+    whole_number,
+)
 from hub.core.messages import Detail, PdfMode
 
 
@@ -29,15 +37,20 @@ def add_commands(commands: Commands) -> None:
         type=file_or_address,
         default=[],
         metavar="PATH",
-        help="a picture, clip or document for the first message, its http(s) address, or - for standard input; "
-        "repeatable",
+        help="a picture, clip, recording or document for the first message, its http(s) address, "
+        "or - for standard input; repeatable",
     )
     add("--detail", choices=get_args(Detail), default="auto", help="what a picture or clip may cost (default: auto)")
     add("--frames", type=whole_number(1), metavar="N", help="frames to take from a clip")
-    add("--start", type=float, default=0.0, metavar="SECONDS", help="where to start in a clip")
-    add("--end", type=float, metavar="SECONDS", help="where to end in a clip")
+    add(
+        "--spacing",
+        choices=("auto", "changes", "even"),
+        default="auto",
+        help="take them where the picture changes, or at even steps (default: even with --frames or --detail high)",
+    )
     add("--pages", default="", metavar="RANGE", help="pages of a PDF, such as 1-3,7")
     add("--pdf", choices=get_args(PdfMode), default="auto", help="what a vision model gets of a PDF (default: auto)")
+    add_recording_flags(parser)
 
     add = parser.add_argument_group("sampling", "What is left out takes the model's own default.").add_argument
     add("-n", "--max-tokens", type=whole_number(1), metavar="TOKENS", help="the longest answer")

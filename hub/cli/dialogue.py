@@ -9,11 +9,12 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
+from hub.cli.flags import recording_options
 from hub.cli.session import loaded_model
 from hub.cli.terminal import ProgressLine, describe_model, printable, remark
 from hub.core.errors import InvalidRequest, LenshubError
 from hub.core.events import Event, Finished, Notice, Progress, ReasoningDelta, TextDelta, collect
-from hub.core.messages import Document, Media, Message, Part
+from hub.core.messages import Document, File, Message, Part
 from hub.core.request import Request, Sampling
 from hub.media import MAX_FILE_BYTES, ReadOptions
 from hub.media.source import Source
@@ -26,7 +27,8 @@ def chat(args: argparse.Namespace) -> int:
     """Whatever can be checked without the model is checked before it loads."""
     sampling = _sampling(args)
     frames = args.frames or ReadOptions.frames
-    reading = ReadOptions(frames=frames, start=args.start, end=args.end, pages=args.pages, pdf=args.pdf)
+    reading = replace(recording_options(args), frames=frames, spacing=args.spacing, pages=args.pages, pdf=args.pdf)
+    reading = reading.for_detail(args.detail)
     prompt = " ".join(args.prompt)
     single = bool(prompt) and not args.conversation
     sources = _sources(args.files, single)
@@ -156,7 +158,7 @@ def _converse(dialogue: Dialogue, first: str) -> int:
             remark("Stopped.")
         except LenshubError as error:
             remark(f"lenshub: {error}")
-            if names := dict.fromkeys(part.name for part in dialogue.attached if isinstance(part, Media | Document)):
+            if names := dict.fromkeys(part.name for part in dialogue.attached if isinstance(part, File)):
                 remark(f"The message is left out, with {', '.join(names)}.")
             dialogue.attached, status = [], 1
     return status

@@ -15,6 +15,8 @@ from hub.core.options import DType, LoadOptions, Quant
 from hub.core.urls import is_address
 
 if TYPE_CHECKING:
+    from hub.media import ReadOptions
+
     Commands = argparse._SubParsersAction[argparse.ArgumentParser]
 else:
     Commands = argparse._SubParsersAction
@@ -94,6 +96,30 @@ def add_layout_flag(parser: argparse.ArgumentParser) -> None:
         metavar="MODEL",
         help="a PP-DocLayout model that cuts pages into elements for OCR, or none (default: one for PaddleOCR-VL)",
     )
+
+
+def add_speech_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--speech-model",
+        default="",
+        metavar="MODEL",
+        help="the Whisper model that transcribes sound, or none (default: one that suits this machine)",
+    )
+
+
+def add_recording_flags(parser: argparse.ArgumentParser) -> None:
+    """The flags of every command that reads a clip or a recording. `recording_options` reads them."""
+    add = parser.add_argument
+    add("--start", type=float, default=0.0, metavar="SECONDS", help="where to start in a clip or recording")
+    add("--end", type=float, metavar="SECONDS", help="where to end in it")
+    add("--language", default="", metavar="CODE", help="the language that is spoken, such as en (default: detected)")
+    add_speech_flag(parser)
+
+
+def recording_options(args: argparse.Namespace) -> ReadOptions:
+    from hub.media import ReadOptions
+
+    return ReadOptions(start=args.start, end=args.end, language=args.language)
 
 
 def add_load_flags(parser: argparse.ArgumentParser) -> None:

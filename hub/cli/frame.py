@@ -20,6 +20,8 @@ GROUPS: tuple[str, ...] = (
     "serve",
     "chat",
     "ocr",
+    "transcribe",
+    "timeline",
     "model_hub",
     "tokenize",
     "bench",

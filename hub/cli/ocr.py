@@ -19,6 +19,7 @@ from hub.cli.flags import (
     plain_text,
     whole_number,
 )
+from hub.cli.outputs import check_output, write_output
 from hub.cli.session import batching_service
 from hub.cli.terminal import ProgressLine, printable, remark
 from hub.core.errors import InvalidRequest, LenshubError
@@ -60,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
     from hub.ocr.files import page_markdown
 
     if args.output:
-        _check_output(args.output, [file for file in args.files if isinstance(file, Path)])
+        check_output(args.output, args.files)
     pages, refused = _list_pages(args.files, args.pages)
     if not pages:
         return 1
@@ -76,13 +77,6 @@ def run(args: argparse.Namespace) -> int:
         if args.output and any(result.blocks or not result.error for result in results):
             _save(args.output, results, [*refused, *(page.name for page in pages[len(results) :])])
     return int(bool(refused) or any(result.error or result.flagged for result in results))
-
-
-def _check_output(output: Path, files: list[Path]) -> None:
-    if output.is_dir() or not output.parent.is_dir():
-        raise InvalidRequest(f"{output} cannot be written. Name a file in a folder that exists.")
-    if output.exists() and any(file.exists() and output.samefile(file) for file in files):
-        raise InvalidRequest(f"{output} is one of the files to read. Name another for the output.")
 
 
 def _list_pages(files: list[Path | str], page_range: str) -> tuple[list[Page], list[str]]:
@@ -139,12 +133,6 @@ def _save(output: Path, results: list[PageResult], unread: list[str]) -> None:
     writers = {".csv": to_csv, ".json": to_json, ".html": to_html, ".htm": to_html}
     write = writers.get(output.suffix.lower(), to_markdown)
     if write is to_csv and not any(result.tables for result in results):
-        problem = f"No table was found for {output}"
-    else:
-        try:
-            output.write_bytes(write(results, unread).encode(errors="replace"))
-            return
-        except OSError as error:
-            problem = f"{output} cannot be written ({error.strerror})"
-    print(printable(to_markdown(results, unread)), end="")
-    raise InvalidRequest(f"{problem}, so what was read is on stdout.")
+        print(printable(to_markdown(results, unread)), end="")
+        raise InvalidRequest(f"No table was found for {output}, so what was read is on stdout.")
+    write_output(output, write(results, unread))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from hub.cli.flags import add_layout_flag, add_load_flags, load_options, size, whole_number
+from hub.cli.flags import add_layout_flag, add_load_flags, add_speech_flag, load_options, size, whole_number
 from hub.core.errors import InvalidRequest
 from hub.core.settings import Example, Login, QueueLimits, Settings, VisitorLimits
 from hub.core.units import format_bytes
@@ -23,6 +23,7 @@ def add_serve_flags(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--data-dir", type=Path, metavar="DIR", help="where chats are saved (default: the user's own)")
     add_layout_flag(parser)
+    add_speech_flag(parser)
     _add_network_flags(parser)
     add_page_flags(parser)
     _add_limit_flags(parser)
@@ -80,6 +81,12 @@ def _add_limit_flags(parser: argparse.ArgumentParser) -> None:
     add("--visitor-tokens", "tokens in an answer to a visitor", VisitorLimits.answer_tokens)
     add("--visitor-media", "pictures, pages and clips in a visitor's chat", VisitorLimits.media, whole_number(0))
     add("--visitor-frames", "frames that a visitor may take from a clip", VisitorLimits.frames)
+    add(
+        "--visitor-minutes",
+        "minutes of sound that a visitor may have transcribed from a file",
+        VisitorLimits.sound_minutes,
+        whole_number(0),
+    )
     add("--visitor-upload", "the largest upload from a visitor", VisitorLimits.upload_bytes, size)
 
 
@@ -92,6 +99,7 @@ def read_settings(args: argparse.Namespace, environment: Mapping[str, str]) -> S
     return Settings(
         models=tuple(dict.fromkeys(name.strip() for name in args.model or ())),
         layout_model=args.layout_model,
+        speech_model=args.speech_model.strip(),
         options=load_options(args),
         host=args.host or ("0.0.0.0" if space_id else Settings.host),
         port=args.port,
@@ -110,6 +118,7 @@ def read_settings(args: argparse.Namespace, environment: Mapping[str, str]) -> S
             answer_tokens=args.visitor_tokens,
             media=args.visitor_media,
             frames=args.visitor_frames,
+            sound_minutes=args.visitor_minutes,
             upload_bytes=args.visitor_upload,
         ),
         keep_uploads_minutes=args.keep_uploads,

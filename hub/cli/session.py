@@ -29,7 +29,8 @@ def loaded_model(args: argparse.Namespace) -> Iterator[tuple[Service, ModelSpec]
 
     options = load_options(args)
     name = args.model or default_models(options)[0]
-    with closing(Service(Settings(models=(name,), options=options), InlineRunner(), open_backend)) as service:
+    settings = Settings(models=(name,), options=options, speech_model=getattr(args, "speech_model", ""))
+    with closing(Service(settings, InlineRunner(), open_backend)) as service:
         spec = service.spec(name)
         with _collector_paused():
             ProgressLine(name).follow(service.load(OWNER, spec))

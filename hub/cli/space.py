@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from hub.cli.flags import Commands
+from hub.cli.flags import Commands, add_speech_flag
 from hub.cli.serve_flags import add_page_flags
 from hub.cli.terminal import remark
 from hub.core.options import Quant
@@ -58,6 +58,7 @@ def _add_space_flags(parser: argparse.ArgumentParser, default_hardware: str) -> 
     add("--hardware", help=f"cpu, gpu, zerogpu, or a machine such as l4x1 (default: {default_hardware})")
     add("--demo", choices=("vision", "video", "ocr"), help="start from a ready demo (default: vision, without -m)")
     add("--quant", choices=get_args(Quant), default="none", help="quantize the weights (default: none)")
+    add_speech_flag(parser)
     add_page_flags(parser)
     parser.set_defaults(title=None)
 
@@ -108,6 +109,7 @@ def _assemble(args: argparse.Namespace, hardware_name: str | None) -> Space:
         title=args.title or demo.title,
         description=args.description or demo.description,
         system_prompt=args.system,
+        speech_model=args.speech_model,
         examples=tuple(args.examples or demo.examples),
     )
     return assemble(demo, hardware, args.quant)

@@ -102,6 +102,9 @@ class ProgressLine:
                 return f"Number {progress.done} in the queue"
             case "media":
                 return f"Reading media{count}"
+            case "speech" | "scenes":
+                times = f" {format_clock(progress.done)} of {format_clock(progress.total)}" if progress.total else ""
+                return ("Transcribing" if progress.stage == "speech" else "Looking through the clip") + times
             case "document":
                 return f"Reading the files{count}"
             case _:

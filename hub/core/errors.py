@@ -16,6 +16,10 @@ class InvalidRequest(LenshubError):
 class MediaError(InvalidRequest):
     """An attachment cannot be read."""
 
+    @classmethod
+    def damaged(cls, name: str) -> "MediaError":
+        return cls(f"{name} is cut off or damaged, and cannot be decoded. Save or download it again.")
+
 
 class TooLarge(InvalidRequest):
     """An input is past a stated limit on its size."""

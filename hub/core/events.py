@@ -11,7 +11,7 @@ from hub.core.messages import Message, Part, Reasoning, Text, ToolCall
 if TYPE_CHECKING:
     from PIL.Image import Image as Pixels
 
-Stage = Literal["download", "load", "queue", "media", "document", "prompt", "answer"]
+Stage = Literal["download", "load", "queue", "media", "speech", "scenes", "document", "prompt", "answer"]
 FinishReason = Literal["stop", "length", "tool_calls"]
 
 
@@ -19,8 +19,9 @@ FinishReason = Literal["stop", "length", "tool_calls"]
 class Progress:
     """Work that has no text to show. It comes often enough for a reader to stop at any time.
 
-    `done` and `total` count bytes (download), tiles or pictures (media), the parts of a long file (document), or
-    tokens (prompt, answer). In the queue, `done` is the place in line, from 1. A `total` of 0 is unknown.
+    `done` and `total` count bytes (download), tiles or pictures (media), seconds (speech, scenes), the parts of a long
+    file (document), or tokens (prompt, answer). In the queue, `done` is the place in line, from 1. A `total` of 0 is
+    unknown.
     """
 
     stage: Stage

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, field
+from bisect import bisect_right
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
+    from numpy import ndarray
     from PIL.Image import Image as Pixels
 
 Role = Literal["system", "user", "assistant", "tool"]
@@ -67,11 +69,91 @@ class Image:
 
 
 @dataclass(frozen=True)
+class Segment:
+    """What is said between two times, in seconds from the start of its file."""
+
+    start: float
+    end: float
+    text: str
+
+
+@dataclass(frozen=True)
+class Scene(Segment):
+    """An entry of a clip's timeline: `text` is what shows, and `speech` what is said meanwhile."""
+
+    speech: str = ""
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """It has no segments if nobody speaks. `model` heard it, and a person may have `corrected` it since."""
+
+    segments: tuple[Segment, ...] = ()
+    language: str = ""
+    model: str = ""
+    corrected: bool = False
+
+    @property
+    def text(self) -> str:
+        return " ".join(segment.text for segment in self.segments)
+
+
+@dataclass(frozen=True)
+class Audio:
+    """The sound of a file from `start` to `end`. A model gets its transcript, which is made when it is first needed.
+
+    Attributes:
+        digest: Stands for the sound, the time range and `language`.
+        language: The one that is spoken, or empty to detect it.
+        unseen: It is that of a clip whose picture was left out.
+        decode: Yields blocks of samples from a time on, for as long as the file exists.
+    """
+
+    name: str
+    digest: str
+    start: float
+    end: float
+    _: KW_ONLY
+    language: str = ""
+    transcript: Transcript | None = None
+    unseen: bool = False
+    decode: Callable[[float], Generator[ndarray, None, None]] | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
 class Frame:
     """One upright RGB frame, shown `seconds` after the start of its clip."""
 
     seconds: float
     pixels: Pixels = field(compare=False, repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Footage:
+    """All the frames of a clip, for as long as its file exists. Times are seconds from the first.
+
+    Attributes:
+        times: When each frame appears, in rising order.
+        keyframes: The times of those that decode alone.
+        frame_pixels: The size of a frame, as a measure of what decoding costs.
+        decode: Yields the frames at some of `times`, within so many pixels each.
+    """
+
+    digest: str
+    times: Sequence[float]
+    duration: float
+    keyframes: Sequence[float]
+    frame_pixels: int
+    decode: Callable[[Sequence[float], int], Generator[Frame, None, None]]
+
+    def on_show(self, moment: float) -> float:
+        """The time of the frame that shows at a moment, which may be a frame's own time, rounded."""
+        return self.times[max(0, bisect_right(self.times, moment + 1e-6) - 1)]
+
+    def frames(self, moments: Iterable[float], area: int) -> Generator[Frame, None, None]:
+        """In order. A frame that shows at several of the moments comes once."""
+        if times := sorted(set(map(self.on_show, moments))):
+            yield from self.decode(times, area)
 
 
 @dataclass(frozen=True)
@@ -83,6 +165,9 @@ class Video:
     frames: tuple[Frame, ...]
     duration: float
     detail: Detail | None = None
+    _: KW_ONLY
+    audio: Audio | None = field(default=None, compare=False)
+    footage: Footage | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -108,7 +193,8 @@ class ToolResult:
 
 
 Media = Image | Video
-Part = Text | Document | Image | Video | Reasoning | ToolCall | ToolResult
+File = Media | Audio | Document
+Part = Text | Document | Image | Video | Audio | Reasoning | ToolCall | ToolResult
 
 
 @dataclass(frozen=True)
@@ -129,6 +215,25 @@ class Message:
     @property
     def media(self) -> tuple[Media, ...]:
         return tuple(part for part in self.parts if isinstance(part, Media))
+
+    @property
+    def sounds(self) -> tuple[Audio, ...]:
+        return tuple(filter(None, map(sound_of, self.parts)))
+
+    def with_transcripts(self, transcripts: Mapping[str, Transcript]) -> Message:
+        return Message(self.role, tuple(with_transcript(part, transcripts) for part in self.parts))
+
+
+def sound_of(part: Part) -> Audio | None:
+    return part if isinstance(part, Audio) else part.audio if isinstance(part, Video) else None
+
+
+def with_transcript(part: Part, transcripts: Mapping[str, Transcript]) -> Part:
+    """The part with the transcript of its sound, if that is among these, by its digest."""
+    if (audio := sound_of(part)) is None or audio.digest not in transcripts:
+        return part
+    audio = replace(audio, transcript=transcripts[audio.digest])
+    return replace(part, audio=audio) if isinstance(part, Video) else audio
 
 
 def page_name(file: str, number: int) -> str:

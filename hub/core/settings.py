@@ -47,7 +47,8 @@ class VisitorLimits:
 
     Attributes:
         media: Pictures and clips in one conversation.
-        frames: Frames taken from one clip.
+        frames: Frames taken from one clip, and scenes in its timeline.
+        sound_minutes: Of one file, to be transcribed.
     """
 
     at_once: int = 2
@@ -55,6 +56,7 @@ class VisitorLimits:
     answer_tokens: int = 1024
     media: int = 8
     frames: int = 32
+    sound_minutes: int = 10
     upload_bytes: int = 50_000_000
 
 
@@ -67,6 +69,8 @@ class Settings:
         advice: What the owner's page says beside a model that was chosen for them, by its name.
         ocr_model: What the OCR tab begins with, if that is not the first of the models.
         layout_model: What cuts pages into elements, or `none`. Empty leaves it to the model that reads them.
+        speech_model: The Whisper that transcribes sound, or `none`. Empty is one that suits the machine.
+        speech_device: Where that runs, if not where the models do.
         port: `None` takes the first free port from 7860, and 0 any free port.
         proxied: A proxy of the owner's brings strangers to the loopback address.
         auth: Who may log in. The first is the owner.
@@ -82,6 +86,8 @@ class Settings:
     advice: Mapping[str, str] = field(default_factory=dict, hash=False)
     ocr_model: str = ""
     layout_model: str = ""
+    speech_model: str = ""
+    speech_device: str = ""
     options: LoadOptions = field(default_factory=LoadOptions)
     host: str = "127.0.0.1"
     port: int | None = None

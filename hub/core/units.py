@@ -18,6 +18,19 @@ def format_clock(seconds: float) -> str:
     return f"{clock}:{tenths / 10:04.1f}".removesuffix(".0")
 
 
+def whole_clock(seconds: float) -> str:
+    """`format_clock` without the tenths."""
+    return format_clock(int(seconds))
+
+
+def parse_clock(clock: str) -> float:
+    """Seconds, from `90`, `1:30` or `0:01:30`."""
+    seconds = 0.0
+    for piece in clock.split(":"):
+        seconds = 60 * seconds + float(piece)
+    return seconds
+
+
 def format_count(count: float) -> str:
     """Parameters or downloads, as the Hub shows them: `491`, `135M`, `1.2B`."""
     for unit in ("", "k", "M"):

@@ -16,7 +16,7 @@ from huggingface_hub import SpaceCardData, constants, get_token
 
 from hub.core.errors import InvalidRequest
 from hub.core.options import Quant
-from hub.deploy.lineup import SpaceModel, line_up
+from hub.deploy.lineup import USUAL_SPEECH_MODELS, SpaceModel, line_up, speech_models
 from hub.deploy.presets import PACKAGE, Demo, Hardware, data_folder
 from hub.media import ReadOptions, read_file
 from hub.models.libraries import tested_versions
@@ -45,8 +45,12 @@ def assemble(demo: Demo, hardware: Hardware, quant: Quant = "none") -> Space:
     _refuse_tokens(demo)
     examples, example_files = _examples(demo)
     models = line_up(demo.models, hardware, quant)
+    # ZeroGPU, which holds all its models from the start, transcribes on its CPU.
+    speech_model = demo.speech_model or USUAL_SPEECH_MODELS["cpu" if hardware.all_loaded else hardware.device]
+    speech = speech_models(speech_model)
     settings = {
         "LENSHUB_MODEL": ",".join(str(model.ref) for model in models),
+        "LENSHUB_SPEECH_MODEL": speech_model,
         "LENSHUB_QUANT": quant,
         "LENSHUB_TITLE": demo.title,
         "LENSHUB_DESCRIPTION": demo.description,
@@ -54,12 +58,12 @@ def assemble(demo: Demo, hardware: Hardware, quant: Quant = "none") -> Space:
         **hardware.settings,
     }
     texts = {
-        "README.md": _card(demo, hardware, models),
+        "README.md": _card(demo, hardware, models, speech),
         "app.py": _filled("app.py.in", settings=_literal(settings), examples=_literal(examples)),
         "requirements.txt": _requirements(hardware),
     }
     files = {name: text.encode(errors="replace") for name, text in texts.items()} | example_files | _package()
-    return Space(files, hardware, tuple(str(model.ref) for model in models if model.restricted))
+    return Space(files, hardware, tuple(str(model.ref) for model in models + speech if model.restricted))
 
 
 def check_destination(folder: Path) -> None:
@@ -108,7 +112,7 @@ def _examples(demo: Demo) -> tuple[list[str], dict[str, bytes]]:
     return values, files
 
 
-def _card(demo: Demo, hardware: Hardware, models: list[SpaceModel]) -> str:
+def _card(demo: Demo, hardware: Hardware, models: list[SpaceModel], speech: list[SpaceModel]) -> str:
     repos = list(dict.fromkeys(model.ref.repo for model in models))
     data = SpaceCardData(
         title=demo.title,
@@ -119,7 +123,7 @@ def _card(demo: Demo, hardware: Hardware, models: list[SpaceModel]) -> str:
         suggested_hardware=hardware.flavor,
         short_description=textwrap.shorten(demo.description, _SHORT_DESCRIPTION, placeholder="…") or None,
         models=repos,
-        preload_from_hub=[line for model in models if (line := _preload(model))] or None,
+        preload_from_hub=[line for model in models + speech if (line := _preload(model))] or None,
         tags=["lenshub"],
     )
     links = ", ".join(f"[{repo}](https://huggingface.co/{repo})" for repo in repos)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 
 from hub.core.errors import InvalidRequest, ModelError, OutOfMemory
 from hub.core.options import LoadOptions, Quant
@@ -14,7 +15,22 @@ from hub.hf.fetching import described
 from hub.hf.selection import model_files
 from hub.models.fit import PRECISION_NAMES, USABLE_SHARE
 from hub.models.needs import Needs
-from hub.service.model_report import judge, survey
+from hub.models.support import check_speech_model
+from hub.service.model_report import ModelReport, judge, survey
+
+USUAL_SPEECH_MODELS = MappingProxyType({"cpu": "openai/whisper-base", "gpu": "openai/whisper-small"})
+"""By where it runs. Their files are known, so an export does not have to look them up."""
+_WHISPER_FILES = (
+    *(
+        "added_tokens.json",
+        "config.json",
+        "generation_config.json",
+        "merges.txt",
+        "model.safetensors",
+        "normalizer.json",
+    ),
+    *("preprocessor_config.json", "special_tokens_map.json", "tokenizer.json", "tokenizer_config.json", "vocab.json"),
+)
 
 
 @dataclass(frozen=True)
@@ -22,21 +38,42 @@ class SpaceModel:
     """`restricted` is gated or private: the Space needs a token for it, and cannot fetch it while it builds."""
 
     ref: ModelRef
-    needs: Needs
     restricted: bool
     commit: str
     files: tuple[str, ...]
+    needs: Needs | None = None
 
 
 def line_up(names: Sequence[str], hardware: Hardware, quant: Quant) -> list[SpaceModel]:
     """Refuses a model that a Space cannot fetch or run, and any that its hardware cannot hold."""
     refs = list(dict.fromkeys(map(parse_model, names)))
-    if local := [ref for ref in refs if ref.is_local]:
-        raise InvalidRequest(f"A Space cannot reach {local[0]}. Upload that model to the Hub, and name it from there.")
+    for ref in refs:
+        _require_on_hub(ref)
     models = [_inspect(ref) for ref in refs]
     for group in [models] if hardware.all_loaded else [[model] for model in models]:
         _require_fit(group, hardware, quant)
     return models
+
+
+def speech_models(name: str) -> list[SpaceModel]:
+    """The one that a Space preloads, since no visitor can start a download. It has none for `none`."""
+    if name == "none":
+        return []
+    _require_on_hub(ref := parse_model(name))
+    if name in USUAL_SPEECH_MODELS.values():
+        return [SpaceModel(ref, restricted=False, commit="", files=_WHISPER_FILES)]
+    snapshot = described(ref)
+    check_speech_model(name, snapshot.folder)
+    return [SpaceModel(ref, _is_restricted(survey(name, LoadOptions())), snapshot.commit, tuple(model_files(snapshot)))]
+
+
+def _require_on_hub(ref: ModelRef) -> None:
+    if ref.is_local:
+        raise InvalidRequest(f"A Space cannot reach {ref}. Upload that model to the Hub, and name it from there.")
+
+
+def _is_restricted(found: ModelReport) -> bool:
+    return bool(found.listing and (found.listing.gated or found.listing.private))
 
 
 def _inspect(ref: ModelRef) -> SpaceModel:
@@ -49,15 +86,14 @@ def _inspect(ref: ModelRef) -> SpaceModel:
     found = judge(found, options)
     if found.needs is None:
         raise ModelError(f"{ref}: {found.problem or 'The Hub does not say how large it is. Download it first.'}")
-    restricted = bool(found.listing and (found.listing.gated or found.listing.private))
-    return SpaceModel(found.ref, found.needs, restricted, snapshot.commit, tuple(files))
+    return SpaceModel(found.ref, _is_restricted(found), snapshot.commit, tuple(files), found.needs)
 
 
 def _require_fit(models: list[SpaceModel], hardware: Hardware, quant: Quant) -> None:
     """Offload does not count: it is too slow for a page that strangers share."""
     usable = hardware.memory_bytes * USABLE_SHARE
     needed = {
-        precision: sum(model.needs.loaded_bytes[precision] + model.needs.cache_bytes for model in models)
+        precision: sum(model.needs.loaded_bytes[precision] + model.needs.cache_bytes for model in models if model.needs)
         for precision in PRECISION_NAMES
     }
     if needed[quant] <= usable:

@@ -44,6 +44,7 @@ class Demo:
     title: str = "lenshub"
     description: str = ""
     system_prompt: str = ""
+    speech_model: str = ""
     examples: tuple[Example, ...] = ()
 
 

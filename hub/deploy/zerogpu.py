@@ -76,7 +76,9 @@ def start_service(settings: Settings) -> Service:
     if options.cache_bytes is None:
         options = replace(options, cache_bytes=CACHE_BYTES // len(models))
     runner = ZeroGpuRunner(spaces.GPU)
-    service = Service(replace(settings, models=models, options=options, resident_bytes=sys.maxsize), runner)
+    service = Service(
+        replace(settings, models=models, options=options, resident_bytes=sys.maxsize, speech_device="cpu"), runner
+    )
     for spec in service.access.named.values():
         drain(service.load(OWNER, spec))
     runner.seal()

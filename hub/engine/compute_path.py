@@ -1,6 +1,9 @@
 """Which code computes a model: the fused kernels, transformers with our products, or transformers alone."""
 
+from typing import TYPE_CHECKING
+
 import torch
+from transformers import PreTrainedModel
 
 from hub.engine.self_check import resumes_alike
 from hub.engine.transformers_runner import TransformersRunner
@@ -8,11 +11,25 @@ from hub.models.architectures import in_census, needs_whole_prompts
 from hub.models.jit_support import numba_failure
 from hub.models.loaded import LoadedModel
 
+if TYPE_CHECKING:
+    from hub.engine.fast_path import FastPath
+
 PLAIN = "transformers"
 WHOLE_PROMPTS_NOTICE = (
     "This model answers differently when it carries on from a cached prompt, so it runs without the prefix cache "
     "and reads each prompt whole. Long chats will be slower to start, and to stop."
 )
+
+
+def sped_up(model: PreTrainedModel, *, in_8_bits: bool = False) -> tuple["FastPath | None", str]:
+    """`speed_up`, where the kernels can take the model; and otherwise why, if the user should know."""
+    if model.dtype not in (torch.float32, torch.bfloat16):
+        return None, ""
+    if failure := numba_failure():
+        return None, failure
+    from hub.engine.fast_path import speed_up  # It imports numba.
+
+    return speed_up(model, in_8_bits=in_8_bits), ""
 
 
 class ComputePath:
@@ -24,13 +41,7 @@ class ComputePath:
 
     def __init__(self, loaded: LoadedModel, *, fused: bool) -> None:
         self.model = loaded.model
-        self._fast, self._failure = None, ""
-        if fused and set(loaded.placement) == {"cpu"} and self.model.dtype in (torch.float32, torch.bfloat16):
-            self._failure = numba_failure()
-            if not self._failure:
-                from hub.engine.fast_path import speed_up  # It imports numba.
-
-                self._fast = speed_up(self.model)
+        self._fast, self._failure = sped_up(self.model) if fused and set(loaded.placement) == {"cpu"} else (None, "")
         self._plain = TransformersRunner(self.model, loaded.device)
         self.resumes = not needs_whole_prompts(self.model.config) and (
             in_census(self.model) or resumes_alike(self._plain, self.model)

@@ -96,12 +96,15 @@ def _quant(model: PreTrainedModel) -> Quant:
     return "8bit" if getattr(model, "is_loaded_in_8bit", False) else "none"
 
 
-def speed_up(model: PreTrainedModel) -> FastPath:
-    """Change a model that is wholly in the CPU's memory, before its first forward. Its `dtype` may become float32."""
+def speed_up(model: PreTrainedModel, *, in_8_bits: bool = False) -> FastPath:
+    """Change a model that is wholly in the CPU's memory, before its first forward. Its `dtype` may become float32.
+
+    `in_8_bits` also quantizes its linear layers, unless it is in float32.
+    """
     # torch counts the host's cores, of which a container may have few.
     torch.set_num_threads(min(torch.get_num_threads(), cpu_cores()))
     context = ComputeContext(compiler(), native_bf16(), model.dtype, rounding=may_round(model), quant=_quant(model))
-    convert(model, context)
+    convert(model, context, in_8_bits=in_8_bits and context.rounding)
     path = FastPath(model, context)
     path.catch_up()
     return path

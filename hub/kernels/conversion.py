@@ -14,10 +14,10 @@ WIDENING_SHARE, WIDENING_BYTES = 0.05, 32 << 20
 """Computing in float32 may cost this share of the weights' memory, or this much, whichever is more."""
 
 
-def convert(model: PreTrainedModel, context: ComputeContext) -> None:
+def convert(model: PreTrainedModel, context: ComputeContext, *, in_8_bits: bool = False) -> None:
     """Replace the linear layers and experts. Where bfloat16 is emulated, also make the activations float32."""
     allowance = max(WIDENING_SHARE * sum(weight.nbytes for weight in model.parameters()), WIDENING_BYTES)
-    _replace_children(model, context)
+    _replace_children(model, context, in_8_bits)
     if context.native_bf16 or context.dtype != torch.bfloat16:
         return
     embedding = model.get_input_embeddings()
@@ -31,16 +31,18 @@ def convert(model: PreTrainedModel, context: ComputeContext) -> None:
         context.dtype = torch.float32
 
 
-def _replace_children(parent: nn.Module, context: ComputeContext) -> None:
+def _replace_children(parent: nn.Module, context: ComputeContext, in_8_bits: bool) -> None:
     # By name, so that each old layer is freed before the next is repacked.
     for name in [name for name, _ in parent.named_children()]:
         child = parent.get_submodule(name)
         if weights := weights_of(child):
-            parent.register_module(name, Linear(context.arranged(weights), context))
+            parent.register_module(
+                name, Linear(context.arranged(weights.in_8_bits() if in_8_bits else weights), context)
+            )
         elif FastExperts.can_replace(child):
             parent.register_module(name, FastExperts(child, context))
         else:
-            _replace_children(child, context)
+            _replace_children(child, context, in_8_bits)
 
 
 def _is_token_table(module: nn.Module, embedding: nn.Embedding) -> bool:

@@ -1,17 +1,17 @@
 """Animated GIF, PNG, WebP and AVIF, as clips."""
 
+import hashlib
+from collections.abc import Generator, Mapping, Sequence
+from functools import partial
 from itertools import accumulate
 
 from PIL.ImageFile import ImageFile
 
 from hub.core.errors import TooLarge
-from hub.core.messages import Frame, Video
-from hub.media.limits import MAX_ANIMATION_PIXELS, frame_area
-from hub.media.options import ReadOptions
-from hub.media.parts import clip
+from hub.core.messages import Footage, Frame
+from hub.media.limits import MAX_ANIMATION_PIXELS
 from hub.media.pictures import decode, open_picture
 from hub.media.source import Source
-from hub.media.timeline import Timeline
 
 _ANIMATED_FORMATS = ("GIF", "PNG", "WEBP", "AVIF")
 _DEFAULT_DELAY_MS = 100
@@ -21,7 +21,7 @@ def is_animation(image: ImageFile) -> bool:
     return image.format in _ANIMATED_FORMATS and len(_positions(image)) > 1
 
 
-def read_animation(source: Source, options: ReadOptions) -> Video:
+def animation_footage(source: Source) -> Footage:
     with open_picture(source) as image:
         positions = _positions(image)
         if len(positions) * image.width * image.height > MAX_ANIMATION_PIXELS:
@@ -30,13 +30,21 @@ def read_animation(source: Source, options: ReadOptions) -> Video:
                 f"limit of {MAX_ANIMATION_PIXELS / 1e6:.0f} megapixels in all. Convert it to MP4 first."
             )
         *times, duration = (ms / 1000 for ms in accumulate((_delay(image, at) for at in positions), initial=0.0))
-    chosen = Timeline(times, duration).sample(source.name, options)
-    frames = []
+        pixels = image.width * image.height
+    with source.open() as file:
+        digest = hashlib.sha256(file.read()).hexdigest()
+    return Footage(
+        digest, times, duration, (), pixels, partial(_shown, source, dict(zip(times, positions, strict=True)))
+    )
+
+
+def _shown(
+    source: Source, positions: Mapping[float, int], times: Sequence[float], area: int
+) -> Generator[Frame, None, None]:
     with open_picture(source) as image:
-        for index in chosen:
-            image.seek(positions[index])
-            frames.append(Frame(times[index], decode(image, source.name, frame_area(len(chosen)))))
-    return clip(frames, source.name, duration)
+        for time in times:
+            image.seek(positions[time])
+            yield Frame(time, decode(image, source.name, area))
 
 
 def _positions(image: ImageFile) -> range:

@@ -1,12 +1,13 @@
 """Other forms of a sampled clip."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 from PIL import ImageChops
 from PIL.Image import Image as Pixels
 
-from hub.core.messages import Frame, Image, Text, Video
+from hub.core.messages import Frame, Image, Segment, Text, Video
 from hub.core.units import format_clock
 from hub.media.parts import clip, picture
 
@@ -15,13 +16,17 @@ from hub.media.parts import clip, picture
 _NOISE = {2: 32, 16: 6}
 
 
-def timed_pictures(video: Video) -> tuple[Text | Image, ...]:
-    """The clip for a model that takes only pictures: each frame after its time."""
-    parts: list[Text | Image] = [Text(f"Frames of a video that is {video.duration:.1f} seconds long.\n")]
+def timed_pictures(video: Video, speech: Iterable[Segment] = ()) -> tuple[Text | Image, ...]:
+    """The clip as pictures: each frame after its time, and what is said between them."""
+    timed: list[tuple[float, list[Text | Image]]] = []
     for frame in video.frames:
-        still = picture(frame.pixels, frame_name(video, frame))
-        parts += [Text(f"At {frame.seconds:.1f} seconds:"), replace(still, detail=video.detail)]
-    return tuple(parts)
+        still = replace(picture(frame.pixels, frame_name(video, frame)), detail=video.detail)
+        timed.append((frame.seconds, [Text(f"At {frame.seconds:.1f} seconds:"), still]))
+    for said in speech:
+        timed.append((said.start, [Text(f'At {said.start:.1f} seconds, the speaker says: "{said.text}"\n')]))
+    timed.sort(key=lambda entry: entry[0])
+    heading = Text(f"Frames of a video that is {video.duration:.1f} seconds long.\n")
+    return (heading, *(part for _, parts in timed for part in parts))
 
 
 def frame_name(video: Video, frame: Frame) -> str:

@@ -62,7 +62,7 @@ class Source:
             return file.read(count)
 
     def damaged(self) -> MediaError:
-        return MediaError(f"{self.name} is cut off or damaged, and cannot be decoded. Save or download it again.")
+        return MediaError.damaged(self.name)
 
     def _unopened(self, error: OSError) -> MediaError:
         return MediaError(f"{self.name} cannot be opened: {error.strerror}. Check its path and permissions.")

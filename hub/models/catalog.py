@@ -85,6 +85,14 @@ def default_ocr_model(device: str = "auto") -> str:
     return (GPU_OCR if free >= GPU_OCR.parameters * _BYTES_A_PARAMETER else CPU_OCR).name
 
 
+def default_speech_model(device: str = "auto") -> str:
+    """The most accurate Whisper that still transcribes many times faster than people speak."""
+    if max((device_memory(name).total for name in gpu_names(device)), default=0) >= 10 * 10**9:
+        return "openai/whisper-large-v3-turbo"
+    roomy = gpu_names(device) or (cpu_cores() >= 4 and host_memory().total >= 8 * 10**9)
+    return "openai/whisper-small" if roomy else "openai/whisper-base"
+
+
 def best_for_gpu(free_bytes: int) -> Suggestion:
     """The best model that runs in 16 bits in that much memory."""
     return _best(free_bytes / _BYTES_A_PARAMETER)

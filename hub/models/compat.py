@@ -18,6 +18,7 @@ INTERNALS = MappingProxyType(
         "DynamicLayer": "cache_utils",
         "DynamicSlidingWindowLayer": "cache_utils",
         "GGUF_CONFIG_ARCHS": "integrations.gguf",
+        "LANGUAGES": "models.whisper.tokenization_whisper",
         "LinearAttentionLayer": "cache_utils",
         "MODEL_FOR_CAUSAL_LM_MAPPING_NAMES": "models.auto.modeling_auto",
         "MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES": "models.auto.modeling_auto",

@@ -44,7 +44,7 @@ def load_model(path: Path, options: LoadOptions) -> LoadedModel:
             f"This model's weights take {format_bytes(weights_bytes)}, and quantized ones cannot run from disk. "
             "Allow it more memory, or choose a smaller or unquantized model."
         )
-    with _explained():
+    with explained():
         tokenizer, processor = _load_readers(checkpoint, options)
         settings = _format_settings(checkpoint, skeleton, options, device_map)
         model, lacking = _load_weights(checkpoint, dtype, device_map, settings)
@@ -156,7 +156,7 @@ def _offload_notices(placement: dict[str, int]) -> Iterator[str]:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def explained() -> Iterator[None]:
     try:
         yield
     except (SafetensorError, UnpicklingError, EOFError) as error:

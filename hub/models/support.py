@@ -50,6 +50,15 @@ def check_supported(folder: Path, options: LoadOptions) -> None:
     _check_architecture(config, options.trust_remote_code)
 
 
+def is_speech_model(folder: Path) -> bool:
+    return read_config(folder).get("model_type") == "whisper"
+
+
+def check_speech_model(name: str, folder: Path) -> None:
+    if not is_speech_model(folder):
+        raise ModelError(f"{name} is not a Whisper model. Give --speech-model one such as openai/whisper-base.")
+
+
 def read_config(folder: Path) -> Json:
     if (folder / "config.json").is_file():
         return _read_json(folder / "config.json")

@@ -2,17 +2,17 @@
 
 import logging
 import math
-import time
 from collections.abc import Generator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
 from hub.core.errors import Busy, LenshubError, MediaError, ModelError
-from hub.core.events import Event, Events, Finished, Notice, Progress, Prompted, TextDelta
+from hub.core.events import Event, Finished, Notice, Progress, Prompted, TextDelta
 from hub.core.generators import mapped
 from hub.core.info import ModelInfo
 from hub.core.messages import Detail, Image, Message
 from hub.core.request import Request, Sampling
+from hub.jobs.patience import generate_patiently
 from hub.media import Page, picture
 from hub.media.limits import within
 from hub.media.skew import skew_of, turned
@@ -35,7 +35,6 @@ NO_TABLE_NOTICE = "No table was found here."
 TEXT_LAYER_NOTICE = "Taken from the PDF's text layer, which does not mark tables or headings."
 
 _FULL_PAGE_PIXELS = 2_200_000  # A4 at 150 dots an inch.
-_HEARTBEAT_SECONDS = 0.2
 
 Growing = Generator[PageResult, None, None]
 
@@ -129,7 +128,9 @@ class PageReader:
 
     def _read_picture(self, result: PageResult, image: Image) -> Growing:
         info, size = self._info(), None
-        with closing(self._generate(self._request(image, result.task, info))) as events:
+        with closing(
+            generate_patiently(self.service, self.caller, self.spec, self._request(image, result.task, info))
+        ) as events:
             for event in events:
                 if isinstance(event, Prompted) and event.media:
                     size = event.media[0].size
@@ -152,18 +153,6 @@ class PageReader:
         message = Message.of("user", shown, self.prompt or prompt_for(task, info))
         thinking = False if info.thinking_switch else None
         return Request((message,), greedy, detail=self.detail, thinking=thinking, logprobs=0, inspect=True)
-
-    def _generate(self, request: Request) -> Events:
-        """A long document meets a visitor's limit for the minute, or a full queue, and waits instead of failing."""
-        while True:
-            try:
-                yield from self.service.generate(self.caller, self.spec, request)
-                return
-            except Busy as busy:
-                again = time.monotonic() + busy.retry_after
-            while time.monotonic() < again:
-                yield Progress("queue")
-                time.sleep(_HEARTBEAT_SECONDS)
 
 
 def _legible(image: Image) -> Image:

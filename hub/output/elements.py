@@ -88,6 +88,11 @@ def as_blocks(elements: Iterable[Element]) -> list[str | Table]:
     return blocks
 
 
+def plain_line(text: str) -> str:
+    """One line of Markdown in which nothing is markup."""
+    return re.sub(r"[\\`*_\[\]<>#$~&]", r"\\\g<0>", " ".join(text.split()))
+
+
 def fenced(text: str, language: str = "") -> str:
     """A block of code that no backticks in the text can end."""
     fence = max(["``", *re.findall("`+", text)], key=len) + "`"

@@ -94,6 +94,14 @@ class PassageIndex:
         return [place for place, score in found if score >= found[0][1] / 3]
 
 
+def matching_places(index: PassageIndex, questions: Sequence[str], most: int) -> list[int]:
+    """For the last question. One without a subject of its own, such as "Why?", keeps that of the question before it."""
+    for question in reversed(questions[-4:]):
+        if (places := index.search(question, most)) or asks_for_summary(question):
+            return places
+    return []
+
+
 def _spaced(text: str) -> str:
     """Scripts that put no space between words are indexed by overlapping pairs of characters."""
 

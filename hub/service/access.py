@@ -19,15 +19,19 @@ class Caller:
         id: One login, or else one browser. It survives a page reload, and limits are counted against it.
         owner: May download, load, delete and name local paths. Anyone else is a visitor.
         user: The name that they logged in with.
+        attended: A person is there to see a download that nobody asked for, and to stop it.
     """
 
     id: str
     owner: bool = False
     user: str | None = None
+    attended: bool = True
 
 
 OWNER = Caller("owner", owner=True)
-"""The person at the terminal, and whoever they gave the API key to."""
+"""The person at the terminal."""
+API_CLIENT = replace(OWNER, attended=False)
+"""Whoever the owner gave the API key to."""
 
 
 def require_owner(caller: Caller, action: str) -> None:

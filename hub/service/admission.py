@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from hub.core.errors import Busy
-from hub.core.messages import Document, Image, Part, Reasoning, Text, ToolCall, ToolResult, Video
+from hub.core.messages import Audio, Document, Image, Part, Reasoning, Text, ToolCall, ToolResult, Video
 from hub.core.request import Request
 from hub.core.settings import Settings
 from hub.service.access import Caller
@@ -20,10 +20,14 @@ BYTES_PER_PIXEL = 4  # Pillow pads RGB.
 
 @dataclass(eq=False)
 class Ticket:
-    """A request that has been let in. It is `waiting` until its model starts on it."""
+    """A request that has been let in. It is `waiting` until its model starts on it.
+
+    One that is `yielding` is served only while no other kind is under way.
+    """
 
     caller: Caller
     held_bytes: int
+    yielding: bool = False
     waiting: bool = True
 
 
@@ -45,10 +49,16 @@ class Admission:
     def count(self, *, waiting: bool) -> int:
         return sum(ticket.waiting == waiting for ticket in self._tickets.copy())
 
+    def check_turn(self, ticket: Ticket) -> None:
+        if ticket.yielding and not all(other.yielding for other in self._tickets.copy()):
+            raise Busy("Paused while other answers are written.")
+
     @contextmanager
-    def admit(self, caller: Caller, request: Request) -> Iterator[Ticket]:
+    def admit(self, caller: Caller, request: Request, *, yielding: bool = False) -> Iterator[Ticket]:
         """Hold a place, or raise `Busy`. A refusal does not count against the visitor."""
-        ticket = Ticket(caller, sum(_held_bytes(part) for message in request.messages for part in message.parts))
+        held = sum(_held_bytes(part) for message in request.messages for part in message.parts)
+        ticket = Ticket(caller, held, yielding)
+        self.check_turn(ticket)
         with self._lock:
             others = self._tickets.copy()
             self._check_room(ticket, others)
@@ -89,6 +99,8 @@ def _held_bytes(part: Part) -> int:
             return BYTES_PER_PIXEL * math.prod(part.pixels.size)
         case Video():
             return BYTES_PER_PIXEL * sum(math.prod(frame.pixels.size) for frame in part.frames)
+        case Audio():
+            return len(part.transcript.text) if part.transcript else 0
         case ToolCall():
             return len(part.arguments)
         case Text() | Document() | Reasoning() | ToolResult():

@@ -1,5 +1,7 @@
 """What a request may ask of a model, whatever its backend."""
 
+from collections.abc import Iterator
+
 from hub.core.errors import InvalidRequest
 from hub.core.info import ModelInfo
 from hub.core.messages import Image, Media, Message, Part, Text, Video
@@ -30,9 +32,14 @@ def without_earlier_media(messages: tuple[Message, ...]) -> tuple[tuple[Message,
     The last message stays as it is: a question about a picture should be refused, and not answered blind.
     """
 
-    def named(part: Part) -> Part:
-        return Text(f"[{part.name}, which you cannot see]\n") if isinstance(part, Media) else part
+    def named(part: Part) -> Iterator[Part]:
+        yield Text(f"[{part.name}, which you cannot see]\n") if isinstance(part, Media) else part
+        if isinstance(part, Video) and part.audio:
+            yield part.audio
 
     earlier = messages[:-1]
     names = list(dict.fromkeys(part.name for message in earlier for part in message.media))
-    return (*(Message(message.role, tuple(map(named, message.parts))) for message in earlier), *messages[-1:]), names
+    readable = (
+        Message(message.role, tuple(new for part in message.parts for new in named(part))) for message in earlier
+    )
+    return (*readable, *messages[-1:]), names

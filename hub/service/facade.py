@@ -1,7 +1,7 @@
 """The one path of every request, from the page, the API or the terminal."""
 
 from collections.abc import Callable, Generator
-from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,21 +10,25 @@ from typing import TypeVar, cast
 from hub.backends.layout import LayoutBackend, open_layout
 from hub.backends.protocol import Backend, OpenBackend
 from hub.backends.registry import open_backend
+from hub.backends.speech import open_speech
 from hub.chats import Conversation, Setup
 from hub.core.errors import InvalidRequest, ModelNotFound, ShuttingDown
-from hub.core.events import Events, Finished, Notice, Progress, Prompted
-from hub.core.generators import drain
+from hub.core.events import Event, Events, Finished, Notice, Progress, Prompted
+from hub.core.generators import drain, mapped
 from hub.core.info import ModelInfo
-from hub.core.messages import Image, Part
+from hub.core.messages import Audio, Image, Part, Transcript
 from hub.core.options import Quant
 from hub.core.request import Request
 from hub.core.settings import Settings
 from hub.engine.protocol import Runner
+from hub.hf import parse_model
+from hub.hf.fetching import is_complete
 from hub.media import Page, ReadOptions, list_pages, read_file
 from hub.media.source import Origin
+from hub.media.spoken import in_words
 from hub.output.elements import Rectangle
 from hub.output.loops import cut_loops
-from hub.service.access import Access, Caller, require_owner
+from hub.service.access import OWNER, Access, Caller, require_owner
 from hub.service.admission import Admission
 from hub.service.budgets import pool_budget, queue_budget
 from hub.service.capabilities import check_capabilities, without_earlier_media
@@ -35,10 +39,13 @@ from hub.service.metrics import Metrics
 from hub.service.model_hub import ModelHub
 from hub.service.model_pool import ModelPool
 from hub.service.redaction import Redactor
-from hub.service.status import ModelSpec, ModelStatus, Status
+from hub.service.speech import OnHeard, Speech
+from hub.service.status import ModelSpec, ModelStatus, Status, Task
+from hub.service.timelines import Timelines
 from hub.service.tokenizing import Tokenized, Tokenizing
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 ALTERNATIVES = 5
 
@@ -50,10 +57,13 @@ class Service:
         self.settings = settings
         self.runner = runner
         self.access = Access(settings)
-        self._pool = ModelPool(runner, {"chat": open_backend, "layout": open_layout}, pool_budget(settings))
+        openers: dict[Task, OpenBackend] = {"chat": open_backend, "layout": open_layout, "speech": open_speech}
+        self._pool = ModelPool(runner, openers, pool_budget(settings))
         self.model_hub = ModelHub(settings.options, runner, self._pool)
         self.limits = Limits(settings.visitor)
         self.chats = Chats(settings.data_dir, self.limits)
+        self.timelines = Timelines(self.limits)
+        self._speech = Speech(settings, runner, self._pool, self.limits)
         self._long_documents = LongDocuments(self.limits)
         self._tokenizing = Tokenizing()
         self._admission = Admission(settings, queue_budget(settings))
@@ -63,7 +73,9 @@ class Service:
         self._closed = False
 
     def start(self) -> None:
-        """Begin loading the first named model. With a threaded runner this returns at once."""
+        """Begin to load the first named model, and to fetch a named speech model. A threaded runner is not awaited."""
+        if self._speech.named and not is_complete(parse_model(self.speech_model)):
+            self.model_hub.download(OWNER, self.speech_model)
         for spec in list(self.access.named.values())[:1]:
             with self._pool.hold(spec) as waiting:
                 if not self.runner.threaded:
@@ -134,12 +146,29 @@ class Service:
         for helper in (status.spec for status in self._pool.statuses() if status.spec.task != "chat"):
             self._pool.unload(helper)
 
-    def generate(self, caller: Caller, spec: ModelSpec, request: Request) -> Events:
-        """Stream an answer, loading the model first if need be. A refusal comes before any of the answer."""
+    def generate(
+        self,
+        caller: Caller,
+        spec: ModelSpec,
+        request: Request,
+        *,
+        yielding: bool = False,
+        on_heard: OnHeard = lambda _transcripts: None,
+    ) -> Events:
+        """Stream an answer, loading the model first if need be. A refusal comes before any of the answer.
+
+        Args:
+            yielding: End with `Busy` as soon as any other kind of request wants an answer.
+            on_heard: Is given each transcript that the request lacked.
+        """
         with self._errors_for(caller), self._metrics.observing() as observe:
             spec = self.access.resolve(caller, spec)
-            with self._admission.admit(caller, request) as ticket, self._pool.hold(spec) as waiting:
-                backend = yield from waiting
+            shown = partial(self._redacted, caller)
+            with self._admission.admit(caller, request, yielding=yielding) as ticket, ExitStack() as held:
+                # Before the model is held, so that the two can take turns in a small memory.
+                request = yield from mapped(self._speech.hear(caller, request, on_heard), shown)
+                request = yield from mapped(self.timelines.focus(caller, request), shown)
+                backend = yield from held.enter_context(self._pool.hold(spec))
                 allowed = self._checked(caller, spec, backend, request)
                 if outgrows(allowed, backend):
                     ticket.waiting = False
@@ -149,11 +178,12 @@ class Service:
                     for event in events:
                         if self._closed:
                             raise ShuttingDown
+                        self._admission.check_turn(ticket)
                         ticket.waiting = isinstance(event, Progress) and event.stage == "queue"
                         observe(event)
                         if isinstance(event, Finished) and _cut_short(event, request, allowed):
                             yield Notice(f"The answer ends here: visitors get {allowed.sampling.max_tokens} tokens.")
-                        yield event if caller.owner else self._redactor.event(event)
+                        yield shown(event)
 
     def chat(self, caller: Caller, chat: Conversation, setup: Setup) -> Events:
         """Answer the branch on show. The chat holds each event before it is passed on, and any failure too.
@@ -172,7 +202,7 @@ class Service:
                     readable, names = without_earlier_media(messages)
                     yield Notice(f"This model reads only text, so it answers without {', '.join(names)}.")
             request = setup.request(readable, trim=True, inspect=True, logprobs=ALTERNATIVES)
-            yield from self.generate(caller, spec, request)
+            yield from self.generate(caller, spec, request, on_heard=chat.set_transcripts)
 
         return self.chats.record(caller, chat, setup, events())
 
@@ -214,7 +244,22 @@ class Service:
         with self._errors_for(caller), self.limits.decoding(caller):
             parts = read_file(source, name, options, vision=vision)
         self.limits.check_media(caller, parts)
+        for audio in (part for part in parts if isinstance(part, Audio)):
+            self.limits.check_sound(caller, audio)
         return parts
+
+    @property
+    def speech_model(self) -> str:
+        return self._speech.spec.name
+
+    def transcribe(self, caller: Caller, audio: Audio) -> Generator[Progress, None, Transcript]:
+        """Closing the stream stops the work, and a later call goes on from there."""
+        return self.within_limits(caller, self._speech.transcribe(caller, audio))
+
+    def within_limits(self, caller: Caller, work: Generator[T, None, R]) -> Generator[T, None, R]:
+        """Long work on a file that has been read. It holds one of a visitor's places, and its failures are redacted."""
+        with self._errors_for(caller), self.limits.preparing(caller):
+            return (yield from work)
 
     def tokenize(
         self, caller: Caller, name: str, text: str, *, templated: bool = False, parse_special: bool = True
@@ -253,7 +298,12 @@ class Service:
     def _checked(self, caller: Caller, spec: ModelSpec, backend: Backend, request: Request) -> Request:
         info = backend.info
         check_capabilities(request, info, spec.options)
-        return self.limits.allowed_request(caller, request, info)
+        allowed = self.limits.allowed_request(caller, request, info)
+        messages = (in_words(message, request.detail, info.context_length) for message in request.messages)
+        return replace(allowed, messages=tuple(messages))
+
+    def _redacted(self, caller: Caller, event: Event) -> Event:
+        return event if caller.owner else self._redactor.event(event)
 
     def _errors_for(self, caller: Caller) -> AbstractContextManager[None]:
         return nullcontext() if caller.owner else self._redactor.errors()

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from hub.core.errors import Busy, Forbidden, StorageError, TooLarge
 from hub.core.info import ModelInfo
-from hub.core.messages import Media, Part, ToolCall, Video
+from hub.core.messages import Audio, Media, Part, ToolCall, Video
 from hub.core.request import Request
 from hub.core.settings import VisitorLimits
-from hub.core.units import format_bytes
+from hub.core.units import counted, format_bytes, whole_clock
 from hub.media import ReadOptions
+from hub.media.limits import MAX_SCENES, MAX_SOUND_MINUTES
 from hub.models.machine import host_memory
 from hub.service.access import Caller
 
@@ -34,7 +35,7 @@ LEAST_FREE_DISK_BYTES = 1_000_000_000
 
 
 class Limits:
-    """Thread-safe. Only the files of a message and the size of an import are limited for the owner too."""
+    """Thread-safe. The owner has limits only on the files of a message, imports, sound and scenes."""
 
     def __init__(self, visitor: VisitorLimits) -> None:
         self._visitor = visitor
@@ -77,6 +78,16 @@ class Limits:
             if isinstance(part, Video) and len(part.frames) > limits.frames:
                 raise TooLarge(f"Visitors can take {limits.frames} frames from a clip. Ask for fewer of {part.name}.")
 
+    def check_sound(self, caller: Caller, audio: Audio) -> None:
+        minutes = MAX_SOUND_MINUTES if caller.owner else min(MAX_SOUND_MINUTES, self._visitor.sound_minutes)
+        if audio.end - audio.start > 60 * minutes + 1:
+            limit = f"{'limit' if caller.owner else 'limit for visitors'} of {counted(minutes, 'minute')}"
+            length = whole_clock(audio.end - audio.start)
+            raise TooLarge(f"{audio.name} has {length} of sound, past the {limit}. Choose a time range.")
+
+    def most_scenes(self, caller: Caller) -> int:
+        return MAX_SCENES if caller.owner else min(MAX_SCENES, self._visitor.frames)
+
     def check_read_through(self, caller: Caller, size: int) -> None:
         if not caller.owner and size > READ_THROUGH_BYTES:
             raise TooLarge(
@@ -98,15 +109,17 @@ class Limits:
 
     def default_reading(self, caller: Caller) -> ReadOptions:
         """What a chat in the page starts with."""
-        frames = ReadOptions.frames if caller.owner else min(ReadOptions.frames, self._visitor.frames)
-        return ReadOptions(frames=frames, pdf="auto")
+        usual = ReadOptions(pdf="auto")
+        if caller.owner or usual.frames <= self._visitor.frames:
+            return usual
+        return replace(usual, frames=self._visitor.frames, spacing="changes")
 
     def allowed_reading(self, caller: Caller, options: ReadOptions) -> ReadOptions:
         if caller.owner:
             return options
         # One frame past the limit is enough for `check_media` to tell whether the clip has that many.
-        frames = min(options.frames, self._visitor.frames + 1)
-        return replace(options, frames=frames, max_bytes=min(options.max_bytes, self._visitor.upload_bytes))
+        frames, size = min(options.frames, self._visitor.frames + 1), min(options.max_bytes, self._visitor.upload_bytes)
+        return replace(options, frames=frames, spacing="even" if options.evenly else "changes", max_bytes=size)
 
     def allowed_request(self, caller: Caller, request: Request, info: ModelInfo) -> Request:
         """The request with its answer held to the limit.

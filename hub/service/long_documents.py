@@ -17,7 +17,7 @@ from hub.core.messages import Document, Message, Part, Text, page_name
 from hub.core.request import Request, Sampling
 from hub.core.units import counted
 from hub.media import Page
-from hub.prompt.passages import PassageIndex, asks_for_summary
+from hub.prompt.passages import PassageIndex, matching_places
 from hub.prompt.trimming import kept_from, prompt_limit, turn_starts
 from hub.service.access import Caller
 from hub.service.limits import Limits
@@ -58,7 +58,7 @@ class LongDocuments:
         yield Progress("document")
         documents, asking = _documents(request), _Asking(request, backend)
         index = self._index(documents)
-        if not (places := _search(index, request.messages)):
+        if not (places := matching_places(index, _questions(request.messages), MOST_PASSAGES)):
             return (yield from self._part_by_part(caller, asking, index.passages))
         places += [place for place in index.of_short_files if place not in places]
 
@@ -186,14 +186,6 @@ def _without_documents(message: Message) -> Message:
 
 def _questions(messages: Sequence[Message]) -> list[str]:
     return [message.text for message in messages if message.role == "user"] or [""]
-
-
-def _search(index: PassageIndex, messages: Sequence[Message]) -> list[int]:
-    """A follow-up without a subject of its own, such as "Why?", keeps that of the question before it."""
-    for question in reversed(_questions(messages)[-4:]):
-        if (places := index.search(question, MOST_PASSAGES)) or asks_for_summary(question):
-            return places
-    return []
 
 
 def _labelled(passages: Iterable[Passage]) -> list[Document]:

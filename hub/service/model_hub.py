@@ -14,7 +14,7 @@ from hub.hf.downloads import Download, Downloads
 from hub.hf.fetching import Fetching, described, is_complete
 from hub.hf.search import Listing, Query, search
 from hub.models.catalog import SUGGESTIONS, Suggestion
-from hub.models.support import check_supported
+from hub.models.support import check_supported, is_speech_model
 from hub.service.access import Caller, require_owner
 from hub.service.model_pool import ModelPool
 from hub.service.model_report import ModelReport, judge, survey
@@ -52,7 +52,7 @@ def pull(ref: ModelRef, options: LoadOptions, *, update: bool = False) -> Fetchi
         raise InvalidRequest(f"{ref} is on this machine already. There is nothing to download.")
     if not is_complete(ref):
         snapshot = described(ref, remote_code=options.trust_remote_code)
-        if not (snapshot.is_gguf or snapshot.is_openvino):
+        if not (snapshot.is_gguf or snapshot.is_openvino or is_speech_model(snapshot.folder)):
             check_supported(snapshot.folder, options)
     path = yield from fetch(ref, remote_code=options.trust_remote_code, update=update)
     if path.is_file() and options.engine == "llama.cpp":

@@ -8,7 +8,7 @@ from hub.core.info import ModelInfo
 from hub.core.options import LoadOptions
 
 State = Literal["unloaded", "loading", "ready", "failed"]
-Task = Literal["chat", "layout"]
+Task = Literal["chat", "layout", "speech"]
 """Only a model for chat is ever listed or chosen. The others work for one."""
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from pydantic import BaseModel, NonNegativeInt
+from pydantic import NonNegativeInt
 
 from hub.jobs.job import Job
 from hub.media import Page
@@ -19,6 +19,7 @@ from hub.output.elements import Element, as_blocks
 from hub.output.tables import Table
 from hub.ui.ocr_html import page_html
 from hub.ui.pictures import picture_uri
+from hub.ui.tab_jobs import Following
 from hub.ui.views import render
 
 STOPPED_NOTICE = "Stopped before the end of this page."
@@ -33,20 +34,18 @@ class ShownPage:
     source: str = ""
 
 
-class Following(BaseModel):
+class FollowingPages(Following):
     """What the browser has: so many finished `pages`, and perhaps the picture of the next."""
 
-    job: str
     pages: NonNegativeInt = 0
     has_source: bool = False
-    stop: bool = False
 
 
 def ocr_job(reader: PageReader, pages: list[Page]) -> Job[ShownPage]:
     return Job([partial(_read, reader, page) for page in pages], reader.pages_at_once)
 
 
-def news(job: Job[ShownPage], browser: Following) -> dict[str, Any]:
+def news(job: Job[ShownPage], browser: FollowingPages) -> dict[str, Any]:
     """Each page's picture goes once, unless boxes come to be drawn on it."""
     state = job.look()
     current = state.current

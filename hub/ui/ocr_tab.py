@@ -1,36 +1,30 @@
 """The OCR tab: pictures and PDFs in, and each page beside what was read from it."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_args
 
 import gradio as gr
-from pydantic import ValidationError
-from starlette.exceptions import HTTPException
 
 from hub.core.errors import InvalidRequest, LenshubError, TooLarge
 from hub.core.messages import Detail
 from hub.core.options import Quant
-from hub.jobs.job import Job
-from hub.jobs.registry import Jobs
 from hub.media import Page, ReadOptions
 from hub.ocr.files import unread_note
 from hub.ocr.reader import PageReader
 from hub.ocr.region import Region
 from hub.ocr.tasks import TASKS
 from hub.service import Service
-from hub.ui import compat
 from hub.ui.controls import ModelPicker, html_view, keep_as_draft, showing_errors
 from hub.ui.identity import identify
 from hub.ui.ocr_html import html_head
-from hub.ui.ocr_pages import Following, ShownPage, news, ocr_job
+from hub.ui.ocr_pages import FollowingPages, ShownPage, news, ocr_job
 from hub.ui.page_load import PageLoad
+from hub.ui.tab_jobs import STARTING, TabJobs
 from hub.ui.theme import static_text
 from hub.ui.views import render
 
 MAX_PAGES = 100
-_EVENT_SECONDS = 2.0
 
 # The region is drawn in the browser alone, and joins the inputs when they are sent.
 _WITH_REGION = "(...inputs) => [document.querySelector('#ocr-preview .sheet')?.region ?? null, ...inputs.slice(1)]"
@@ -39,7 +33,7 @@ _WITH_REGION = "(...inputs) => [document.querySelector('#ocr-preview .sheet')?.r
 class OcrTab:
     def __init__(self, service: Service, page_load: PageLoad) -> None:
         self._service = service
-        self._jobs: Jobs[ShownPage] = Jobs()
+        self._jobs: TabJobs[ShownPage] = TabJobs(service, "Choose the other pages, and read again.")
         with gr.Row(elem_id="ocr-form"):
             with gr.Column(min_width=300):
                 files = gr.File(label="Pictures and PDFs", file_count="multiple", height=150, elem_id="ocr-files")
@@ -55,8 +49,8 @@ class OcrTab:
         results = html_view(
             {},
             html_template=render("ocr/results.html"),
-            js_on_load=static_text("ocr-results.js"),
-            server_functions=[self._follower()],
+            js_on_load=static_text("jobs.js", "ocr-results.js"),
+            server_functions=[self._jobs.follower(FollowingPages, news)],
         )
         keep_as_draft("ocr", files, pages, task, detail, *picker.inputs, layer)
         region = gr.JSON(visible=False)
@@ -64,26 +58,9 @@ class OcrTab:
         quiet: dict[str, Any] = {"show_progress": "hidden"}
         changes = [files.change, pages.blur, pages.submit]
         gr.on(changes, self._preview, [files, pages], preview, api_name="ocr_preview", **quiet)
-        # A page that has lost its connection never hears of its event's end, and must be able to send another.
-        starting = {"postprocess": False, "trigger_mode": "multiple", **quiet}
         inputs = [region, files, pages, task, detail, *picker.inputs, layer]
-        read.click(self._start, inputs, results, js=_WITH_REGION, api_name="ocr_read", **starting)
-        results.resume(self._resume, None, results, api_name="ocr_resume", **starting)
-
-    def _follower(self) -> Callable[[Any, gr.Request], dict[str, Any]]:
-        def follow(sent: Any, request: gr.Request) -> dict[str, Any]:
-            try:
-                browser = Following.model_validate(sent)
-            except ValidationError as unreadable:
-                raise HTTPException(400, "The page sent something that the server cannot read.") from unreadable
-            caller = identify(self._service, compat.listener_request(request))
-            if (job := self._jobs.find(caller.id, browser.job)) is None:
-                return {"gone": True}
-            if browser.stop:
-                job.stop()
-            return news(job, browser)
-
-        return follow
+        read.click(self._start, inputs, results, js=_WITH_REGION, api_name="ocr_read", **STARTING)
+        results.resume(self._jobs.resume, None, results, api_name="ocr_resume", **STARTING)
 
     def _preview(self, request: gr.Request, files: list[str] | None, page_range: str) -> str:
         if not files:
@@ -115,18 +92,10 @@ class OcrTab:
             cropped = Region(*region) if region else None
             reader = PageReader(self._service, caller, spec, task, detail, cropped, text_layer=text_layer)
             self._service.access.resolve(caller, spec)
-        job = ocr_job(reader, pages)
-        self._jobs.add(caller.id, job)
         stem = Path(pages[0].name).stem
-        yield from _running(job, {"id": job.id, "total": len(pages), "stem": stem, **_frames(stem, problems)})
-
-    def _resume(self, event: gr.EventData, request: gr.Request) -> Iterator[dict[str, Any]]:
-        described = compat.event_payload(event)
-        job_id = str(described.get("id")) if isinstance(described, dict) else ""
-        with showing_errors():
-            if (job := self._jobs.find(identify(self._service, request).id, job_id)) is None:
-                raise InvalidRequest("The server no longer has this job. Choose the other pages, and read again.")
-        yield from _running(job, described)
+        yield from self._jobs.start(
+            caller, ocr_job(reader, pages), {"total": len(pages), "stem": stem, **_frames(stem, problems)}
+        )
 
     def _list_pages(self, request: gr.Request, files: list[str], page_range: str) -> tuple[list[Page], list[str]]:
         """The pages of the files that can be read, and what is wrong with the others."""
@@ -147,15 +116,6 @@ def _frames(title: str, problems: list[str]) -> dict[str, Any]:
     names = [problem.rstrip(".") for problem in problems]
     skipped = {"skipped": unread_note(names), "skipped_html": render("ocr/unread.html", names=names)}
     return {"head": html_head(title), "problems": names, **(skipped if names else {})}
-
-
-def _running(job: Job[ShownPage], described: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """Start a job, and name it to the page. The event stays open meanwhile, for ZeroGPU; the job outlives it."""
-    job.start()
-    started = described | {"started": time.time()}
-    yield started
-    while not job.wait(_EVENT_SECONDS):
-        yield started
 
 
 def _labelled(values: tuple[str, ...]) -> list[tuple[str, str]]:

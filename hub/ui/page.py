@@ -11,9 +11,11 @@ from hub.ui import models_tab, tokenizer_tab
 from hub.ui.chat.tab import ChatTab
 from hub.ui.compare_tab import CompareTab
 from hub.ui.controls import html_view
+from hub.ui.live_tab import LiveTab
 from hub.ui.ocr_tab import OcrTab
 from hub.ui.page_load import PageLoad
 from hub.ui.theme import static_text
+from hub.ui.video_tab import VideoTab
 from hub.ui.views import render
 
 
@@ -29,6 +31,8 @@ class Tab:
 TABS: tuple[Tab, ...] = (
     Tab("Chat", ChatTab),
     Tab("OCR", OcrTab),
+    Tab("Video", VideoTab),
+    Tab("Live", LiveTab),
     Tab("Compare", CompareTab),
     Tab("Models", models_tab.build, for_owner=True),
     Tab("Tokenizer", tokenizer_tab.build),

@@ -2,6 +2,8 @@
 
 import base64
 import io
+from pathlib import Path
+from urllib.parse import quote
 
 from PIL import Image
 
@@ -17,6 +19,11 @@ def picture_uri(pixels: Image.Image, longest_side: int = 640) -> str:
     encoded = io.BytesIO()
     pixels.resize(size, reducing_gap=2.0).save(encoded, "JPEG", quality=85)
     return f"data:image/jpeg;base64,{base64.b64encode(encoded.getvalue()).decode()}"
+
+
+def upload_address(file: Path) -> str:
+    """A clip is too large to travel so. Its own upload is served, to nobody but its sender."""
+    return f"gradio_api/file={quote(file.as_posix())}"
 
 
 def skipped_times(part: Part, prompted: Prompted | None) -> set[float]:

@@ -8,12 +8,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from hub.core.messages import Message
-from hub.core.units import format_bytes, format_clock, format_count
+from hub.core.messages import Message, sound_of
+from hub.core.units import format_bytes, format_clock, format_count, whole_clock
 from hub.output.readable import answer_blocks
 from hub.output.unsure import CLOSING, OPENING
 from hub.ui.markdown import render_json, render_markdown
 from hub.ui.pictures import picture_uri, skipped_times
+from hub.ui.seeking import with_time_links
 from hub.ui.wording import describe_model, describe_progress, describe_statistics, short_name
 
 
@@ -40,6 +41,9 @@ def _templates() -> Environment:
         short_name=short_name,
         bytes=format_bytes,
         clock=format_clock,
+        whole_clock=whole_clock,
+        sound=sound_of,
+        time_links=with_time_links,
         count_of=format_count,
         thousands="{:,}".format,
     )

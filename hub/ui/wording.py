@@ -2,22 +2,24 @@
 
 from hub.core.events import Finished, Progress
 from hub.core.info import ModelInfo
-from hub.core.units import format_bytes
+from hub.core.units import format_bytes, format_clock
 
 _ACTIVITIES = {
-    "download": "Downloading the model",
-    "load": "Loading the model",
+    "download": "Downloading the {model}",
+    "load": "Loading the {model}",
     "queue": "Waiting for a turn",
     "media": "Looking at the pictures",
+    "speech": "Transcribing",
+    "scenes": "Looking through the clip",
     "document": "Reading the files",
     "prompt": "Reading the conversation",
     "answer": "Writing",
 }
 
 
-def describe_progress(progress: Progress) -> str:
+def describe_progress(progress: Progress, model: str = "model") -> str:
     """What is being waited for: `Downloading the model: 120 MB of 513 MB`."""
-    activity = _ACTIVITIES[progress.stage]
+    activity = _ACTIVITIES[progress.stage].format(model=model)
     match progress:
         case Progress("queue", place) if place:
             return f"{activity}: number {place} in line"
@@ -25,6 +27,8 @@ def describe_progress(progress: Progress) -> str:
             return f"{activity}: {format_bytes(done)} of {format_bytes(total)}"
         case Progress("media", done, total) if total > 1:
             return f"{activity}: {done} of {total}"
+        case Progress("speech" | "scenes", done, total) if total:
+            return f"{activity}: {format_clock(done)} of {format_clock(total)}"
         case Progress("document", done, total) if total:
             return f"{activity}: part {done + 1} of {total}"
         case Progress("prompt", done, total) if total:

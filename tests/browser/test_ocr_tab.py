@@ -31,7 +31,7 @@ def test_pages_are_cropped_read_stopped_and_downloaded(visit, scripted_app):
     backend.wait_until_cancelled()
 
     expect(tab.locator("#ocr-current")).to_contain_text("Stopped before the end")
-    expect(tab.locator(".ocr-summary")).to_contain_text("2 of 3 pages, 1 failed")
+    expect(tab.locator(".job-summary")).to_contain_text("2 of 3 pages, 1 failed")
     assert backend.requests[0].media[0].pixels.size == pytest.approx((1067 / 2, 800 / 2), abs=6)
     expect(tab.locator("td[colspan='2']")).to_have_text("Prices")
     expect(tab.get_by_role("cell", name="<img src=x>")).to_be_visible()
@@ -48,6 +48,6 @@ def test_pages_are_cropped_read_stopped_and_downloaded(visit, scripted_app):
     tab.get_by_role("button", name="Clear the region").click()
     tab.get_by_role("textbox", name="Pages").fill("2")
     tab.get_by_role("button", name="Read", exact=True).click()
-    expect(tab.locator(".ocr-summary")).to_contain_text("1 of 1 page")
+    expect(tab.locator(".job-summary")).to_contain_text("1 of 1 page")
     expect(tab.locator(".ocr-page header b")).to_have_text(["pages.pdf, page 2"])
     assert backend.requests[-1].media[0].pixels.size == (1067, 800)

@@ -68,7 +68,7 @@ def test_another_kind_of_file_is_refused_by_name(data):
 @pytest.mark.parametrize(
     ("damage", "told"),
     [
-        (lambda file: file.update(version=3), "newer lenshub"),
+        (lambda file: file.update(version=4), "newer lenshub"),
         (lambda file: file.update(current="gone"), "current message is missing"),
         (lambda file: file.update(pictures={}), "a picture is missing"),
         (lambda file: file.update(pictures=dict.fromkeys(file["pictures"], "AAAA")), "a picture is damaged"),
@@ -154,3 +154,9 @@ def test_an_export_that_is_nearly_all_tokens_is_within_that_limit():
     chat, token = asked("Hi"), Token(1, b"a", -1.0, tuple(Token(2, b"b", -2.0) for _ in range(5)))
     answer(chat, TextDelta("a", (token,) * 20_000))
     assert contents(read(to_json(chat).encode())) == contents(chat)
+
+
+def test_an_export_of_format_2_opens():
+    chat, expected = read(Path(__file__).with_name("format-2.json").read_bytes()), full_chat()
+    assert (chat.messages, chat.setup, len(chat.nodes)) == (expected.messages, expected.setup, len(expected.nodes))
+    assert chat.prompt_of(chat.path[1].id) == expected.prompt_of(expected.path[1].id) is not None

@@ -138,7 +138,7 @@ def test_a_file_of_format_1_opens(tmp_path):
 
 def test_a_file_of_a_newer_format_is_left_alone(file):
     SqliteChatStore(file).save("ann", asked("hi"))
-    run_sql(file, "PRAGMA user_version = 3")
+    run_sql(file, "PRAGMA user_version = 4")
     before = file.read_bytes()
     with pytest.raises(StorageError, match="newer lenshub"):
         SqliteChatStore(file).save("ann", asked("more"))

@@ -1,5 +1,6 @@
 import argparse
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -78,7 +79,9 @@ def test_the_owners_words_reach_the_page_and_the_card_as_text(export, stand_in, 
     assert len(card["short_description"]) <= 60
     assert card.models == ["acme/8b", "acme/other"]
     files = ",".join(RUNNABLE)
-    assert card["preload_from_hub"] == [f"acme/8b {files}", f"acme/other {files} {commit}"]
+    *models, speech = card["preload_from_hub"]
+    assert models == [f"acme/8b {files}", f"acme/other {files} {commit}"]
+    assert re.fullmatch(r"openai/whisper-(base|small) \S*,model.safetensors,\S*", speech)
 
     settings = settings_of(space / "app.py", monkeypatch, LENSHUB_DESCRIPTION="From the Space's settings")
     assert (settings.title, settings.system_prompt, settings.options.quant) == (AWKWARD, AWKWARD, "8bit")
@@ -95,7 +98,8 @@ def test_an_export_stands_alone_and_holds_no_secret(export, stand_in, tmp_path, 
     assert "needs a token" in export("-m", "acme/gated")
     space = tmp_path / "space"
     assert {path.name for path in space.iterdir()} == {"README.md", "app.py", "requirements.txt", "hub"}
-    assert SpaceCard.load(space / "README.md").data.get("preload_from_hub") is None
+    (preloaded,) = SpaceCard.load(space / "README.md").data.get("preload_from_hub")
+    assert preloaded.startswith("openai/whisper-")
     assert list(space.glob("hub/ui/static/*.css")) and not list(space.rglob("spaces"))
     for file in filter(Path.is_file, space.rglob("*")):
         assert TOKEN.encode() not in file.read_bytes() and os.fsencode(tmp_path) not in file.read_bytes()

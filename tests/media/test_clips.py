@@ -11,10 +11,10 @@ from PIL import Image, ImageDraw
 from PIL.Image import Transpose
 
 from hub.core.errors import InvalidRequest, MediaError, TooLarge
-from hub.core.messages import Document, Frame
+from hub.core.messages import Document, Footage, Frame
 from hub.media import ReadOptions, clip, read_file, timed_pictures, without_repeats
 from hub.media.limits import KEPT_CLIP_PIXELS, KEPT_FRAME_PIXELS, MAX_FRAMES, frame_area
-from hub.media.timeline import Timeline
+from hub.media.sampling import even_steps
 from tests.media.files import SAMPLES, encoded, looks_like, saved, slide
 
 SLIDES = [slide(str(number)) for number in range(30)]
@@ -52,9 +52,9 @@ def test_one_frame_is_a_clip():
     assert times(video_of(SAMPLES / "one-frame.mp4")) == [0]
 
 
-def test_sound_alone_is_refused_by_name():
-    with pytest.raises(MediaError, match=r"sound-only\.mp4 has only sound"):
-        read_file(SAMPLES / "sound-only.mp4")
+def test_a_clip_without_a_picture_is_a_recording():
+    (part,) = read_file(SAMPLES / "sound-only.mp4")
+    assert (type(part).__name__, part.name, part.unseen) == ("Audio", "sound-only.mp4", False)
 
 
 def animation(format, **options):
@@ -218,7 +218,8 @@ def test_a_range_past_the_end_is_refused_with_the_length():
 def test_samples_rise_and_lie_in_the_range(gaps, count, start):
     starts = [sum(gaps[:index]) for index in range(len(gaps) + 1)]
     options = ReadOptions(frames=count, start=start * starts[-1])
-    chosen = Timeline(starts[:-1], starts[-1], starts[:-1:3]).sample("clip", options)
+    footage = Footage("", starts[:-1], starts[-1], starts[:-1:3], 1, None)
+    chosen = list(map(starts.index, even_steps("clip", footage, options)))
     assert 1 <= len(chosen) <= count
     assert chosen == sorted(set(chosen))
     assert starts[chosen[0] + 1] > options.start

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterator, Mapping
 
 from hub.core.errors import InvalidRequest, LenshubError
-from hub.ui.chat import inspection, links, messaging, picking, saved, sources, versions
+from hub.ui.chat import corrections, inspection, links, messaging, picking, saved, sources, versions
 from hub.ui.chat.draft import Change, Draft
 from hub.ui.chat.session import Session
 
@@ -19,13 +19,14 @@ ANSWERS = _named(messaging.send, messaging.example, messaging.retry, messaging.e
 LOADS = _named(picking.pick)
 BRIEF = _named(
     *(messaging.attach, messaging.prepare, messaging.detach, messaging.stop),
+    *(messaging.listen, corrections.open_transcript, corrections.correct),
     *(versions.undo, versions.redo, versions.version),
     *(picking.choose, picking.watch, inspection.inspect, sources.open_page, links.link),
     *(saved.arrive, saved.start, saved.reopen, saved.search, saved.turn_page),
     *(saved.rename, saved.delete, saved.restore, saved.export),
 )
 """These neither generate nor load, so the browser waits for their end."""
-BACKGROUND = _named(messaging.attach, messaging.prepare, picking.watch, saved.search)
+BACKGROUND = _named(messaging.attach, messaging.prepare, messaging.listen, picking.watch, saved.search)
 """No click starts these: only the latest matters, and they leave a refusal on show."""
 
 

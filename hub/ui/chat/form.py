@@ -14,7 +14,9 @@ from hub.core.errors import InvalidRequest
 from hub.core.info import ModelInfo
 from hub.core.messages import Detail, Message, PdfMode
 from hub.core.request import Sampling, Tool
+from hub.core.units import parse_clock
 from hub.media import ReadOptions
+from hub.media.options import Spacing
 from hub.service import ModelSpec
 from hub.ui.surrogates import mended
 
@@ -63,6 +65,8 @@ _OTHERS = (
     "tools",
     "schema",
     "frames",
+    "spacing",
+    "language",
     "start",
     "end",
     "pages",
@@ -103,16 +107,20 @@ def read_setup(fields: Fields, spec: ModelSpec, info: ModelInfo | None) -> Setup
 def read_options(fields: Fields, defaults: ReadOptions = _OWNERS_READING) -> ReadOptions:
     """Which part of an attached clip or PDF is read."""
     frames = _number(fields, "frames", _LABELS["frames"], int)
-    start = _number(fields, "start", _LABELS["start"], _seconds) or 0.0
-    end = _number(fields, "end", _LABELS["end"], _seconds)
+    start = _number(fields, "start", _LABELS["start"], parse_clock) or 0.0
+    end = _number(fields, "end", _LABELS["end"], parse_clock)
+    detail = cast(Detail, fields.get("detail"))
+    usual_spacing = defaults.spacing if frames is None and detail != "high" else "auto"
     with under_labels():
         return ReadOptions(
             frames=defaults.frames if frames is None else frames,
+            spacing=cast(Spacing, fields.get("spacing") or usual_spacing),
+            language=fields.get("language", ""),
             start=start,
             end=end,
             pages=fields.get("pages", ""),
             pdf=cast(PdfMode, fields.get("pdf") or defaults.pdf),
-        )
+        ).for_detail(detail)
 
 
 @contextmanager
@@ -152,14 +160,6 @@ def _number(fields: Fields, name: str, label: str, kind: Callable[[str], T]) -> 
     except ValueError:
         wanted = "a whole number" if kind is int else "a number"
         raise InvalidRequest(f"{label} must be {wanted}, not {text!r}. Change it in Settings.") from None
-
-
-def _seconds(clock: str) -> float:
-    """`90`, `1:30` or `0:01:30`."""
-    seconds = 0.0
-    for piece in clock.split(":"):
-        seconds = 60 * seconds + float(piece)
-    return seconds
 
 
 def _knobs(fields: Fields, info: ModelInfo | None) -> dict[str, bool | int | str]:

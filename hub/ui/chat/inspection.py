@@ -34,6 +34,7 @@ def inspect(session: Session, draft: Draft) -> Iterator[Change]:
         answer=node.answer,
         prompted=prompted,
         prompt_runs=runs(prompted.text if prompted else ""),
+        sounds=[audio for message in session.chat.messages_before(node.id) for audio in message.sounds],
         spans=list(spans(node.answer.tokens)),
     )
     yield Change(("problem",), {"dialog": dialog})

@@ -21,25 +21,32 @@ def attach(session: Session, draft: Draft) -> Iterator[Change]:
     """Show new files as soon as they are read. `prepare` follows, and may have to wait for the model."""
     session.tray.adopt(draft.uploads)
     with suppress(LenshubError):  # `prepare` meets the same refusal, and shows it.
-        session.tray.read(session.reading(draft), session.vision)
-    yield Change(("tray",))
+        _read(session, draft)
+    yield Change(("tray",), {"listen": True} if session.listener.busy else {})
+
+
+def listen(session: Session, _draft: Draft) -> Iterator[Change]:
+    """Follow the transcribing of the attached files."""
+    busy = session.listener.busy and bool(session.tray.attachments)
+    yield Change(("tray",), {"listen" if busy else "recount": True})
 
 
 def prepare(session: Session, draft: Draft) -> Iterator[Change]:
     """While the user types: read new files, start the model on them, and count what the message will cost."""
     session.tray.adopt(draft.uploads)
     try:
-        files = session.tray.read(session.reading(draft), session.vision)
+        files = _read(session, draft)
         # The draft's model is not chosen here: it may be older than a pick that is under way.
         setup = read_setup(draft.settings, session.spec, session.info)
         session.cost = _look_ahead(session, setup, _question(files, draft.text))
     except LenshubError as refusal:
         session.cost = str(refusal)
-    yield Change(("tray", "meter"))
+    yield Change(("tray", "meter"), {"listen": True} if session.listener.busy and session.tray.attachments else {})
 
 
 def detach(session: Session, draft: Draft) -> Iterator[Change]:
     session.tray.remove(draft.target)
+    session.listener.stop(but=session.tray.parts)
     yield Change(("tray", "problem"), {"recount": True})
 
 
@@ -52,7 +59,8 @@ def send(session: Session, draft: Draft) -> Iterator[Change]:
         session.tray.adopt(draft.uploads)
         setup = session.setup(draft)
         attachments = session.tray.take(session.reading(draft), session.vision)
-        message = _question(tuple(part for attachment in attachments for part in attachment.parts), draft.text)
+        parts = session.listener.heard(part for attachment in attachments for part in attachment.parts)
+        message = _question(parts, draft.text)
         if not message.parts:
             raise InvalidRequest("Type a message or attach a file first.")
         before = session.chat.current
@@ -76,6 +84,7 @@ def example(session: Session, draft: Draft) -> Iterator[Change]:
 def stop(session: Session, _draft: Draft) -> Iterator[Change]:
     """End the chat's answer, whichever page asked for it."""
     session.chat.stopping = True
+    session.listener.stop()
     yield Change(signal={"poll": True})
 
 
@@ -114,6 +123,15 @@ def results(session: Session, draft: Draft) -> Iterator[Change]:
     yield from _answer(session, setup)
 
 
+def _read(session: Session, draft: Draft) -> tuple[Part, ...]:
+    """The tray's parts, with the transcripts that there are. The others are begun, and any no longer wanted end."""
+    parts = session.tray.read(session.reading(draft), session.vision)
+    if parts:
+        session.listener.stop(but=parts)
+        session.listener.begin(parts)
+    return session.listener.heard(parts)
+
+
 def _question(files: tuple[Part, ...], text: str) -> Message:
     return Message.of("user", *files, *([text] if text.strip() else []))
 
@@ -134,7 +152,10 @@ def _look_ahead(session: Session, setup: Setup, message: Message) -> Prompted | 
     if session.service.cuts_documents(session.caller, session.spec, request):
         return Notice("Too long to read whole: the model gets the passages that match your question.")
     wanted = (session.spec, setup.detail, setup.processor_kwargs, [part.digest for part in message.media])
-    if message.media and session.model.info and wanted != session.read_ahead:
+    # Which pictures the model gets of a clip depends on its speech, and with a timeline on the question.
+    timelines = (session.service.timelines.scenes_of(session.caller, part) for part in message.media)
+    settled = not session.listener.busy and not any(timelines)
+    if message.media and session.model.info and settled and wanted != session.read_ahead:
         session.read_ahead = wanted
         session.service.read_ahead(session.caller, session.spec, request)
     return session.service.measure(session.caller, session.spec, request)

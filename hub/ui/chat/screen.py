@@ -11,6 +11,7 @@ from hub.core.errors import StorageError
 from hub.ui.chat.draft import Change, Region
 from hub.ui.chat.form import DIALS, KNOB
 from hub.ui.chat.session import Session
+from hub.ui.seeking import played
 from hub.ui.views import render
 
 PAGE_CHATS = 25
@@ -56,7 +57,8 @@ def _values(session: Session, region: Region, shown: str) -> dict[str, Any]:
             start = max(0, min(kept, len(path) - 2))
             if region == "live":
                 return {"nodes": path[end:]}
-            return {"nodes": path[start:end], "after": path[start - 1].id if start else "", "busy": end < len(path)}
+            after = path[start - 1].id if start else ""
+            return {"nodes": path[start:end], "after": after, "busy": end < len(path), "played": played(path)}
         case "settings":
             return {"info": session.info, "dials": DIALS, "knob_prefix": KNOB, "reading": session.default_reading}
     return {}

@@ -16,6 +16,7 @@ from hub.service import Caller, ModelSpec, ModelStatus, Service
 from hub.ui.chat.draft import Draft
 from hub.ui.chat.examples import Examples
 from hub.ui.chat.form import read_options, read_setup
+from hub.ui.chat.listener import Listener
 from hub.ui.chat.previews import Previews
 from hub.ui.chat.tray import Tray
 
@@ -44,6 +45,7 @@ class Session:
         self.chat = Conversation()
         self.spec: ModelSpec = service.models(caller)[0].spec
         self.tray = Tray(service, caller, upload_folder)
+        self.listener = Listener(service, caller)
         self.previews = Previews()
         self.query = ""
         self.first_listed = 0

@@ -10,12 +10,13 @@ from pathlib import Path
 
 from hub.chats import Node
 from hub.core.errors import Busy, Forbidden, InvalidRequest, LenshubError, TooLarge
-from hub.core.messages import Document, Media, Part
+from hub.core.messages import Audio, File, Part, Video
 from hub.core.urls import is_address
 from hub.media import ReadOptions
 from hub.media.addresses import Fetcher, file_name
 from hub.service import Caller, Service
 from hub.ui.chat.draft import Upload
+from hub.ui.pictures import upload_address
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Attachment:
     path: Path | None = None
     parts: tuple[Part, ...] = ()
     error: str = ""
-    read_with: tuple[ReadOptions, bool] | None = None
+    read_with: tuple[ReadOptions, bool, bool] | None = None
     address: str = ""
 
 
@@ -44,7 +45,17 @@ class Tray:
         self._upload_folder = upload_folder
         self._adopted: set[str] = set()
         self._sent: dict[str, tuple[Attachment, ...]] = {}
+        self._files: dict[str, Path] = {}
         self._lock = threading.RLock()
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return tuple(part for attachment in self.attachments for part in attachment.parts)
+
+    def address_of(self, part: Part) -> str:
+        """Where the browser can play a clip or a recording that it attached, sent or not."""
+        file = self._files.get(part.digest) if isinstance(part, Video | Audio) else None
+        return upload_address(file) if file and file.is_relative_to(self._upload_folder.resolve()) else ""
 
     def uploaded_file(self, path: str, name: str) -> Path:
         """The file that a client names, if it is an upload: no other file of this machine can be named."""
@@ -69,7 +80,7 @@ class Tray:
         """Take back the files of a message that was sent, and return their ids."""
         sent = self._sent.get(question.id, ())
         if not sent or not all(file.path and file.path.is_file() for file in sent):
-            parts = [part for part in question.message.parts if isinstance(part, Media | Document)]
+            parts = [part for part in question.message.parts if isinstance(part, File)]
             sent = tuple(Attachment(f"{question.id}.{i}", part.name, parts=(part,)) for i, part in enumerate(parts))
             self._sent[question.id] = tuple(replace(file, parts=()) for file in sent)
         self.put_back(sent)
@@ -93,7 +104,7 @@ class Tray:
         """The parts of every readable file. A file is read again only when the options or the kind of model change."""
         with self._lock:
             self.attachments = tuple(self._current(attachment, options, vision) for attachment in self.attachments)
-            return tuple(part for attachment in self.attachments for part in attachment.parts)
+            return self.parts
 
     def take(self, options: ReadOptions, vision: bool) -> tuple[Attachment, ...]:
         """Empty the tray for sending, unless a file cannot be read: none is ever left out unasked."""
@@ -122,7 +133,7 @@ class Tray:
     def _current(self, attachment: Attachment, options: ReadOptions, vision: bool) -> Attachment:
         if attachment.address:
             attachment = self._fetched(replace(attachment, address=""), attachment.address)
-        if attachment.path is None or attachment.read_with == (options, vision):
+        if attachment.path is None or attachment.read_with == (options, options.evenly, vision):
             return attachment
         try:
             parts = self._service.read_file(self._caller, attachment.path, attachment.name, options, vision=vision)
@@ -131,7 +142,8 @@ class Tray:
             raise  # The file is not at fault, so it is read again next time.
         except LenshubError as refusal:
             parts, error = (), str(refusal)
-        return replace(attachment, parts=parts, error=error, read_with=(options, vision))
+        self._files |= {part.digest: attachment.path for part in parts if isinstance(part, Video | Audio)}
+        return replace(attachment, parts=parts, error=error, read_with=(options, options.evenly, vision))
 
     def _fetched(self, attachment: Attachment, address: str) -> Attachment:
         try:

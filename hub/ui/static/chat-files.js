@@ -29,8 +29,9 @@ class Uploads {
   }
 
   // It travels as a file, so that it keeps its place among the others, and in the draft. The server fetches it.
-  addAddress(address) {
-    this.add([new File([address], address, { type: Uploads.#ADDRESS })]);
+  // The path of a file that is on the server already goes the same way.
+  addAddress(address, name = address) {
+    this.add([new File([address], name, { type: Uploads.#ADDRESS })]);
   }
 
   // Resolves to whether every file that is on its way now has arrived.

@@ -19,6 +19,8 @@ const uploads = new Uploads(find("#uploads"), upload, drafts, () => act("attach"
 const transcript = new Transcript();
 const editor = new Editor(find("#scroll"), drafts);
 const connection = new Connection(props.actions, takeReply);
+const player = new Player(find("#dock .player"));
+const microphone = new Microphone(find("[data-local=microphone]"), find("#recording"), (file) => uploads.add([file]));
 const pauses = {};
 let chat = new URLSearchParams(location.hash.slice(1)).get("chat") ?? "";
 let sentAt = -Infinity;
@@ -36,7 +38,7 @@ function act(action, target = "", values = {}) {
     action, target, values, chat, ...tab.choice,
     text: message.value, settings: { ...settings.values }, uploads: [...uploads.arrived], address: location.href,
     // A model that has just loaded may have more to say of earlier answers.
-    shown: ["arrive", "pick", "watch"].includes(action) ? "" : transcript.settled,
+    shown: ["arrive", "pick", "watch", "correct"].includes(action) ? "" : transcript.settled,
   }));
 }
 
@@ -85,6 +87,7 @@ function pick() {
 // The address names the chat, so that a reload returns to it. A link's query has done its work by then.
 function remember(shown) {
   if (shown === chat) return;
+  if (chat) player.close();
   chat = shown;
   const address = new URL(location.href);
   const theme = address.searchParams.get("__theme");
@@ -101,6 +104,7 @@ function setText(text) {
 
 // The box is emptied only when the server has the message, so a second Enter before then must not send it again.
 async function send() {
+  await microphone.finish();
   if (!(await uploads.settled()) || find("#live .turn") || performance.now() - sentAt < REPLY_WAIT_MS) return;
   if (!(message.value.trim() || uploads.arrived.length || find(".attached"))) return;
   sentAt = performance.now();
@@ -128,6 +132,16 @@ function stopEditing() {
   editor.set(null);
 }
 
+// A time belongs to the attachment that it names, or else to the one that it stands in.
+function seek(link) {
+  const { of: digest, seek: seconds } = link.dataset;
+  const timed = digest ? find(`[data-timed="${CSS.escape(digest)}"]`) : link.closest("[data-timed]");
+  if (!timed) return;
+  const frames = [...timed.querySelectorAll(".strip figure")];
+  player.open(timed.dataset.src, frames.map((frame) => ({ seconds: Number(frame.dataset.seek), src: frame.querySelector("img").src })));
+  player.seek(Number(seconds));
+}
+
 const local = {
   send,
   panel: ({ dataset }) => togglePanel(dataset.target),
@@ -140,6 +154,9 @@ const local = {
     openCamera(find("#camera"), (file) => uploads.add([file])).catch((error) =>
       uploads.fail(`The camera cannot be used: ${error.message}. Attach a file instead.`),
     ),
+  microphone: () =>
+    microphone.toggle().catch((error) => uploads.fail(`The microphone cannot be used: ${error.message}. Attach a file instead.`)),
+  undock: () => player.close(),
   reset({ dataset }) {
     settings.reset({ system: dataset.target });
     draftChanged();
@@ -178,6 +195,7 @@ const signals = {
   settings: (values) => settings.replace(values),
   choice: showChoice,
   poll: (again) => again && afterPause("watch", {}, POLL_MS),
+  listen: () => afterPause("listen", {}, POLL_MS),
   recount: () => afterPause("prepare"),
   follow() {
     following = true;
@@ -185,6 +203,7 @@ const signals = {
   },
   copy: copyText,
   dialog(html) {
+    if (!html) return sheet.close();
     sheet.innerHTML = html;
     sheet.showModal();
   },
@@ -228,6 +247,7 @@ tab.addEventListener("drawn", ({ target }) => {
 
 tab.addEventListener("click", ({ target, detail: clicks }) => {
   if (target.matches("dialog")) target.close();
+  if (target.closest("[data-seek]")) seek(target.closest("[data-seek]"));
   if (!target.closest(".menu summary")) find(".menu").open = false;
   const button = target.closest("button[data-action], button[data-local]");
   const { action, local: name, target: subject } = button?.dataset ?? {};
@@ -273,6 +293,13 @@ tab.addEventListener("picked", ({ detail }) => {
 tab.addEventListener("use-model", ({ detail }) => {
   showChoice(detail);
   pick();
+});
+// From another tab: a `file` of the browser's, or the `path` and `name` of an upload, and perhaps a question.
+tab.addEventListener("attach", ({ detail: { file, path, name, text } }) => {
+  document.querySelector("#chat-tab-button").click();
+  if (file) uploads.add([file]);
+  else uploads.addAddress(path, name);
+  if (text) signals.text(text);
 });
 message.addEventListener("input", () => {
   typed = true;

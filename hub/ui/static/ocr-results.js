@@ -1,7 +1,5 @@
 // Follows a job on the server, asking only for what is new. The browser keeps the pages, so they outlast a restart too.
 
-const POLL_MS = 250;
-const RECONNECT_MS = 2000;
 const FORGOTTEN = "The server no longer has this job, so the other pages were not read. Choose their range, and read again.";
 
 const drafts = new Drafts("ocr");
@@ -12,8 +10,6 @@ let pages = [];
 let current = null;
 // The job being asked about. An earlier one's pages stay until this one is sure to start.
 let followed = job;
-let stopping = false;
-let polls = 0;
 
 function draw(page, place) {
   if (place.shown === page.html + page.source.length) return place;
@@ -48,13 +44,13 @@ function show({ running = false, resumable = false, error = "" }) {
   const place = find("#ocr-current");
   if (current) draw(current, place);
   else Object.assign(place, { innerHTML: "", shown: "" });
-  find(".ocr-summary").hidden = !job && !running;
+  find(".job-summary").hidden = !job && !running;
   const [failed, flagged] = ["failed", "flagged"].map((name) => pages.filter((page) => page[name]).length);
   const count = job ? `${pages.length} of ${job.total} page${job.total > 1 ? "s" : ""}` : "";
   find("[role=status]").textContent = count + (failed ? `, ${failed} failed` : "") + (flagged ? `, ${flagged} flagged` : "");
   find("[data-do=stop]").hidden = !running;
   find("[data-do=resume]").hidden = running || !resumable;
-  element.querySelectorAll("[data-save], .ocr-summary [data-copy]").forEach((button) => (button.hidden = !job));
+  element.querySelectorAll("[data-save], .job-summary [data-copy]").forEach((button) => (button.hidden = !job));
   element.closest("#ocr-tab").toggleAttribute("data-reading", running);
 }
 
@@ -72,34 +68,24 @@ function take(news) {
   show({ ...news, resumable: followed.id === job?.id && pages.length < job.total });
 }
 
-async function poll(turn = ++polls) {
-  while (turn === polls) {
-    const held = followed.id === job?.id ? { pages: pages.length, has_source: Boolean(current?.source) } : {};
-    const [{ value: news }] = await Promise.allSettled([server.follow({ job: followed.id, stop: stopping, ...held })]);
-    if (turn !== polls) return;
-    if (news?.gone) return show({ error: pages.length < (job?.total ?? 1) ? FORGOTTEN : "" });
-    if (news) take(news);
-    if (news && !news.running) return;
-    await new Promise((resolve) => setTimeout(resolve, news ? POLL_MS : RECONNECT_MS));
-  }
-}
+const follower = new Follower(
+  () => (followed.id === job?.id ? { pages: pages.length, has_source: Boolean(current?.source) } : {}),
+  take,
+  () => show({ error: pages.length < (job?.total ?? 1) ? FORGOTTEN : "" }),
+);
 
 // The value names a job each time that one is started or resumed.
 watch("value", () => {
   if (!props.value?.id) return;
-  [followed, stopping] = [{ ...props.value }, false];
-  poll();
+  followed = { ...props.value };
+  follower.follow(followed.id);
 });
 
 element.addEventListener("click", ({ target }) => {
-  if (target.matches("[data-do=stop]")) stopping = true;
+  if (target.matches("[data-do=stop]")) follower.stopping = true;
   if (target.matches("[data-do=resume]")) trigger("resume", job);
-  if (target.matches(".ocr-summary [data-copy]")) target.dataset.copy = fileText("md");
-  if (target.dataset.save) {
-    const kind = target.dataset.save;
-    URL.revokeObjectURL(target.href);
-    Object.assign(target, { download: `${job.stem}.${kind}`, href: URL.createObjectURL(new Blob([fileText(kind)])) });
-  }
+  if (target.matches(".job-summary [data-copy]")) target.dataset.copy = fileText("md");
+  if (target.dataset.save) offer(target, `${job.stem}.${target.dataset.save}`, fileText(target.dataset.save));
 });
 
 if (job) {
@@ -107,6 +93,6 @@ if (job) {
     // With a page missing, the server is asked for all of them.
     for (const file of lost.length ? [] : files) addPage(JSON.parse(await file.text()), file);
     show({});
-    poll();
+    follower.follow(followed.id);
   });
 }

@@ -1,0 +1,1 @@
+"""Sound to timed sentences: speech is found, packed into windows, and read by Whisper."""
