@@ -221,7 +221,7 @@ def _audio_record(audio: Audio) -> AudioRecord:
     transcript = None
     if said := audio.transcript:
         transcript = vars(said) | {"segments": [astuple(segment) for segment in said.segments]}
-    return AudioRecord.model_validate(vars(audio) | {"transcript": transcript})
+    return AudioRecord.model_validate(vars(audio) | {"start": max(0, audio.start), "transcript": transcript})
 
 
 def _audio(record: AudioRecord) -> Audio:

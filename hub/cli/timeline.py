@@ -54,7 +54,7 @@ def _run(args: argparse.Namespace) -> None:
     timeline, found = Timeline(clip.name), list[Scene]()
     with loaded_model(args) as (service, spec), ProgressLine(clip.name) as line:
         try:
-            with closing(TimelineMaker(service, OWNER, spec, clip, options).grow()) as growing:
+            with closing(TimelineMaker(service, OWNER, spec, clip).grow()) as growing:
                 for grown in growing:
                     new = [scene for scene in grown.scenes[len(timeline.scenes) :] if has_words(scene, args.find)]
                     timeline, found = grown, found + new

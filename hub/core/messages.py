@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from bisect import bisect_right
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -137,6 +138,7 @@ class Footage:
         keyframes: The times of those that decode alone.
         frame_pixels: The size of a frame, as a measure of what decoding costs.
         decode: Yields the frames at some of `times`, within so many pixels each.
+        chosen: The time range that was asked for.
     """
 
     digest: str
@@ -145,6 +147,7 @@ class Footage:
     keyframes: Sequence[float]
     frame_pixels: int
     decode: Callable[[Sequence[float], int], Generator[Frame, None, None]]
+    chosen: tuple[float, float] = (0, math.inf)
 
     def on_show(self, moment: float) -> float:
         """The time of the frame that shows at a moment, which may be a frame's own time, rounded."""

@@ -1,5 +1,15 @@
 """Quantities as people read them."""
 
+import re
+
+TIME = re.compile(
+    r"(?<![\w:.#])(?:(?P<clock>(?:\d{1,2}:)?\d{1,3}:[0-5]\d(?:\.\d+)?)(?![\w:]| ?[ap]\.?m\b)"
+    r"|(?P<minutes>\d{1,3}(?:\.\d+)?)[ -]min(?:ute)?s?\b(?:,? (?:and )?(?P<more>\d\d?) sec(?:ond)?s?\b)?"
+    r"|(?P<seconds>\d{1,5}(?:\.\d+)?)(?: ?s|[ -]sec(?:ond)?s?)\b)",
+    re.IGNORECASE,
+)
+"""A time in a clip, within running text: `1:30`, `90 seconds`, `1 minute 30 seconds`."""
+
 
 def format_bytes(count: float) -> str:
     """Decimal units, as the Hub shows them: `269 MB`, `1.2 GB`."""
@@ -29,6 +39,10 @@ def parse_clock(clock: str) -> float:
     for piece in clock.split(":"):
         seconds = 60 * seconds + float(piece)
     return seconds
+
+
+def seconds_of(time: re.Match[str]) -> float:
+    return parse_clock(time["clock"] or time["seconds"] or f"{time['minutes']}:{time['more'] or 0}")
 
 
 def format_count(count: float) -> str:

@@ -53,13 +53,12 @@ def read_clip(read: Callable[[ReadOptions], Sequence[Part]], options: ReadOption
 class TimelineMaker:
     """`grow` is the one step of its job. After a stop, it goes on with the next scene."""
 
-    def __init__(self, service: Service, caller: Caller, spec: ModelSpec, clip: Video, options: ReadOptions) -> None:
+    def __init__(self, service: Service, caller: Caller, spec: ModelSpec, clip: Video) -> None:
         assert clip.footage is not None
         self.clip, self._footage = clip, clip.footage
         self._service = service
         self._caller = caller
         self._spec = spec
-        self._range = options.time_range(clip.name, clip.footage.duration)
         self._planned: list[Scene] = []
         self._made = Timeline(clip.name)
 
@@ -77,9 +76,7 @@ class TimelineMaker:
         waiting = self._planned[len(self._made.scenes) :]
         middles = [self._footage.on_show((scene.start + scene.end) / 2) for scene in waiting]
         frame = None
-        with closing(
-            self._service.within_limits(self._caller, self._footage.frames(middles, KEPT_FRAME_PIXELS))
-        ) as frames:
+        with closing(self._service.decoding(self._caller, self._footage.frames(middles, KEPT_FRAME_PIXELS))) as frames:
             for scene, middle in zip(waiting, middles, strict=True):
                 if frame is None or frame.seconds < middle - 1e-6:
                     frame = next(frames, frame)
@@ -90,9 +87,9 @@ class TimelineMaker:
                 yield Progress("answer")
 
     def _plan(self) -> Generator[Progress, None, None]:
-        start, end = self._range
+        start, end = self._footage.chosen
         cutting = find_cuts(self._footage, start, end, self._service.limits.most_scenes(self._caller))
-        starts, found = yield from self._service.within_limits(self._caller, cutting)
+        starts, found = yield from self._service.decoding(self._caller, cutting)
         notices: list[str] = []
         speech: Sequence[Segment] = ()
         if found > len(starts):

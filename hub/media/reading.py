@@ -58,8 +58,8 @@ def read_file(
                 f"{file.name} is {kind.value}, and this model reads only text. Remove it, or choose a vision model."
             )
         case _Kind.CLIP | _Kind.SILENT_CLIP as kind:
-            video = sampled(file.name, clip_footage(file, options), options)
-            return (replace(video, audio=sound_track(file, options)) if kind is _Kind.CLIP else video,)
+            footage, audio = clip_footage(file, options), sound_track(file, options) if kind is _Kind.CLIP else None
+            return (replace(sampled(file.name, footage, options, audio.end if audio else 0), audio=audio),)
         case _Kind.ANIMATION:
             return (sampled(file.name, animation_footage(file), options),)
         case _:

@@ -25,13 +25,17 @@ _ADVANTAGE = 1.5
 """How many times more a frame must add than the one that it replaces."""
 
 
-def sampled(name: str, footage: Footage, options: ReadOptions) -> Video:
+def sampled(name: str, footage: Footage, options: ReadOptions, sound_end: float = 0) -> Video:
+    """Where the sound goes on after the picture, the clip lasts as long, on its last frame."""
+    duration = sound_end if sound_end > footage.duration + 1 else footage.duration
+    whole = replace(footage, duration=duration, chosen=options.time_range(name, duration))
+    footage = footage if options.start < footage.duration else whole
     times = even_steps(name, footage, options)
     start, end = options.time_range(name, footage.duration)
     if not options.evenly and len(times) < _count(footage, start, end):
         looks = dict(thumbnails(footage, [*times, *probes(footage, start, end, DECODED_PIXELS)]))
         times = _most_telling(looks, times, options.frames) if looks else times
-    return taken_at(name, footage, times)
+    return taken_at(name, whole, times)
 
 
 def taken_at(name: str, footage: Footage, moments: list[float]) -> Video:

@@ -41,10 +41,11 @@ def _read(part: Part, detail: Detail, room: int) -> tuple[Part, ...]:
     silent = replace(part, audio=None, footage=None)
     if not (part.audio and (transcript := part.audio.transcript) and transcript.segments):
         return (silent,)
-    if len(transcript.text.encode(errors="replace")) + 40 * len(transcript.segments) > room:
+    detail = part.detail or detail
+    # At `high` a clip is processed as its model would, and as pictures its frames would each be tiled.
+    if detail == "high" or len(transcript.text.encode(errors="replace")) + 40 * len(transcript.segments) > room:
         return silent, _alone(part.audio)
-    shown = without_repeats(silent) if (part.detail or detail) == "auto" else silent
-    return timed_pictures(shown, transcript.segments)
+    return timed_pictures(without_repeats(silent) if detail == "auto" else silent, transcript.segments)
 
 
 def _alone(audio: Audio) -> Text | Document:

@@ -49,6 +49,12 @@ class Admission:
     def count(self, *, waiting: bool) -> int:
         return sum(ticket.waiting == waiting for ticket in self._tickets.copy())
 
+    def count_work(self, caller: Caller) -> None:
+        """Count work that is no answer among a visitor's requests a minute, or raise `Busy`."""
+        if not caller.owner:
+            with self._lock:
+                self._count_minute(caller)
+
     def check_turn(self, ticket: Ticket) -> None:
         if ticket.yielding and not all(other.yielding for other in self._tickets.copy()):
             raise Busy("Paused while other answers are written.")
@@ -78,10 +84,14 @@ class Admission:
             raise Busy("The queue holds all the media that it has memory for. Try again in a moment.", retry_after=5)
 
     def _count_visit(self, caller: Caller, others: set[Ticket]) -> None:
-        limits, now = self._visitor, self._clock()
+        limits = self._visitor
         if sum(other.caller.id == caller.id for other in others) >= limits.at_once:
             answers = "one answer" if limits.at_once == 1 else f"{limits.at_once} answers"
             raise Busy(f"You can have {answers} under way at once. Wait for one to end, or stop it.")
+        self._count_minute(caller)
+
+    def _count_minute(self, caller: Caller) -> None:
+        limits, now = self._visitor, self._clock()
         while self._last_minute and self._last_minute[0][0] <= now - MINUTE:
             self._last_minute.popleft()
         recent = [moment for moment, visitor in self._last_minute if visitor == caller.id]

@@ -254,12 +254,21 @@ class Service:
 
     def transcribe(self, caller: Caller, audio: Audio) -> Generator[Progress, None, Transcript]:
         """Closing the stream stops the work, and a later call goes on from there."""
-        return self.within_limits(caller, self._speech.transcribe(caller, audio))
-
-    def within_limits(self, caller: Caller, work: Generator[T, None, R]) -> Generator[T, None, R]:
-        """Long work on a file that has been read. It holds one of a visitor's places, and its failures are redacted."""
         with self._errors_for(caller), self.limits.preparing(caller):
-            return (yield from work)
+            if not self._speech.is_heard(audio):
+                self._admission.count_work(caller)
+            return (yield from self._speech.transcribe(caller, audio))
+
+    def decoding(self, caller: Caller, work: Generator[T, None, R]) -> Generator[T, None, R]:
+        """Long work on a file. Each step is within the caller's limits, and between two it holds no place."""
+        with self._errors_for(caller), closing(work):
+            while True:
+                try:
+                    with self.limits.decoding(caller):
+                        step = next(work)
+                except StopIteration as end:
+                    return end.value
+                yield step
 
     def tokenize(
         self, caller: Caller, name: str, text: str, *, templated: bool = False, parse_special: bool = True

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from hub.backends.speech import SpeechBackend
@@ -84,6 +85,11 @@ class Speech:
         options = LoadOptions(device=device, dtype=given.dtype, fused=given.fused)
         return ModelSpec(self._settings.speech_model or default_speech_model(device), options, "speech")
 
+    def is_heard(self, audio: Audio) -> bool:
+        with self._lock:
+            work = self._transcriptions.get(audio.digest)
+        return bool(audio.transcript or (work and work.result))
+
     def transcribe(self, caller: Caller, audio: Audio) -> Generator[Progress, None, Transcript]:
         if audio.transcript:
             return audio.transcript
@@ -101,7 +107,7 @@ class Speech:
                 with closing(self._go_on(caller, audio, work)) as steps:
                     for work.progress in steps:
                         yield work.progress
-                model = self.spec.name if work.segments else ""
+                model = Path(self.spec.name).name if work.segments else ""  # A visitor must see no folder.
                 work.result = Transcript(tuple(work.segments), work.language if work.segments else "", model)
             return work.result
 
@@ -111,7 +117,8 @@ class Speech:
         A recording in the last message is what the question is about, so without it there is no answer.
         """
         last, transcripts = request.messages[-1], {}
-        for digest, audio in {audio.digest: audio for message in request.messages for audio in message.sounds}.items():
+        sounds = sorted((audio for message in request.messages for audio in message.sounds), key=_authority)
+        for digest, audio in {audio.digest: audio for audio in sounds}.items():
             try:
                 transcripts[digest] = transcript = yield from self.transcribe(caller, audio)
             except UNHEARD as failure:
@@ -119,7 +126,7 @@ class Speech:
                     raise
                 yield Notice(f"The sound of {audio.name} was not heard. {_told(caller, failure)}")
                 continue
-            if audio.transcript is None:
+            if any(other.digest == digest and other.transcript != transcript for other in sounds):
                 on_heard({digest: transcript})
             if audio.unseen:
                 yield Notice(f"This model reads only text, so it gets the speech of {audio.name} without its picture.")
@@ -145,7 +152,7 @@ class Speech:
                     steps = backend.transcribe(windows, audio.language or work.language, fixed=bool(audio.language))
                     segments, language = yield from mapped(steps, progress)
                     work.language = work.language if work.segments else language
-                    work.segments += segments
+                    work.segments += (replace(s, start=max(0, s.start), end=max(0, s.end)) for s in segments)
                 work.reached = reached
                 yield progress()
 
@@ -172,6 +179,11 @@ class Speech:
                 "The speech model is not downloaded yet, and only the owner of this app can start that: "
                 f"lenshub pull {self.spec.name}"
             )
+
+
+def _authority(audio: Audio) -> int:
+    """Of copies of one sound, a person's correction holds, and then what is heard already."""
+    return 1 + audio.transcript.corrected if audio.transcript else 0
 
 
 def _told(caller: Caller, failure: Exception) -> str:

@@ -10,8 +10,9 @@ from hub.core.events import Notice, Progress
 from hub.core.lru import ByteCache
 from hub.core.messages import Document, Footage, Message, Part, Scene, Text, Video
 from hub.core.request import Request
-from hub.core.units import parse_clock, whole_clock
+from hub.core.units import TIME, seconds_of, whole_clock
 from hub.media.sampling import taken_at
+from hub.media.spoken import in_words
 from hub.prompt.passages import PassageIndex, matching_places
 from hub.service.access import Caller
 from hub.service.limits import Limits
@@ -24,12 +25,14 @@ _OF_CLIPS = re.compile(
     r"\b(?:videos?|clips?|scenes?|frames?|images?|pictures?|appear\w*|happen\w*|show\w*|see|seen|said|time|at|we|they)\b",
     re.IGNORECASE,
 )
-_CLOCK = re.compile(r"\b(?:\d{1,2}:)?\d{1,3}:[0-5]\d\b")
 
 
 @dataclass(frozen=True)
 class _Scenes:
     scenes: tuple[Scene, ...]
+
+    def covers(self, start: float, end: float) -> bool:
+        return self.scenes[0].start <= start and end <= self.scenes[-1].end + 1e-3
 
     @property
     def nbytes(self) -> int:
@@ -45,17 +48,25 @@ class Timelines:
         self._lock = threading.Lock()
 
     def keep(self, caller: Caller, footage: Footage, scenes: Sequence[Scene]) -> None:
+        """That of a part of the clip does not replace that of more."""
+        key, new = _key(caller, footage), _Scenes(tuple(scenes))
         with self._lock:
-            self._kept.discard(key := _key(caller, footage))
-            self._kept.put(key, _Scenes(tuple(scenes)))
+            old = self._kept.get(key)
+            if not old or new.covers(old.scenes[0].start, old.scenes[-1].end) or not old.covers(*footage.chosen):
+                self._kept.discard(key)
+                self._kept.put(key, new)
 
     def scenes_of(self, caller: Caller, part: Part) -> tuple[Scene, ...]:
-        """Those that a question about a part would be matched against."""
+        """Those that a question about a part would be matched against: of its time range, if all that has scenes."""
         if not (isinstance(part, Video) and part.footage and part.duration >= LONG_SECONDS):
             return ()
         with self._lock:
             timeline = self._kept.get(_key(caller, part.footage))
-        return timeline.scenes if timeline else ()
+        start, end = part.footage.chosen
+        if not (timeline and timeline.covers(start, end)):
+            return ()
+        inside = (scene for scene in timeline.scenes if scene.start < end and start < scene.end)
+        return tuple(replace(scene, start=max(start, scene.start), end=min(end, scene.end)) for scene in inside)
 
     def focus(self, caller: Caller, request: Request) -> Generator[Progress | Notice, None, Request]:
         """The request with each long clip cut down to the scenes that match its question."""
@@ -92,7 +103,7 @@ class Timelines:
             ]
             focused = replace(focused, audio=replace(audio, transcript=replace(transcript, segments=tuple(said))))
         ranges = ", ".join(f"{whole_clock(scene.start)} to {whole_clock(scene.end)}" for scene in chosen)
-        yield Notice(f"The model got only the scenes of {video.name} whose timeline matches the question: {ranges}.")
+        yield Notice(f"The model got only the scenes of {video.name} whose timeline matches what was asked: {ranges}.")
         return [focused, *(Text(_described(scene) + "\n") for scene in chosen)]
 
 
@@ -102,8 +113,8 @@ def _key(caller: Caller, footage: Footage) -> str:
 
 def _matching(scenes: Sequence[Scene], messages: Sequence[Message]) -> list[Scene]:
     """The scenes at the times that the question names, or else those that share its words. The best come first."""
-    questions = [message.text for message in messages if message.role == "user"]
-    times = [parse_clock(clock) for question in questions[-1:] for clock in _CLOCK.findall(question)]
+    questions = [in_words(m, "auto").text if not (m.text or m.media) else m.text for m in messages if m.role == "user"]
+    times = [seconds_of(found) for question in questions[-1:] for found in TIME.finditer(question)]
     if named := [scene for scene in scenes if any(int(scene.start) <= time < scene.end for time in times)]:
         return named
     index = PassageIndex([Document(str(place), f"{scene.text} {scene.speech}") for place, scene in enumerate(scenes)])

@@ -7,14 +7,9 @@ from markupsafe import Markup, escape
 
 from hub.chats import Node
 from hub.core.messages import Audio, Video
-from hub.core.units import parse_clock
+from hub.core.units import TIME, seconds_of
 
 _TAG_OR_CODE = re.compile(r"(<(?:pre|code|math|a|button)\b.*?</(?:pre|code|math|a|button)>|<[^>]*>)", re.DOTALL)
-_TIME = re.compile(
-    r"(?<![\w:.#])(?:(?P<clock>(?:\d{1,2}:)?\d{1,3}:[0-5]\d(?:\.\d+)?)(?![\w:]| ?[ap]\.?m\b)"
-    r"|(?P<seconds>\d{1,5}(?:\.\d+)?)(?: ?s|[ -]sec(?:ond)?s?)\b)",
-    re.IGNORECASE,
-)
 
 
 def played(path: Iterable[Node]) -> dict[str, Video | Audio | None]:
@@ -33,11 +28,11 @@ def with_time_links(html: Markup, part: Video | Audio | None) -> Markup:
         return html
 
     def link(found: re.Match[str]) -> str:
-        seconds = parse_clock(found["clock"] or found["seconds"])
+        seconds = seconds_of(found)
         if seconds > (part.duration if isinstance(part, Video) else part.end):
             return found[0]
         target = f'data-seek="{seconds:g}" data-of="{escape(part.digest)}"'
         return f'<button type="button" class="time" {target}>{found[0]}</button>'
 
     pieces = _TAG_OR_CODE.split(str(html))
-    return Markup("".join(piece if index % 2 else _TIME.sub(link, piece) for index, piece in enumerate(pieces)))
+    return Markup("".join(piece if index % 2 else TIME.sub(link, piece) for index, piece in enumerate(pieces)))

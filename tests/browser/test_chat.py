@@ -99,7 +99,7 @@ def test_files_arrive_by_upload_paste_drop_and_camera_and_a_bad_one_loses_nothin
     chat.button("Record a clip").click()
     chat.page.wait_for_function(
         "start => document.querySelector('#camera video').currentTime > start + 1",
-        arg=chat.tab.locator("video").evaluate("video => video.currentTime"),
+        arg=chat.tab.locator("#camera video").evaluate("video => video.currentTime"),
     )
     chat.button("Finish the clip").click()
     expect(chat.attached).to_have_count(5)

@@ -17,7 +17,7 @@ from tests.browser.chatting import Chat, download
 from tests.media.files import encoded
 from tests.real_models import SPEECH_MODEL
 from tests.scripted import Gate, ScriptedBackend, spoken
-from tests.speaking import ENGLISH, film, grainy, recording, sign, track
+from tests.speaking import ENGLISH, film, grainy, recording, sign, talk, track
 
 EXAMPLES = Path(hub.__file__).parent / "ui/chat/examples"
 SCENES = [(0, sign("ONE")), (5, sign("TWO", "orange")), (12, sign("END"))]
@@ -78,6 +78,17 @@ def test_a_transcript_shows_is_corrected_is_saved_and_seeks(visit, scripted_app,
     chat.page.keyboard.press("Escape")
     chat.button("0:12").click()
     expect(chat.tab.locator("#dock figcaption")).to_contain_text("This is the frame at 0:12")
+
+
+def test_transcribing_that_is_stopped_stays_stopped(visit, scripted_app, tmp_path):
+    chat = Chat(visit(scripted_app(ScriptedBackend(), speech_model=SPEECH_MODEL).url))
+    chat.attach(written(tmp_path, "talk.wav", recording(track(600, talk(600)))))
+    chat.button("Stop transcribing").click()
+    expect(chat.attached).to_contain_text("Stopped")
+    chat.box.fill("Typing counts the message again.")
+    expect(chat.tab.locator(".cost")).to_contain_text("tokens")
+    chat.page.wait_for_timeout(1000)
+    assert "Stopped" in chat.attached.inner_text()
 
 
 def test_the_microphone_speaks_for_the_user(launch, visit, scripted_app, tmp_path):
@@ -175,7 +186,7 @@ def test_real_models_answer_from_speech_and_find_ten_seconds_in_five_minutes(vis
     chat = Chat(page)
     expect(chat.attached).to_contain_text("long.mp4")
     chat.field("Token limit").fill("30")
-    expect(chat.ask("When does the lighthouse appear?")).to_contain_text("matches the question: 1:56 to 2:06")
+    expect(chat.ask("When does the lighthouse appear?")).to_contain_text("matches what was asked: 1:56 to 2:06")
 
 
 @pytest.mark.slow

@@ -81,6 +81,28 @@ def test_recordings_that_were_joined_are_read_to_their_end():
     assert abs(samples[5 * RATE : 7 * RATE]).max() > 0.1
 
 
+@pytest.mark.parametrize("form", [("mpegts", "aac", 44100), ("ogg", "libopus", 48000)], ids=str)
+def test_a_time_range_reaches_the_later_of_recordings_that_were_joined(form):
+    joined = recording(track(8), *form) * 2 + recording(track(8, [(4, ENGLISH[0])]), *form)
+    samples = samples_of(read_audio(joined, options=ReadOptions(start=18)))
+    assert np.flatnonzero(abs(samples) > 0.05)[0] / RATE == pytest.approx(2, abs=0.3)
+
+
+@pytest.mark.parametrize("format", ["mp4", "matroska"])
+def test_sound_keeps_the_clock_of_a_picture_that_starts_late(format):
+    frames = [(5 + index, sign("ONE")) for index in range(6)]
+    (video,) = read_file(recording(track(11, [(1, ENGLISH[0]), (8, ENGLISH[0])]), format, "aac", frames=frames, fps=1))
+    loud = video.audio.start + np.flatnonzero(abs(samples_of(video.audio)) > 0.05) / RATE
+    assert (loud[0], loud[loud > 0][0]) == pytest.approx((-4, 3), abs=0.3)
+
+
+def test_a_still_with_a_long_sound_lasts_as_long():
+    data = recording(track(30), "mp4", "aac", frames=[(0, sign("ONE"))])
+    for options in (ReadOptions(), ReadOptions(start=10)):
+        (video,) = read_file(data, options=options)
+        assert (round(video.duration), len(video.frames), video.audio.start) == (30, 1, options.start)
+
+
 def test_a_clip_is_one_part_with_its_sound_and_a_text_model_gets_that_alone():
     data = film([(0, sign("ONE"))], 4, [(1, ENGLISH[0])])
     (video,), (audio,) = read_file(data, "a.mp4"), read_file(data, "b.mp4", vision=False)

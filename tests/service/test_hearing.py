@@ -133,14 +133,54 @@ def test_a_question_about_a_long_clip_gets_the_scenes_that_match_its_timeline(st
     ]
     service.timelines.keep(OWNER, video.footage, scenes)
 
-    for question in ("When does a lion appear in the video?", "What happens at 0:44?"):
-        assert ask(service, video, question, detail="low")[0].endswith("matches the question: 0:40 to 0:50.")
+    for question in ("When does a lion appear in the video?", "What happens at 0:44?", "And at 44 seconds?"):
+        assert ask(service, video, question, detail="low")[0].endswith("matches what was asked: 0:40 to 0:50.")
         text = "".join(part.text for part in got(backend) if isinstance(part, Text))
         assert [part.name for part in backend.requests[-1].media] == [f"a.mp4 at 0:{s}" for s in (41, 45, 48)]
         assert ("Look out!" in text, "Hello." in text, "From 0:40 to 0:50: Two lions." in text) == (True, False, True)
     assert ask(service, video, "Summarize it.") == []
     assert "From 0:50 to 1:40: A bus." in got(backend)[-2].text
     assert ask(service, video, "When does a lion appear?", caller=VISITOR) == []
+
+
+def test_a_timeline_is_held_to_the_time_range_and_one_of_a_part_is_not_the_whole(start):
+    service, backend = start()
+    data = film([(0, sign("A"))], 100, fps=1)
+    whole, late = (read_file(data, "a.mp4", ReadOptions(start=second))[0] for second in (0, 45))
+    service.timelines.keep(OWNER, late.footage, [Scene(45, 100, "A lion.")])
+    assert ask(service, whole, "A lion?") == []
+
+    service.timelines.keep(OWNER, whole.footage, [Scene(0, 50, "A lion."), Scene(50, 100, "A bus.")])
+    service.timelines.keep(OWNER, late.footage, [Scene(45, 100, "A lion.")])
+    assert ask(service, whole, "A lion?")[0].endswith("0:00 to 0:50.")
+    assert ask(service, late, "A lion?")[0].endswith("0:45 to 0:50.")
+    assert all(45 <= frame.seconds < 50 for frame in backend.requests[-1].media[0].frames)
+
+    asked = (Message.of("user", whole, "A lion?"), Message.of("user", saying(MEMO, (1, 2, "Where is the bus?"))))
+    events = service.generate(OWNER, service.spec("test/scripted"), Request(asked))
+    assert next(event for event in events if isinstance(event, Notice)).text.endswith("0:50 to 1:40.")
+
+
+def test_at_high_detail_a_clip_with_speech_stays_a_clip(start):
+    service, backend = start()
+    ask(service, saying(CLIP, (3, 5, "Hello.")), "?", detail="high")
+    assert [type(part) for part in got(backend)[:2]] == [Video, Document]
+
+
+def test_a_correction_holds_for_a_later_copy_of_the_file(start):
+    service, backend = start()
+    heard = saying(MEMO, (1, 2, "Lunch."))
+    mended = replace(heard, transcript=Transcript((Segment(1, 2, "Launch."),), corrected=True))
+    ask(service, mended, heard, "?")
+    assert [part.text for part in got(backend)] == ["[0:01] Launch.", "[0:01] Launch.", "?"]
+
+
+def test_each_new_transcription_is_one_of_a_visitors_requests(start):
+    service, _ = start(visitor=VisitorLimits(per_minute=1))
+    (first,), (second,) = (read_file(recording(track(seconds))) for seconds in (1, 2))
+    assert drain(service.transcribe(VISITOR, first)) is drain(service.transcribe(VISITOR, first))
+    with pytest.raises(Busy, match="limit of 1 a minute"):
+        drain(service.transcribe(VISITOR, second))
 
 
 def test_a_live_answer_gives_way_to_any_other(start):

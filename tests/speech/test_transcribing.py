@@ -52,7 +52,7 @@ def test_sentences_after_pauses_and_across_blocks_have_their_true_times(service)
     threads = service.runner.call(torch.get_num_threads)
     transcript = heard(service, track(95, said))
     assert_says(transcript, said)
-    assert (transcript.language, transcript.model) == ("en", SPEECH_MODEL)
+    assert (transcript.language, transcript.model) == ("en", "whisper-base")
     assert service.runner.call(torch.get_num_threads) == threads
     assert_says(heard(service, track(95, said), start=50, end=70), said[2:3])
 

@@ -19,6 +19,7 @@ TALK = Audio("talk.wav", "d", 0, 4000)
     ("text", "seconds"),
     [
         ("From 1:56 to 2:06.", ["116", "126"]),
+        ("After 2 minutes and 5 seconds, or 3 minutes.", ["125", "180"]),
         ("At **116.5 seconds**, or [1:02:03], or 9s.", ["116.5", "3723", "9"]),
         ("At 3:30 pm, 16:9, 2:00:00, `1:30`, 5 stars, the 90's and [1:30](http://a.example/1:30).", []),
         ("```\n0:05\n```", []),

@@ -19,7 +19,7 @@ ANSWERS = _named(messaging.send, messaging.example, messaging.retry, messaging.e
 LOADS = _named(picking.pick)
 BRIEF = _named(
     *(messaging.attach, messaging.prepare, messaging.detach, messaging.stop),
-    *(messaging.listen, corrections.open_transcript, corrections.correct),
+    *(messaging.listen, messaging.stop_listening, corrections.open_transcript, corrections.correct),
     *(versions.undo, versions.redo, versions.version),
     *(picking.choose, picking.watch, inspection.inspect, sources.open_page, links.link),
     *(saved.arrive, saved.start, saved.reopen, saved.search, saved.turn_page),

@@ -44,7 +44,7 @@ def corrected(audio: Audio, text: str) -> Transcript:
         if segments and not found["clock"]:
             segments[-1] = replace(segments[-1], text=f"{segments[-1].text} {words}".strip())
         else:
-            start = parse_clock(found["clock"]) if found["clock"] else audio.start
+            start = parse_clock(found["clock"]) if found["clock"] else max(0, audio.start)
             old = exact[int(start)].pop(0) if exact.get(int(start)) else Segment(start, start + 1, "")
             segments.append(replace(old, text=words))
     kept = sorted((segment for segment in segments if segment.text), key=lambda segment: segment.start)

@@ -28,9 +28,10 @@ class Listener:
     def heard(self, parts: Iterable[Part]) -> tuple[Part, ...]:
         return tuple(with_transcript(part, self.transcripts) for part in parts)
 
-    def state(self, audio: Audio | None) -> JobState[Progress]:
+    def state(self, audio: Audio | None) -> JobState[Progress] | None:
+        """Of a file that was begun, and has no transcript yet."""
         job = self._jobs.get(audio.digest) if audio and audio.transcript is None else None
-        return job.look() if job else JobState()
+        return job.look() if job else None
 
     def begin(self, parts: Iterable[Part]) -> None:
         for audio in filter(None, map(sound_of, self.heard(parts))):
@@ -38,8 +39,13 @@ class Listener:
             if audio.transcript is None and self._jobs.setdefault(audio.digest, job) is job:
                 job.start()
 
-    def stop(self, but: Iterable[Part] = ()) -> None:
-        kept = {audio.digest for audio in map(sound_of, but) if audio}
+    def stop(self) -> None:
+        """Those files are not begun again until their message is sent."""
+        for job in list(self._jobs.values()):
+            job.stop()
+
+    def keep_only(self, parts: Iterable[Part]) -> None:
+        kept = {audio.digest for audio in map(sound_of, parts) if audio}
         for digest in self._jobs.keys() - kept:
             if job := self._jobs.pop(digest, None):
                 job.stop()

@@ -31,6 +31,11 @@ def listen(session: Session, _draft: Draft) -> Iterator[Change]:
     yield Change(("tray",), {"listen" if busy else "recount": True})
 
 
+def stop_listening(session: Session, draft: Draft) -> Iterator[Change]:
+    session.listener.stop()
+    yield from listen(session, draft)
+
+
 def prepare(session: Session, draft: Draft) -> Iterator[Change]:
     """While the user types: read new files, start the model on them, and count what the message will cost."""
     session.tray.adopt(draft.uploads)
@@ -46,7 +51,7 @@ def prepare(session: Session, draft: Draft) -> Iterator[Change]:
 
 def detach(session: Session, draft: Draft) -> Iterator[Change]:
     session.tray.remove(draft.target)
-    session.listener.stop(but=session.tray.parts)
+    session.listener.keep_only(session.tray.parts)
     yield Change(("tray", "problem"), {"recount": True})
 
 
@@ -127,7 +132,7 @@ def _read(session: Session, draft: Draft) -> tuple[Part, ...]:
     """The tray's parts, with the transcripts that there are. The others are begun, and any no longer wanted end."""
     parts = session.tray.read(session.reading(draft), session.vision)
     if parts:
-        session.listener.stop(but=parts)
+        session.listener.keep_only(parts)
         session.listener.begin(parts)
     return session.listener.heard(parts)
 
