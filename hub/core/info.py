@@ -31,6 +31,7 @@ class ModelInfo:
 
     Attributes:
         name: The text that named the model.
+        base_model: The model that it adapts, if it is an adapter.
         vision: It takes pictures, and clips: as timed pictures unless `native_video`.
         chat: It has a chat template. A base model has none and continues plain text.
         reasoning: Its answers may begin with reasoning; `thinking_switch` if that can be turned off.
@@ -47,6 +48,7 @@ class ModelInfo:
     name: str
     context_length: int
     family: str = ""
+    base_model: str = ""
     vision: bool = False
     native_video: bool = False
     chat: bool = True

@@ -80,6 +80,9 @@ class Settings:
         keep_uploads_minutes: How long an uploaded file stays on disk.
         system_prompt: What a new chat starts with.
         examples: What an empty chat offers, in place of the built-in examples.
+        feedback: Visitors may rate answers and vote in a blind Compare.
+        feedback_dataset: The private dataset on the Hub that also gets the feedback.
+        sign_in: On a Space, visitors sign in with Hugging Face.
     """
 
     models: tuple[str, ...] = ()
@@ -106,6 +109,9 @@ class Settings:
     description: str = ""
     system_prompt: str = ""
     examples: tuple[Example, ...] = ()
+    feedback: bool = False
+    feedback_dataset: str = ""
+    sign_in: bool = False
 
     @property
     def public(self) -> bool:
