@@ -86,6 +86,8 @@ class Request:
         trim: Fit a chat that outgrows the context, instead of refusing it. Documents are cut down to the passages
             that match the question, and the oldest turns are dropped.
         inspect: Yield `Prompted`, and `Retrieved` if documents were cut, to show what the model received.
+        batched: Nobody waits for it. It is stepped for the most answers a second, and the seconds in its `Finished`
+            are only its share of the steps.
     """
 
     messages: tuple[Message, ...]
@@ -102,6 +104,7 @@ class Request:
     logprobs: int | None = None
     trim: bool = False
     inspect: bool = False
+    batched: bool = False
 
     def __post_init__(self) -> None:
         if not self.messages:

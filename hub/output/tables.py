@@ -41,7 +41,7 @@ class Table:
     def to_csv(self) -> str:
         """A merged cell's text is written once. A spreadsheet takes no cell for a formula."""
         out = io.StringIO()
-        csv.writer(out, quoting=csv.QUOTE_ALL).writerows(map(_inert, row) for row in self.texts)
+        csv.writer(out, quoting=csv.QUOTE_ALL).writerows(map(inert, row) for row in self.texts)
         return out.getvalue()
 
     @property
@@ -59,7 +59,7 @@ def _escaped(text: str) -> str:
     return "<br>".join(html.escape(text, quote=False).splitlines())
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """With an apostrophe before what could start a formula, in full-width signs too. A signed number stays a number."""
     start = unicodedata.normalize("NFKC", text).lstrip()
     return f"'{text}" if start.startswith(_FORMULA_START) and not _PLAIN_NUMBER.fullmatch(text) else text

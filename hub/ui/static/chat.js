@@ -294,6 +294,11 @@ tab.addEventListener("use-model", ({ detail }) => {
   showChoice(detail);
   pick();
 });
+// From another tab: the id of a saved chat.
+tab.addEventListener("open-chat", ({ detail: id }) => {
+  document.querySelector("#chat-tab-button").click();
+  act("reopen", id);
+});
 // From another tab: a `file` of the browser's, or the `path` and `name` of an upload, and perhaps a question.
 tab.addEventListener("attach", ({ detail: { file, path, name, text } }) => {
   document.querySelector("#chat-tab-button").click();
