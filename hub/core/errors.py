@@ -26,7 +26,11 @@ class TooLarge(InvalidRequest):
 
 
 class PromptTooLong(InvalidRequest):
-    """The prompt does not fit the model's context."""
+    """The prompt does not fit the model's context. `tokens` is its length, if it was counted to the end."""
+
+    def __init__(self, message: str, tokens: int | None = None) -> None:
+        super().__init__(message)
+        self.tokens = tokens
 
 
 class ModelError(LenshubError):

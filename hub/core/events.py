@@ -111,7 +111,10 @@ class Retrieved:
 
 @dataclass(frozen=True)
 class Finished:
-    """`drafted_tokens` were guessed ahead to save steps, and `accepted_tokens` of them were right."""
+    """`drafted_tokens` were guessed ahead to save steps, and `accepted_tokens` of them were right.
+
+    `stop_string` is the one that ended the answer, if one did and the backend can tell.
+    """
 
     reason: FinishReason
     prompt_tokens: int
@@ -121,6 +124,7 @@ class Finished:
     decode_seconds: float = 0.0
     drafted_tokens: int = 0
     accepted_tokens: int = 0
+    stop_string: str = ""
 
     @property
     def tokens_per_second(self) -> float:

@@ -6,7 +6,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
@@ -191,6 +191,8 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class ToolResult:
+    """The first part of a tool's message. Pictures and files that the tool returned follow it."""
+
     call_id: str
     text: str
 
@@ -237,6 +239,21 @@ def with_transcript(part: Part, transcripts: Mapping[str, Transcript]) -> Part:
         return part
     audio = replace(audio, transcript=transcripts[audio.digest])
     return replace(part, audio=audio) if isinstance(part, Video) else audio
+
+
+def media_after_results(messages: Sequence[Message]) -> list[Message]:
+    """The pictures and clips that tools returned, in a user's message after their results, where any model looks."""
+    arranged: list[Message] = []
+    for are_results, run in groupby(messages, key=lambda message: message.role == "tool"):
+        shown: list[Part] = []
+        for number, message in enumerate(run, 1):
+            if are_results and message.media:
+                shown += (Text(f"Tool result {number} shows:\n"), *message.media)
+                message = Message("tool", tuple(part for part in message.parts if not isinstance(part, Media)))
+            arranged.append(message)
+        if shown:
+            arranged.append(Message("user", tuple(shown)))
+    return arranged
 
 
 def page_name(file: str, number: int) -> str:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from hub.core.errors import OutOfMemory
+from hub.core.errors import InvalidRequest, LenshubError, OutOfMemory
 from hub.core.events import Progress, Prompted, SeenMedia
 from hub.core.generators import drain
 from hub.core.options import LoadOptions
@@ -93,8 +93,9 @@ class Engine:
 
     @torch.inference_mode()
     def measure(self, request: Request) -> Prompted:
-        prompt = drain(self.prompts.build(request))
-        return self._describe(request, prompt, cached=self.prefill.find(prompt)[0])
+        with _explaining(request, reading=True):
+            prompt = drain(self.prompts.build(request))
+            return self._describe(request, prompt, cached=self.prefill.find(prompt)[0])
 
     def _start(self, sequence: Sequence, runner: ModelRunner) -> None:
         sequence.started, sequence.runner = time.perf_counter(), runner
@@ -130,8 +131,9 @@ class Engine:
             self.dialect,
             prompt_text=cue,
             stop=sampling.stop,
-            tools=() if request.tool_choice == "none" else request.tools,
+            tools=request.callable_tools,
             end_ids=self._end_ids,
+            continues=request.continue_final_message,
         )
         sampler = self._samplers.start(request, replace(sampling, max_tokens=max_tokens), prompt.ids, stream.thinking)
         return OutputProcessor(sampler, stream, self._end_ids, max_tokens)
@@ -193,21 +195,29 @@ def _advance_prefill(sequence: Sequence) -> Chunk | None:
 
 def _needs_exact_logits(request: Request) -> bool:
     """It may use logits far from the top. Log-probabilities that are only for the eye do not."""
-    constrained = request.schema is not None or request.tool_choice == "required"
+    constrained = request.enforced or request.strict or bool(request.logit_bias)
     return constrained or (request.logprobs is not None and not request.inspect)
 
 
 @contextmanager
 def _failing_alone(sequence: Sequence) -> Iterator[None]:
     try:
-        yield
+        with _explaining(sequence.request, reading=sequence.stage != "decode"):
+            yield
     except Exception as error:  # noqa: BLE001 - it goes to the sequence's reader
-        sequence.fail(_explained(error))
+        sequence.fail(error)
 
 
-def _explained(error: Exception) -> Exception:
-    if not is_out_of_memory(error):
-        return error
-    explained = OutOfMemory("This request ran out of memory. Send less, lower the detail, or load the model in 4-bit.")
-    explained.__cause__ = error
-    return explained
+@contextmanager
+def _explaining(request: Request, *, reading: bool) -> Iterator[None]:
+    """Processors check few of their options. A bad one fails anywhere from there to the last chunk of the prompt."""
+    try:
+        yield
+    except Exception as error:
+        if is_out_of_memory(error):
+            advice = "Send less, lower the detail, or load the model in 4-bit."
+            raise OutOfMemory(f"This request ran out of memory. {advice}") from error
+        if reading and request.processor_kwargs and request.media and not isinstance(error, LenshubError):
+            options, cause = ", ".join(request.processor_kwargs), str(error).partition("\n")[0][:200].rstrip(".")
+            raise InvalidRequest(f"The model fails with these processor options ({options}): {cause}.") from error
+        raise

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -15,14 +16,15 @@ from transformers import PreTrainedTokenizerBase
 from hub.core.errors import InvalidRequest
 from hub.core.request import Request, Tool
 from hub.output import Dialect
-from hub.output.schemas import json_rule, literal
+from hub.output.schemas import json_rule, literal, loosened
 
 
 class Grammar:
     """The tokens that keep one answer in its form. When the form is complete, only an end token does."""
 
-    def __init__(self, matcher: LLMatcher, end_ids: Sequence[int]) -> None:
+    def __init__(self, matcher: LLMatcher, vocabulary: LLTokenizer, end_ids: Sequence[int]) -> None:
         self._matcher = matcher
+        self._vocabulary = vocabulary
         self._end_ids = list(end_ids)
 
     def restrict(self, scores: Tensor, also: Sequence[int] = ()) -> None:
@@ -35,6 +37,17 @@ class Grammar:
 
     def forced(self) -> list[int]:
         return self._matcher.compute_ff_tokens()
+
+    @property
+    def complete(self) -> bool:
+        return self._matcher.is_accepting()
+
+    def after(self, text: bytes) -> "Grammar | None":
+        """A copy that has read `text`, or `None` if that breaks the form."""
+        matcher = self._matcher.deep_copy()
+        tokens = self._vocabulary.tokenize_bytes(text)
+        fits = matcher.try_consume_tokens(tokens) == len(tokens)
+        return Grammar(matcher, self._vocabulary, self._end_ids) if fits else None
 
     def forbid_ending(self, scores: Tensor) -> None:
         """For the reasoning, which is free but must be followed by the answer."""
@@ -64,23 +77,36 @@ class Grammars:
 
     def start(self, request: Request) -> Grammar | None:
         """The grammar that `request` asks for, if any. With a schema and optional tools, either form will do."""
-        if request.schema is None and request.tool_choice != "required":
+        if not request.enforced:
             return None
-        tools = () if request.tool_choice == "none" else request.tools
-        bodies = {f"tool_{index}": self._body(tool) for index, tool in enumerate(tools)}
-        opening = self._marker(self._dialect.call_header + self._calls.opening)
-        closing = self._marker(self._calls.closing)
+        bodies = {f"tool_{index}": self._body(tool) for index, tool in enumerate(request.callable_tools)}
+        before, after = self._calls.brackets
+        opening = self._marker(self._dialect.call_header + self._calls.opening + before)
+        closing = self._marker(after + self._calls.closing)
         forms = [f"{opening} @{name} {closing}" for name in bodies]
         if request.schema is not None:
             bodies["answer"] = f"start: {json_rule(request.schema)}"
             forms.append(f"{self._marker(self._dialect.answer_header)} @answer")
+        subject = "The response schema" if request.schema is not None else "A tool's parameter schema"
+        return self._compile(f"start: {' | '.join(forms)}", bodies, subject)
+
+    def open_call(self, tools: Sequence[Tool]) -> Grammar:
+        """What may follow a call's opening marker. A tool that is not strict takes any values."""
+        held = [tool if tool.strict else replace(tool, parameters=loosened(tool.parameters)) for tool in tools]
+        bodies = {f"tool_{index}": self._body(tool) for index, tool in enumerate(held)}
+        separator, (before, after) = self._calls.separator, self._calls.brackets
+        more = "" if separator is None else f"({self._marker(separator)} call)*"
+        calls = " | ".join(f"@{name}" for name in bodies)
+        rules = f"start: {self._marker(before)} call {more} {self._marker(after + self._calls.closing)}\ncall: {calls}"
+        return self._compile(rules, bodies, "A strict tool's parameter schema")
+
+    def _compile(self, rules: str, bodies: dict[str, str], subject: str) -> Grammar:
         grammars = [{"name": name, "lark_grammar": lark} for name, lark in bodies.items()]
-        whole = json.dumps({"grammars": [{"lark_grammar": f"start: {' | '.join(forms)}"}, *grammars]})
+        whole = json.dumps({"grammars": [{"lark_grammar": rules}, *grammars]})
         matcher = LLMatcher(self._vocabulary, whole, log_level=0)
         if matcher.is_error():
-            subject = "The response schema" if request.schema is not None else "A tool's parameter schema"
             raise InvalidRequest(f"{subject} cannot be enforced: {_cause(matcher)}. Mend or simplify it.")
-        return Grammar(matcher, self._end_ids)
+        return Grammar(matcher, self._vocabulary, self._end_ids)
 
     @cached_property
     def _vocabulary(self) -> LLTokenizer:
@@ -94,7 +120,7 @@ class Grammars:
 
     def _body(self, tool: Tool) -> str:
         if self._calls.grammar is None:
-            raise InvalidRequest("This model's tool parser has no grammar to enforce. Let the model choose its tools.")
+            raise InvalidRequest("This model's tool parser has no grammar to enforce. Make no tool required or strict.")
         rules = [self._calls.grammar(tool)]
         for name, marker in self._calls.inner_markers.items():
             rules.append(f"{name}: {self._marker(marker)}")

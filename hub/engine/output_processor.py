@@ -58,6 +58,7 @@ class OutputProcessor:
             decode_seconds=time.perf_counter() - self.first_token_time,
             drafted_tokens=sequence.drafter.drafted if sequence.drafter else 0,
             accepted_tokens=sequence.drafter.accepted if sequence.drafter else 0,
+            stop_string=self.stream.stop_string,
         )
         sequence.emit(finished)
         sequence.stage = "done"

@@ -15,6 +15,7 @@ _ANSWER_SHARE = 0.5
 _SHORTEST_THOUGHT = 16  # A limit this small asks for the model's first tokens, and has no room to share.
 _MARKER_TOKENS = 16  # Enough of a prompt's end to hold a marker and the white space after it.
 _CHARACTER_TOKENS = 3  # The most that are needed to finish a character.
+_EFFORT_BUDGETS = {"none": 0, "minimal": 256, "low": 1024, "medium": 4096}
 
 
 class ThinkingMarkers:
@@ -39,6 +40,7 @@ class ThinkingMarkers:
         opening = encode(self.format.opening)
         ways = [opening, as_one_token("\n") + opening] if tokenizer.added_tokens_decoder.keys() & opening[:1] else []
         self.openings = {way[0]: way for way in ways}  # GLM-4.6 breaks the line first.
+        self.takes_effort = dialect.takes_effort
         self.header = encode(dialect.answer_header)
         self.closing = encode(self.format.closing if self.header else "\n" + self.format.closing)
         self.breaks = {token_id: [token_id] for token_id in as_one_token("\n") + as_one_token("\n\n")}
@@ -69,9 +71,9 @@ class Thinking:
         self._marker = markers.format.closing.encode()
         self._tail = b""
         self._enforced = enforced
-        self._may_call = bool(request.tools) and request.tool_choice != "none"
+        self._may_call = bool(request.callable_tools)
 
-        asked = math.inf if request.thinking_budget is None else request.thinking_budget
+        asked = _budget(request, markers.takes_effort)
         share = math.inf if max_tokens is None else math.floor(max_tokens * (1 - _ANSWER_SHARE))
         share = share if enforced or asked < math.inf else max(share, _SHORTEST_THOUGHT)
         self._left, self._limited = min(asked, share), share < asked
@@ -114,3 +116,13 @@ class Thinking:
         self._tail = (self._tail + self._markers.pieces[token_id])[-len(self._marker) :]
         self.margins = self._markers.breaks if was_under_way and not self.under_way else {}
         return was_under_way or was_marker or self.under_way
+
+
+def _budget(request: Request, takes_effort: bool) -> float:
+    """An effort is a budget, unless the template takes it. No template takes `none`, so that always is one."""
+    effort = request.reasoning_effort
+    if request.thinking_budget is not None:
+        return request.thinking_budget
+    if effort is None or (takes_effort and effort != "none"):
+        return math.inf
+    return _EFFORT_BUDGETS.get(effort, math.inf)

@@ -49,6 +49,7 @@ class Dialect:
         content_tokens: A regular expression for its special tokens that are part of an answer, beyond those of
             boxes and tables.
         thinking_variables: The template's variables that switch thinking.
+        takes_effort: The template tells the model how long to reason, from its variable `reasoning_effort`.
         takes_tools: The template describes tools to the model, and we read its calls.
         takes_calls: The template writes earlier calls. What it does not do, `spell_out_tools` does.
     """
@@ -59,6 +60,7 @@ class Dialect:
     thinking_variables: tuple[str, ...] = ()
     takes_tools: bool = False
     takes_calls: bool = False
+    takes_effort: bool = False
 
     @property
     def thinking_switch(self) -> bool:
@@ -117,6 +119,7 @@ def choose_dialect(
         thinking_variables=tuple(variable for variable, sign in switches.items() if re.search(sign, template)),
         takes_tools=tools is not None and lists_tools,
         takes_calls=tools is not None and writes_calls,
+        takes_effort="reasoning_effort" in template,
     )
 
 

@@ -48,7 +48,7 @@ def cut_loops(events: Events, request: Request, measure: Callable[[Request], Pro
 
     Enforced output is left alone: cut off, it would not be in its form.
     """
-    if request.schema is not None or request.tool_choice == "required":
+    if request.enforced:
         yield from events
         return
     limit = request.sampling.max_tokens

@@ -37,14 +37,14 @@ class Pieces:
 class Detokenizer:
     """Turns one answer's tokens into text, a whole character at a time.
 
-    A special token has no text unless `keeps` says so.
+    A special token has no text unless `keeps` says so. One that `continues` a text keeps its first space.
     """
 
-    def __init__(self, pieces: Pieces, keeps: Callable[[str], bool]) -> None:
+    def __init__(self, pieces: Pieces, keeps: Callable[[str], bool], *, continues: bool = False) -> None:
         self._pieces = pieces
         self._keeps = keeps
         self._utf8 = codecs.getincrementaldecoder("utf-8")("replace")
-        self._started = False
+        self._started = continues
 
     @property
     def mid_character(self) -> bool:

@@ -47,7 +47,11 @@ class ReplyParser:
     @property
     def stopped(self) -> bool:
         """A stop string was met; later text is ignored."""
-        return self._stops.stopped
+        return bool(self._stops.met)
+
+    @property
+    def stop_string(self) -> str:
+        return self._stops.met
 
     @property
     def thinking(self) -> bool:

@@ -39,6 +39,13 @@ def property_schemas(schema: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     return {key: {**definitions, **(value if isinstance(value, dict) else {})} for key, value in named.items()}
 
 
+def loosened(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """A tool's parameters with nothing left to enforce. Some forms must still know their names, and which are text."""
+    is_text = {key: schema.get("type") == "string" for key, schema in property_schemas(parameters).items()}
+    properties = {key: {"type": "string"} if text else {} for key, text in is_text.items()}
+    return {"type": "object", "properties": properties, "additionalProperties": True}
+
+
 def _combines_objects(node: Any) -> bool:
     """Whether an object's keys may be listed in several places, so that no one list is complete."""
     if isinstance(node, list):

@@ -16,21 +16,22 @@ def split_undecided(text: str, markers: Iterable[str]) -> tuple[str, str]:
 
 
 class StopFilter:
-    """Passes text on up to the first stop string to be completed, and never a part of it."""
+    """Passes text on up to the first stop string to be completed, and never a part of it. `met` is that one."""
 
     def __init__(self, stops: Sequence[str]) -> None:
         self._stops = stops
         self._held = ""
-        self.stopped = False
+        self.met = ""
 
     def feed(self, text: str) -> str:
-        if self.stopped:
+        if self.met:
             return ""
         text = self._held + text
         matches = [(start + len(stop), start) for stop in self._stops if (start := text.find(stop)) != -1]
         if matches:
-            self.stopped, self._held = True, ""
-            return text[: min(matches)[1]]
+            end, start = min(matches)
+            self.met, self._held = text[start:end], ""
+            return text[:start]
         safe, self._held = split_undecided(text, self._stops)
         return safe
 

@@ -33,10 +33,14 @@ class AnswerStream:
         stop: Sequence[str] = (),
         tools: Sequence[Tool] = (),
         end_ids: Collection[int] = (),
+        continues: bool = False,
     ) -> None:
+        def keeps(special_token: str) -> bool:
+            """A stop string may name one, which must then reach the filter."""
+            return dialect.keeps(special_token) or any(special_token in end for end in stop)
+
         self._pieces = Pieces(tokenizer)
-        # A stop string may name a special token, which must then reach the filter.
-        self._text = Detokenizer(self._pieces, lambda name: dialect.keeps(name) or any(name in end for end in stop))
+        self._text = Detokenizer(self._pieces, keeps, continues=continues)
         self._parser = reply_parser(dialect, prompt_text=prompt_text, stop=stop, tools=tools)
         self._end_ids = end_ids
         self._waiting: list[Token] = []
@@ -45,6 +49,10 @@ class AnswerStream:
     @property
     def stopped(self) -> bool:
         return self._parser.stopped
+
+    @property
+    def stop_string(self) -> str:
+        return self._parser.stop_string
 
     @property
     def called(self) -> bool:

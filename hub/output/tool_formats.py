@@ -12,6 +12,8 @@ from hub.output.schemas import json_rule, literal
 
 Call = tuple[str, Mapping[str, Any]]
 """A tool's name and its arguments."""
+BARE_CALL = r'\{\s*(?:"type":\s*"function",\s*)?"name"'
+"""How a call begins in a form that has no opening marker."""
 
 
 class UnfinishedCall(ValueError):
@@ -32,6 +34,8 @@ class ToolFormat:
         inner_markers: The markers inside a call that may be special tokens, by name. In `grammar`, the rule
             `NAME` is the marker, and `until_NAME` is any text and then the marker.
         write: The text between the markers for a name and arguments, for a template that does not write calls.
+        separator: What parts two calls between one pair of markers, if `grammar` may be repeated there.
+        brackets: What encloses the calls inside the markers, where they are a list. `grammar` leaves it out.
         end_tokens: Tokens with which the model stops to wait for results.
         signs: Regular expressions that all match a chat template which uses this form.
     """
@@ -43,6 +47,8 @@ class ToolFormat:
     _: KW_ONLY
     inner_markers: Mapping[str, str] = field(default_factory=dict, hash=False)
     write: Callable[[str, Mapping[str, Any]], str] | None = None
+    separator: str | None = None
+    brackets: tuple[str, str] = ("", "")
     end_tokens: tuple[str, ...] = ()
     signs: tuple[str, ...] = ()
 

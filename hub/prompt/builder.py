@@ -16,6 +16,7 @@ from hub.models.inputs.base import InputProcessor, Inputs
 from hub.output import Dialect
 from hub.prompt.keys import Key, shared_length
 from hub.prompt.media import MediaProcessor, Processed
+from hub.prompt.rearranging import order_results
 from hub.prompt.template import ChatTemplate
 from hub.prompt.trimming import Messages, prompt_limit, too_long, trim
 from hub.prompt.turns import kind_of
@@ -116,7 +117,8 @@ class PromptBuilder:
     def _adapted(self, request: Request) -> Messages:
         if self.vision is None and request.media:
             raise InvalidRequest(f"This model reads only text, and cannot look at {request.media[0].name}.")
-        return self.vision.adapt(request.messages, request.detail) if self.vision else request.messages
+        messages = tuple(order_results(request.messages))  # Their pictures are placed in this order.
+        return self.vision.adapt(messages, request.detail) if self.vision else messages
 
     def _process(self, messages: Messages, request: Request) -> Generator[Progress, None, dict[Media, Processed]]:
         """Newest first, and no further back than the context could reach."""

@@ -151,6 +151,8 @@ class MediaProcessor:
             media = without_repeats(media, self.inputs.min_frames)
         with _blaming(media.name):
             inputs = dict(self.inputs.process(self._template.render_alone(kind), media, wishes))
+        if wishes.options and not all(v.isfinite().all() for v in inputs.values() if isinstance(v, Tensor)):
+            raise InvalidRequest(f"With these processor options, the pixels of {media.name} overflow. Check them.")
         ids = inputs.pop("input_ids")[0].tolist()
         text = inputs.pop("text_replacement_offsets")[0][0]["replacement"]
         encoder: Kind = "video" if "pixel_values_videos" in inputs else "image"

@@ -3,7 +3,9 @@
 from dataclasses import replace
 from typing import get_args
 
-from hub.core.messages import Message, Part, Reasoning, Role, ToolCall, ToolResult
+import PIL.Image
+
+from hub.core.messages import Image, Message, Part, Reasoning, Role, ToolCall, ToolResult, media_after_results
 from hub.prompt import rearranging
 from hub.prompt.rearranging import Rearrangement
 from hub.prompt.turns import TurnFormat
@@ -50,6 +52,7 @@ def needed_rearrangements(renderer: Renderer, form: TurnFormat) -> list[Rearrang
     two_calls = Message.of("assistant", ToolCall(_ID, "first", "{}"), ToolCall(_ID[::-1], PROBE, "{}"))
     takes_results = shows(*_exchange(result=PROBE))
     needs = {
+        media_after_results: form.inputs is not None and not _shows_returned_picture(renderer, form),
         rearranging.shorten_ids: takes_results and not shows(*_exchange(result=PROBE, call_id="call_1")),
         rearranging.defer_words: takes_results and PROBE not in before_result(_exchange(Reasoning("?"), PROBE)),
         rearranging.answer_results: takes_results and not shows(*_exchange(), Message.of("user", PROBE)),
@@ -60,6 +63,13 @@ def needed_rearrangements(renderer: Renderer, form: TurnFormat) -> list[Rearrang
     if not shows(_SYSTEM, _QUESTION):
         return [*needed, rearranging.fold_system]
     return needed if shows(_QUESTION, _ANSWER, _SYSTEM, _QUESTION) else [*needed, rearranging.gather_system]
+
+
+def _shows_returned_picture(renderer: Renderer, form: TurnFormat) -> bool:
+    *asked, result = _exchange()
+    pictured = Message("tool", (*result.parts, Image("", "", PIL.Image.new("RGB", (1, 1)))))
+    placeholder = form.inputs.placeholders.get("image") if form.inputs else None
+    return placeholder is not None and placeholder in renderer.tried(*map(form.turn, [*asked, pictured]))
 
 
 def _exchange(*parts: Part | str, name: str = "tool", result: str = _RESULT, call_id: str = _ID) -> list[Message]:

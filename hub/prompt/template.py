@@ -9,7 +9,7 @@ from transformers import PreTrainedTokenizerBase
 
 from hub.core.errors import InvalidRequest
 from hub.core.messages import Message, Text
-from hub.core.request import Request
+from hub.core.request import TRAINED_EFFORTS, Request
 from hub.models.inputs.base import InputProcessor, Kind
 from hub.output import Dialect, spell_out_tools
 from hub.prompt.probing import learn_turn_format, needed_rearrangements
@@ -51,27 +51,39 @@ class ChatTemplate:
         tools: Sequence[Mapping[str, Any]] = (),
         *,
         ask: bool = True,
+        continues: bool = False,
     ) -> str:
-        """The prompt, with one placeholder for each picture or clip. `ask` ends it with the assistant's cue."""
+        """The prompt, with one placeholder for each picture or clip.
+
+        `ask` ends it with the assistant's cue, unless it `continues`: then it ends inside the last message.
+        """
         if not self._renderer.source:
-            return self._plain_text(messages)
+            return _well_formed(self._plain_text(messages))
         if reserved := RESERVED_VARIABLES.intersection(variables or ()):
             raise InvalidRequest(f"The template variable {min(reserved)!r} cannot be set.")
         for rearrange in self._rearrangements:
             messages = rearrange(messages)
         variables = self._turns.marked({**(variables or {}), "tools": tools or None})
+        turns = [self._turns.turn(message) for message in messages]
+        if continues:
+            variables["continue_final_message"] = True
         try:
-            return self._renderer.render([self._turns.turn(message) for message in messages], variables, ask=ask)
-        except REFUSALS as error:
-            raise InvalidRequest(f"The model's chat template refuses this conversation: {error}") from error
+            return _well_formed(self._renderer.render(turns, variables, ask=ask and not continues))
+        except (*REFUSALS, ValueError) as error:
+            cause = str(error).partition(" This can happen")[0]  # From there, transformers quotes the whole prompt.
+            raise InvalidRequest(f"The model's chat template refuses this conversation: {cause}") from error
 
     def render_for(self, request: Request, messages: Sequence[Message], dialect: Dialect, *, ask: bool = True) -> str:
         """With the request's variables and tools. Tools are spelled out for a template that has no place for them."""
         variables = request.template_variables
         if "enable_thinking" in variables:
             variables = dict.fromkeys(dialect.thinking_variables, variables["enable_thinking"]) | variables
+        if dialect.takes_effort and (effort := request.reasoning_effort):
+            variables = {"reasoning_effort": TRAINED_EFFORTS[effort]} | variables
         tools = [tool.definition for tool in request.tools if dialect.takes_tools]
-        return self.render(spell_out_tools(order_results(messages), request.tools, dialect), variables, tools, ask=ask)
+        spelled = spell_out_tools(order_results(messages), request.tools, dialect)
+        continues = request.continue_final_message and messages[-1].role == "assistant"
+        return self.render(spelled, variables, tools, ask=ask, continues=continues)
 
     def render_alone(self, kind: Kind) -> str:
         """A prompt that holds one picture or clip and nothing else."""
@@ -110,6 +122,11 @@ class ChatTemplate:
     def _plain_text(self, messages: Sequence[Message]) -> str:
         breaks = {"system": (Text("\n\n"),)}
         return self._turns.words([part for m in messages for part in (*m.parts, *breaks.get(m.role, ()))])
+
+
+def _well_formed(text: str) -> str:
+    """With U+FFFD for half a surrogate pair, which no tokenizer takes."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _control_tokens(tokenizer: PreTrainedTokenizerBase, source: str, inputs: InputProcessor | None) -> re.Pattern[str]:

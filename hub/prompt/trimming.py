@@ -64,5 +64,6 @@ def trimmed_notice(dropped: int, context_length: int) -> Notice:
 def too_long(tokens: int, context_length: int, *, at_least: bool = False) -> PromptTooLong:
     return PromptTooLong(
         f"The prompt needs {'at least ' if at_least else ''}{tokens:,} tokens, and the model's context holds "
-        f"{context_length:,} with the answer. Send less text, fewer pictures or frames, or a lower detail."
+        f"{context_length:,} with the answer. Send less text, fewer pictures or frames, or a lower detail.",
+        None if at_least else tokens,
     )

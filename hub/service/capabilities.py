@@ -22,7 +22,7 @@ def check_capabilities(request: Request, info: ModelInfo, options: LoadOptions) 
                 f"The conversation holds {count} {noun}{'s' * (count != 1)}, past the limit of "
                 f"{options.limit_media[kind]} (--limit-media). Remove some, or start a new chat."
             )
-    if request.tools and request.tool_choice != "none" and not info.tools:
+    if request.callable_tools and not info.tools:
         raise InvalidRequest(f"{info.name} cannot be given tools. Remove them, or use another model.")
 
 

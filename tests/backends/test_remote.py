@@ -155,7 +155,7 @@ def test_ollama_is_sent_the_models_own_sampling_and_what_it_ignores_is_said(serv
     info = ollama(server, "vision", parameters='temperature        0.6\nstop               "top_p 5"\nnum_ctx    64')
     assert (info.vision, info.tools, info.thinking_switch, info.context_length) == (True, False, False, 64)
     assert info.defaults == Sampling(temperature=0.6, top_p=0.9)
-    assert not [event for event in answer(server, replace(HELLO, thinking=True)) if isinstance(event, Notice)]
+    assert not [event for event in answer(server, replace(HELLO, reasoning_effort="low")) if isinstance(event, Notice)]
     events = answer(server, replace(HELLO, sampling=Sampling(temperature=0, top_k=5), thinking_budget=9))
     assert [(body["temperature"], body["top_p"]) for body in server.bodies] == [(0.6, 0.9), (0, 0.9)]
     assert "reasoning_effort" not in server.bodies[0]
@@ -169,6 +169,8 @@ def test_ollama_is_sent_the_models_own_sampling_and_what_it_ignores_is_said(serv
         ({"thinking": True}, "medium"),
         ({"thinking": False}, "none"),
         ({"template_kwargs": {"reasoning_effort": "high"}}, "high"),
+        ({"reasoning_effort": "minimal"}, "low"),
+        ({"reasoning_effort": "none"}, "none"),
     ],
 )
 def test_ollama_gets_the_thinking_switch_and_earlier_reasoning_by_its_own_names(server, asked, effort):

@@ -56,13 +56,14 @@ def start(tmp_path_factory):
 
 
 def answer(tokenizer, chosen, *, wish="", prompt="", limit=400, seed=0, **options):
-    """The events of a model that says `wish` where it may, and otherwise anything."""
+    """The events of a model that says `wish`, as text or ids, where it may, and otherwise anything."""
     request = Request(CHAT, **options)
     stream = AnswerStream(tokenizer, chosen, prompt_text=prompt, tools=request.tools, end_ids={END})
     sampling = Sampling(temperature=0, max_tokens=limit)
     samplers = Samplers(tokenizer, WIDTH, {END}, chosen)
     sampler = samplers.start(request, sampling, tokenizer.encode(prompt), stream.thinking)
-    wished, random, events = tokenizer.encode(wish), torch.Generator().manual_seed(seed), []
+    wished = tokenizer.encode(wish) if isinstance(wish, str) else wish
+    random, events = torch.Generator().manual_seed(seed), []
     for _ in range(limit):
         logits = torch.randn(WIDTH, generator=random)
         logits[wished[:1]] = 100
@@ -165,6 +166,35 @@ def test_logprobs_are_those_of_the_raw_distribution(start):
     assert [other.logprob for other in token.alternatives] == pytest.approx(raw.topk(5).values.tolist(), abs=1e-5)
 
 
+def test_a_bias_moves_the_choice_and_the_lowest_rules_a_token_out(start):
+    logits = torch.zeros(WIDTH)
+    logits[[5, 6, 7]] = torch.tensor([500.0, 2, 1])
+    assert start(GREEDY, logit_bias={5: -100}).choose(logits).id == 6
+    assert start(GREEDY, logit_bias={5: -100, 7: 1.5}).choose(logits).id == 7
+    with pytest.raises(InvalidRequest, match=f"token {WIDTH}, and this model's last is {WIDTH - 1}"):
+        start(GREEDY, logit_bias={WIDTH: 1})
+
+
+def test_a_schema_overrules_a_ban(tokenizer):
+    banned = dict.fromkeys(tokenizer.encode("7"), -100)
+    assert collect(answer(tokenizer, Dialect(), schema={"const": 7}, logit_bias=banned)).text == "7"
+
+
+@pytest.mark.parametrize(
+    ("options", "thought"),
+    [
+        ({"reasoning_effort": "none"}, 0),
+        ({"reasoning_effort": "minimal"}, 256),
+        ({"reasoning_effort": "high"}, 270),
+        ({"reasoning_effort": "none", "thinking_budget": 3}, 3),
+    ],
+)
+def test_an_effort_is_a_budget(tokenizer, options, thought):
+    wish = [*tokenizer.encode("x" * 270 + "</think>"), END]
+    events = answer(tokenizer, dialect(), wish=wish, prompt="<think>\n", limit=600, **options)
+    assert "".join(event.text for event in events if isinstance(event, ReasoningDelta)) == "x" * thought
+
+
 def test_overflowed_logits_are_an_error_and_not_an_answer(start):
     with pytest.raises(ModelError, match="--dtype"):
         start(GREEDY).choose(torch.full((WIDTH,), torch.nan, dtype=torch.bfloat16))
@@ -214,6 +244,39 @@ def test_a_required_call_is_made_in_the_models_form(tokenizer, form, seed):
     *_, call = collect(answer(tokenizer, dialect(form), wish="No.", prompt="<think>", seed=seed, **options)).parts
     assert isinstance(call, ToolCall) and call.name == "measure"
     assert_follows_schema(call.arguments)
+
+
+@pytest.mark.parametrize(
+    ("form", "opening"),
+    [
+        ("qwen-json", "Hm. <tool_call>"),
+        ("qwen-xml", "Hm. <tool_call>"),
+        ("none", "Hm. <tool_call>"),
+        ("llama3", '{"type": "function", "name":"measure"'),
+    ],
+)
+@pytest.mark.parametrize("seed", range(2))
+def test_a_strict_call_is_enforced_once_it_opens(tokenizer, form, opening, seed):
+    tools = (Tool("measure", parameters=SCHEMA, strict=True),)
+    wish = [*tokenizer.encode(opening), END]
+    *words, call = collect(answer(tokenizer, dialect(form), wish=wish, seed=seed, tools=tools)).parts
+    assert ([part.text for part in words], call.name) == ([] if form == "llama3" else ["Hm."], "measure")
+    assert_follows_schema(call.arguments)
+
+
+@pytest.mark.parametrize(
+    ("form", "text"), [("llama3", '{"name": "Ann", "age": 3}'), ("qwen-json", "<think>A <tool_call>?</think>No.")]
+)
+def test_what_only_looks_like_a_strict_call_is_left_free(tokenizer, form, text):
+    tools = (Tool("measure", parameters=SCHEMA, strict=True),)
+    said = collect(answer(tokenizer, dialect(form), wish=[*tokenizer.encode(text), END], tools=tools))
+    assert said.text == text.rpartition("</think>")[2]
+
+
+def test_no_token_runs_from_a_strict_calls_marker_into_what_no_call_begins_with(tokenizer):
+    tools = (Tool("measure", parameters=SCHEMA, strict=True),)
+    wish = tokenizer.encode("<tool_call") + tokenizer.encode(">!")
+    assert "<tool_call>!" not in collect(answer(tokenizer, dialect(), wish=wish, limit=20, tools=tools)).text
 
 
 def test_free_text_in_a_required_xml_call_is_as_the_model_writes_it(tokenizer):

@@ -41,6 +41,7 @@ SCHEMA = {
     "properties": {"unit": {"enum": ["m", "12"]}, "size": {"enum": [1, 2]}, "on": {"type": "boolean"}},
     "required": ["unit", "size", "on"],
 }
+MEASURE = Tool("measure", parameters=SCHEMA, strict=True)
 CALLS = (ToolCall("call_4f1c0d9e7a", NOTE.name, json.dumps(ARGUMENTS)), ToolCall("2", NOW.name, "{}"))
 QUESTION = Message.of("user", "Well?")
 THOUGHT = Reasoning("The user wants 2+2.")
@@ -118,8 +119,11 @@ class Speaker:
         assert [token.id for event in events for token in event.tokens] == ids
         return collect(events).parts
 
-    def sample(self, wish=(), *, otherwise=None, limit=600, seed=0, **options):
-        """The answer of a model that writes `wish` where it may, and `otherwise` a token or anything at all."""
+    def sample(self, wish=(), *, otherwise=None, gives_up=False, limit=600, seed=0, **options):
+        """The answer of a model that writes `wish` where it may, and `otherwise` a token or anything at all.
+
+        One that `gives_up` wishes only to end, once it has been overruled.
+        """
         request, wish = Request((QUESTION,), **options), list(wish)
         stream, prompt = self.stream(request.tools), self.template.encode(self.render(QUESTION, tools=request.tools))
         sampler = self.samplers.start(request, Sampling(temperature=0, max_tokens=limit), prompt, stream.thinking)
@@ -129,7 +133,7 @@ class Speaker:
             logits[self.tokenizer.encode(otherwise or "")] = 50
             logits[wish[:1]] = 100
             token = sampler.choose(logits)
-            wish = wish[1:] if wish[:1] == [token.id] else wish
+            wish = wish[1:] if wish[:1] == [token.id] else [min(self.ends)] if gives_up else wish
             events += stream.push(token)
             if token.id in self.ends:
                 break
@@ -225,6 +229,29 @@ class DialectPromises:
         answer = speaker.sample(speaker.written(*parts), tools=(NOTE, NOW), tool_choice="required")
         assert comparable(answer.parts)[-1] == (NOTE.name, arguments)
         assert answer.parts[:-1] == speaker.thought
+
+    def test_a_strict_call_is_held_to_its_schema_from_its_opening(self, speaker):
+        ids = speaker.written(*speaker.thought, ToolCall("a1b2c3d4e", MEASURE.name, '{"unit": "inch"}'))
+        answer = speaker.sample(ids, tools=(MEASURE, NOW), gives_up=True)
+        call = answer.parts[len(speaker.thought)]
+        assert (answer.text, call.name) == ("", MEASURE.name)
+        assert_follows_schema(call.arguments)
+
+    def test_beside_a_strict_tool_words_and_good_calls_are_as_the_model_writes_them(self, speaker):
+        measured = ToolCall("a1b2c3d4e", MEASURE.name, '{"unit": "m", "size": 2, "on": true}')
+        loose = ToolCall("f1b2c3d4e", NOTE.name, '{"text": "a", "count": 2.5}')
+        calls = () if speaker.tools == "gpt-oss" else (measured, loose)[: 1 + speaker.parallel]
+        for parts in filter(None, [(Text("It is {4}, to=functions.now."),), calls]):
+            wish = [*speaker.written(*speaker.thought, *parts), min(speaker.ends)]
+            answer = speaker.sample(wish, tools=(MEASURE, NOTE))
+            assert comparable(answer.parts) == comparable((*speaker.thought, *parts))
+
+    def test_a_continued_message_goes_on_as_the_answer(self, speaker):
+        prompt = speaker.render(QUESTION, Message.of("assistant", "One, two,"), continue_final_message=True)
+        assert prompt.endswith("One, two,")
+        stream = AnswerStream(speaker.tokenizer, speaker.dialect, prompt_text=prompt, continues=True)
+        events = [event for id_ in speaker.tokenizer.encode(" three") for event in stream.push(Token(id_))]
+        assert collect(events + stream.finish()).parts == (Text(" three"),)
 
     @pytest.mark.parametrize(("options", "tokens"), [({"thinking_budget": 5}, 5), ({}, 40)])
     def test_endless_reasoning_gives_way_to_an_answer(self, speaker, options, tokens):

@@ -114,6 +114,53 @@ def test_an_empty_prompt_is_refused():
         Subject(checkpoint("qwen3", "")).answer(greedy(user("")))
 
 
+def test_half_a_surrogate_pair_becomes_the_replacement_character(qwen):
+    call = ToolCall("1", "f", r'{"a": "\udc00"}')
+    chat = greedy(user("cut \ud83d, whole \ud83d\ude00"), assistant(call), Message.of("tool", ToolResult("1", "")))
+    text = qwen.cold.measure(chat).text
+    assert "cut \ufffd, whole 😀" in text and '{"a": "\ufffd"}' in text
+
+
+def test_an_effort_turns_the_switch_and_reaches_a_template_that_takes_one():
+    backend = Subject(
+        checkpoint("qwen3", "{{ messages[0].content }} {{ enable_thinking }} {{ reasoning_effort }}")
+    ).cold
+    prompts = [backend.measure(greedy(user("?"), reasoning_effort=effort)).text for effort in ("none", "medium", "max")]
+    assert prompts == ["? False low", "? True medium", "? True high"]
+
+
+def test_a_continued_message_is_left_open(qwen):
+    chat = (user("Count."), assistant("One, <|im_end|> two,"))
+    assert qwen.cold.measure(greedy(*chat, continue_final_message=True)).text.endswith("One, <|im_end|> two,")
+    assert qwen.cold.measure(greedy(*chat)).text.endswith("assistant\n")
+
+
+@pytest.mark.parametrize("family", ["qwen3_vl", "smolvlm", "gemma3"])
+def test_the_pictures_that_tools_return_are_seen_in_the_order_of_the_calls(family):
+    calls = assistant(ToolCall("1", "f", "{}"), ToolCall("2", "f", "{}"))
+    results = (Message.of("tool", ToolResult(str(n), f"shot {n}"), photo(n)) for n in (2, 1))
+    chat = greedy(user(photo(0), "Look."), calls, *results, tools=(Tool("f"),), detail="low")
+    prompted = Subject(checkpoint(family)).answer(chat).prompted
+    assert [seen.name for seen in prompted.media] == ["photo-0.png", "photo-1.png", "photo-2.png"]
+    assert prompted.text.index("shot 1") < prompted.text.index("shot 2")
+
+
+@pytest.mark.parametrize(
+    ("family", "options"),
+    [
+        ("smolvlm", {"size": {"longest_edge": -1}}),
+        ("smolvlm", {"max_image_size": {"longest_edge": 7}}),
+        ("smolvlm", {"image_std": [0, 0, 0]}),
+        ("qwen3_vl", {"patch_size": 3}),
+        ("qwen3_vl", {"merge_size": 0}),
+        ("qwen3_vl", {"size": "large"}),
+    ],
+)
+def test_a_bad_processor_option_is_the_requests_fault_wherever_it_fails(family, options):
+    with pytest.raises(InvalidRequest):
+        Subject(checkpoint(family)).answer(greedy(user(photo(0)), processor_kwargs=options))
+
+
 def test_an_attached_text_file_is_quoted(qwen):
     text = qwen.cold.measure(greedy(user(Document("a.py", "    x = 1"), "Explain."))).text
     assert "File a.py:\n\n    x = 1\n\nExplain." in text

@@ -61,9 +61,13 @@ class _Delta(BaseModel):
 
 
 class _Choice(BaseModel):
+    """vLLM and SGLang each have a name for the stop string, or the id of the token, that ended it."""
+
     delta: _Delta = _Delta()
     logprobs: _Logprobs | None = None
     finish_reason: str | None = None
+    stop_reason: str | int | None = None
+    matched_stop: str | int | None = None
 
 
 class _PromptDetails(BaseModel):
@@ -93,6 +97,7 @@ class StreamedAnswer:
     """One answer as it arrives. Tool calls come in pieces, and are held until it ends."""
 
     finish_reason: str | None = None
+    _stop_string: str = ""
     _calls: list[_PendingCall] = field(default_factory=list)
     _open_calls: dict[int, _PendingCall] = field(default_factory=dict)
     _tokens: list[Token] = field(default_factory=list)
@@ -114,6 +119,8 @@ class StreamedAnswer:
             return []
         choice, delta = chunk.choices[0], chunk.choices[0].delta
         self.finish_reason = choice.finish_reason or self.finish_reason
+        if isinstance(met := choice.stop_reason or choice.matched_stop, str):
+            self._stop_string = met
         if choice.logprobs:
             self._tokens += (row.as_token() for row in choice.logprobs.content or ())
         for piece in delta.tool_calls or ():
@@ -153,6 +160,7 @@ class StreamedAnswer:
             details.cached_tokens or 0,
             first_token_seconds=arrivals[0] - self._asked_at,
             decode_seconds=arrivals[-1] - arrivals[0],
+            stop_string=self._stop_string,
         )
 
     def _extend_call(self, piece: _CallPiece) -> None:

@@ -11,7 +11,7 @@ from hub.backends.remote.listing import LLAMA_CPP, ServedModel
 from hub.core.errors import InvalidRequest, LenshubError, ModelNotFound
 from hub.core.info import ModelInfo
 from hub.core.openai_json import Json
-from hub.core.request import Request, Sampling
+from hub.core.request import TRAINED_EFFORTS, Request, Sampling
 
 logger = logging.getLogger(__name__)
 
@@ -98,7 +98,8 @@ class OllamaServer(RemoteServer):
         variables = body.get("chat_template_kwargs", {})
         effort = {True: "medium", False: "none"}.get(variables.get("enable_thinking"))
         if effort != "none":
-            effort = variables.get("reasoning_effort", effort)
+            effort = variables.get("reasoning_effort", TRAINED_EFFORTS.get(body.get("reasoning_effort", ""), effort))
+        body = {name: value for name, value in body.items() if name != "reasoning_effort"}
         thinking = {"reasoning_effort": effort} if effort and "thinking" in self._capabilities else {}
         messages = [_renamed(message, reasoning_content="reasoning") for message in body["messages"]]
         sampling = {name: self._own[name] for name in ("temperature", "top_p")}
@@ -110,6 +111,8 @@ class OllamaServer(RemoteServer):
             "min-p": request.sampling.min_p,
             "the repetition penalty": request.sampling.repetition_penalty,
             "the thinking budget": request.thinking_budget,
+            "logit biases": request.logit_bias or None,
+            "a tool's strictness": request.strict or None,
             "processor options": request.processor_kwargs or None,
             "template variables": request.template_kwargs.keys() - {"enable_thinking", "reasoning_effort"} or None,
         }

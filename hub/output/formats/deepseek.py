@@ -49,6 +49,7 @@ CALLS = ToolFormat(
     _grammar,
     inner_markers={"begin": _BEGIN, "sep": _SEP, "end": _END},
     write=_write,
+    separator="",
     signs=(_SEP,),
 )
-FENCED_CALLS = replace(CALLS, grammar=_fenced_grammar, write=_write_fenced, signs=(_SEP, "```json"))
+FENCED_CALLS = replace(CALLS, grammar=_fenced_grammar, write=_write_fenced, separator="\n", signs=(_SEP, "```json"))

@@ -38,7 +38,7 @@ def _parameter(key: str, schema: Schema) -> str:
 
 def _grammar(tool: Tool) -> str:
     parameters = parameters_rules(tool, _parameter, separator='", "')
-    return f'start: {literal(f"[{tool.name}(")} parameters ")]"\n{parameters}'
+    return f'start: {literal(f"{tool.name}(")} parameters ")"\n{parameters}'
 
 
 CALLS = ToolFormat(
@@ -47,5 +47,7 @@ CALLS = ToolFormat(
     _read,
     _grammar,
     write=_write,
+    separator=", ",
+    brackets=("[", "]"),
     signs=(r"<\|tool_(?:call|list)_start\|>|List of tools: ", r"<\|im_start\|>"),
 )

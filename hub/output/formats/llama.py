@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from functools import partial
 
 from hub.core.request import Tool
-from hub.output.tool_formats import Call, ToolFormat, as_call, json_call_grammar, take_json
+from hub.output.tool_formats import BARE_CALL, Call, ToolFormat, as_call, json_call_grammar, take_json
 
 
 def _read(text: str, tools: Sequence[Tool]) -> list[Call]:
     """Nothing is marked, so only the keys tell a call from an answer in JSON. Semicolons part its calls."""
-    if not re.match(r'\{\s*("type":\s*"function",\s*)?"name"', text):
+    if not re.match(BARE_CALL, text):
         return []
     values = []
     while text:
@@ -23,5 +23,10 @@ def _read(text: str, tools: Sequence[Tool]) -> list[Call]:
 
 
 CALLS = ToolFormat(
-    "", "", _read, partial(json_call_grammar, key="parameters"), signs=('"parameters": ', r"<\|start_header_id\|>")
+    "",
+    "",
+    _read,
+    partial(json_call_grammar, key="parameters"),
+    separator="; ",
+    signs=('"parameters": ', r"<\|start_header_id\|>"),
 )

@@ -37,9 +37,10 @@ CALLS = ToolFormat(
     _read,
     _grammar,
     inner_markers={"call_id": "[CALL_ID]", "args": "[ARGS]"},
+    separator=_OPENING,
     signs=(r"\[TOOL_CALLS\]", r"\[ARGS\]"),
 )
 CALLS_WITH_IDS = replace(
     CALLS, grammar=partial(_grammar, call_id="call_id /[a-zA-Z0-9]{9}/"), signs=(*CALLS.signs, r"\[CALL_ID\]")
 )
-LISTED_CALLS = replace(CALLS, grammar=partial(json_call_grammar, before="[", after="]"), signs=CALLS.signs[:1])
+LISTED_CALLS = replace(CALLS, grammar=json_call_grammar, separator=", ", brackets=("[", "]"), signs=CALLS.signs[:1])
