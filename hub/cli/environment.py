@@ -23,7 +23,8 @@ class EnvironmentFlags:
         """Give every flag that the command line left out its variable's value, or else its default."""
         for flag, default in self._defaults.items():
             if flag.dest not in args:
-                name = "LENSHUB_" + flag.option_strings[-1].removeprefix("--").replace("-", "_").upper()
+                spelling = next(option for option in flag.option_strings if option.startswith("--"))
+                name = "LENSHUB_" + spelling.removeprefix("--").replace("-", "_").upper()
                 text = environment.get(name, "").strip()
                 setattr(args, flag.dest, _read(flag, name, text, default) if text else default)
 
@@ -32,6 +33,8 @@ def _read(flag: argparse.Action, name: str, text: str, default: Any) -> Any:
     if flag.nargs == 0:
         if text.lower() not in _SWITCHES:
             raise InvalidRequest(f"{name} takes 1 or 0, not {text!r}.")
+        if isinstance(flag, argparse.BooleanOptionalAction):
+            return _SWITCHES[text.lower()]
         return flag.const if _SWITCHES[text.lower()] else default
     if name in _SEPARATORS:
         return [_convert(flag, name, item.strip()) for item in text.split(_SEPARATORS[name]) if item.strip()]

@@ -31,19 +31,43 @@ def add_serve_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def add_page_flags(parser: argparse.ArgumentParser) -> None:
+    """`demo_fields` reads them, with `--model` and `--speech-model`."""
     add = parser.add_argument_group("the page").add_argument
-    add("--title", default=Settings.title, metavar="TEXT", help="the page's name")
-    add("--description", default="", metavar="TEXT", help="what an empty chat says")
-    add("--system", default="", metavar="TEXT", help="the system prompt that a new chat starts with")
+    add("--demo", metavar="FILE", help="a demo file, or a preset: vision, video or ocr; other flags override it")
+    add("--title", metavar="TEXT", help="the page's name")
+    add("--description", metavar="TEXT", help="what an empty chat says")
+    add("--system", metavar="TEXT", help="the system prompt that a new chat starts with")
     add(
         "--example",
         dest="examples",
         action="append",
         type=_example,
-        default=[],
         metavar="[FILE::]PROMPT",
         help="a message that an empty chat offers; repeatable",
     )
+    add("--feedback", action=argparse.BooleanOptionalAction, help="let visitors rate answers and vote in Compare")
+    add("--feedback-dataset", metavar="REPO", help="a private dataset on the Hub that also gets the feedback")
+    add("--sign-in", action=argparse.BooleanOptionalAction, help="on a Space, have visitors sign in with Hugging Face")
+
+
+def demo_fields(args: argparse.Namespace, gpu: bool | None = None) -> dict[str, Any]:
+    """The fields of `Settings` that the demo file names, and over them those that flags name."""
+    from hub.demos import read_demo, read_keys
+
+    flags = {
+        "models": tuple(dict.fromkeys(name.strip() for name in args.model or ())) or None,
+        "speech_model": args.speech_model.strip() or None,
+        "title": args.title or None,
+        "description": args.description,
+        "system_prompt": args.system,
+        "examples": args.examples and tuple(args.examples),
+        "feedback": args.feedback,
+        "sign_in": args.sign_in,
+    }
+    fields = read_demo(args.demo, gpu=gpu) if args.demo else {}
+    if args.feedback_dataset is not None:
+        fields |= read_keys({"feedback_dataset": args.feedback_dataset})
+    return fields | {name: value for name, value in flags.items() if value is not None}
 
 
 def _add_network_flags(parser: argparse.ArgumentParser) -> None:
@@ -97,9 +121,7 @@ def read_settings(args: argparse.Namespace, environment: Mapping[str, str]) -> S
     if len({login.user for login in logins}) < len(logins):
         raise InvalidRequest("--auth names one user twice. Give each user one password.")
     return Settings(
-        models=tuple(dict.fromkeys(name.strip() for name in args.model or ())),
         layout_model=args.layout_model,
-        speech_model=args.speech_model.strip(),
         options=load_options(args),
         host=args.host or ("0.0.0.0" if space_id else Settings.host),
         port=args.port,
@@ -122,10 +144,7 @@ def read_settings(args: argparse.Namespace, environment: Mapping[str, str]) -> S
             upload_bytes=args.visitor_upload,
         ),
         keep_uploads_minutes=args.keep_uploads,
-        title=args.title,
-        description=args.description,
-        system_prompt=args.system,
-        examples=tuple(args.examples),
+        **demo_fields(args, gpu=False if args.device == "cpu" else None),
     )
 
 

@@ -6,10 +6,13 @@ import ipaddress
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_data_path
 
+from hub.core.messages import Detail
 from hub.core.options import LoadOptions
+from hub.core.request import Sampling
 
 
 @dataclass(frozen=True)
@@ -20,10 +23,35 @@ class Login:
 
 @dataclass(frozen=True)
 class Example:
-    """A message that an empty chat offers to send in one click."""
+    """A message that an empty chat offers to send in one click.
+
+    Attributes:
+        answer: One that was made beforehand, and is shown in place of a new one.
+        model: The one that wrote `answer`, if one did.
+    """
 
     prompt: str
     files: tuple[Path, ...] = ()
+    answer: str = ""
+    model: str = ""
+
+
+@dataclass(frozen=True)
+class DemoLink:
+    label: str
+    url: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Defaults:
+    """What a demo answers with where a request is silent. The fields are a `Request`'s, but for a clip's `frames`."""
+
+    sampling: Sampling = field(default_factory=Sampling)
+    detail: Detail = "auto"
+    processor_kwargs: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    thinking: bool | None = None
+    thinking_budget: int | None = None
+    frames: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +90,7 @@ class VisitorLimits:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """The flags of `lenshub serve`.
+    """The flags of `lenshub serve`, over its demo file.
 
     Attributes:
         models: The models that the owner named. The first loads at start.
@@ -78,7 +106,15 @@ class Settings:
         space_id: The Hugging Face Space that this runs on.
         resident_bytes: What loaded models may take together; `None` suits the machine.
         keep_uploads_minutes: How long an uploaded file stays on disk.
+        demo: A demo file set the app up, so its owner too gets the tabs that visitors get.
+        color: The page's accent: one of gradio's palettes, or a CSS colour.
+        theme: A gradio theme: a built-in one's name, or a Space's on the Hub.
+        thumbnail: The picture of a shared link, and of a Space's card.
+        short_description: The line under that picture. Empty takes it from `description`.
+        tabs: Those that visitors get, in order. Empty is all that suit the models.
         system_prompt: What a new chat starts with.
+        locked: The settings that no request can change from `defaults`, by their names in a demo file.
+        cache_examples: An export computes the answers to the examples.
         examples: What an empty chat offers, in place of the built-in examples.
         feedback: Visitors may rate answers and vote in a blind Compare.
         feedback_dataset: The private dataset on the Hub that also gets the feedback.
@@ -105,10 +141,22 @@ class Settings:
     queue: QueueLimits = QueueLimits()
     visitor: VisitorLimits = VisitorLimits()
     keep_uploads_minutes: int = 60
+    demo: bool = False
     title: str = "lenshub"
     description: str = ""
+    short_description: str = ""
+    logo: Path | None = None
+    thumbnail: Path | None = None
+    emoji: str = ""
+    color: str = ""
+    theme: str = ""
+    links: tuple[DemoLink, ...] = ()
+    tabs: tuple[str, ...] = ()
     system_prompt: str = ""
+    defaults: Defaults = field(default_factory=Defaults)
+    locked: frozenset[str] = frozenset()
     examples: tuple[Example, ...] = ()
+    cache_examples: bool = False
     feedback: bool = False
     feedback_dataset: str = ""
     sign_in: bool = False

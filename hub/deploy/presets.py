@@ -1,4 +1,4 @@
-"""The hardware presets and the demos in `spaces/`."""
+"""The hardware presets and the templates in `spaces/`."""
 
 from __future__ import annotations
 
@@ -6,10 +6,10 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from string import Template
 from typing import Literal
 
 from hub.core.errors import InvalidRequest
-from hub.core.settings import Example
 
 PACKAGE = Path(__file__).parents[1]
 DEFAULT_HARDWARE = "zerogpu"
@@ -34,18 +34,6 @@ class Hardware:
     all_loaded: bool
     settings: Mapping[str, str]
     unpinned: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Demo:
-    """What a Space shows: a ready demo's choices, or the owner's."""
-
-    models: tuple[str, ...]
-    title: str = "lenshub"
-    description: str = ""
-    system_prompt: str = ""
-    speech_model: str = ""
-    examples: tuple[Example, ...] = ()
 
 
 def data_folder() -> Path:
@@ -75,13 +63,5 @@ def hardware_named(name: str) -> Hardware:
     return known[name.lower()]
 
 
-def demo_named(name: str, hardware: Hardware) -> Demo:
-    """A ready demo, with the models that suit the hardware. Its example files are the chat's own."""
-    demo = tomllib.loads((data_folder() / "demos" / f"{name}.toml").read_text(encoding="utf-8"))
-    files = PACKAGE / "ui" / "chat" / "examples"
-    return Demo(
-        models=tuple(demo["models"][hardware.device]),
-        title=demo["title"],
-        description=demo["description"],
-        examples=tuple(Example(example["prompt"], (files / example["file"],)) for example in demo["examples"]),
-    )
+def filled(template: str, **values: str) -> str:
+    return Template((data_folder() / template).read_text(encoding="utf-8")).substitute(values)

@@ -152,7 +152,9 @@ class PageReader:
         shown = _legible(image) if self.detail == "auto" else image
         message = Message.of("user", shown, self.prompt or prompt_for(task, info))
         thinking = False if info.thinking_switch else None
-        return Request((message,), greedy, detail=self.detail, thinking=thinking, logprobs=0, inspect=True)
+        return Request(
+            (message,), greedy, detail=self.detail, thinking=thinking, logprobs=0, inspect=True, task=not self.prompt
+        )
 
 
 def _legible(image: Image) -> Image:

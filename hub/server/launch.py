@@ -13,6 +13,7 @@ from hub.api import build_routes
 from hub.core.errors import InvalidRequest
 from hub.core.settings import Settings
 from hub.server.gate import Gate
+from hub.server.unfolding import Unfolding
 from hub.service import Service
 from hub.ui import compat
 from hub.ui.page import build_page
@@ -50,9 +51,12 @@ def running_server(service: Service) -> Iterator[Server]:
         page.launch(
             server_name=f"[{host}]" if ":" in host else host,
             server_port=port,
-            app_kwargs={"routes": build_routes(service), "middleware": [Middleware(Gate, service=service)]},
+            app_kwargs={
+                "routes": build_routes(service),
+                "middleware": [Middleware(Gate, service=service), Middleware(Unfolding, demo=settings)],
+            },
             **_server_options(settings),
-            **launch_options(),
+            **launch_options(settings),
         )
     try:
         yield Server(page, {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port)

@@ -20,12 +20,14 @@ class Caller:
         owner: May download, load, delete and name local paths. Anyone else is a visitor.
         user: The name that they logged in with.
         attended: A person is there to see a download that nobody asked for, and to stop it.
+        models: Those of the demo that an owner is previewing as this visitor.
     """
 
     id: str
     owner: bool = False
     user: str | None = None
     attended: bool = True
+    models: tuple[str, ...] = ()
 
 
 OWNER = Caller("owner", owner=True)
@@ -51,8 +53,7 @@ class Access:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self.owner_key = secrets.token_urlsafe(24) if settings.public and settings.space_id is None else None
-        aliases = _aliases(settings.models)
-        self.named = {alias: ModelSpec(name, settings.options) for name, alias in aliases.items()}
+        self.named = self._by_alias(settings.models)
 
     def identify(self, browser: str, user: str | None = None, owner_key: str | None = None) -> Caller:
         """The caller behind a browser, given the login and the owner's key that it presented, if any."""
@@ -63,16 +64,24 @@ class Access:
     def is_owner_key(self, key: str | None) -> bool:
         return bool(key and self.owner_key and secrets.compare_digest(key.encode(), self.owner_key.encode()))
 
+    def offered(self, caller: Caller) -> dict[str, ModelSpec]:
+        """`named`, but in a preview."""
+        return self._by_alias(caller.models) if caller.models else self.named
+
     def resolve(self, caller: Caller, spec: ModelSpec) -> ModelSpec:
         """The model that a caller means, if they may use it."""
-        named = self.named.get(spec.name)
+        offered = self.offered(caller)
+        named = offered.get(spec.name)
         if caller.owner:
             return replace(spec, name=named.name) if named else spec
         if named is None:
-            raise Forbidden(f"Only the owner of this app can load other models. Choose {' or '.join(self.named)}.")
+            raise Forbidden(f"Only the owner of this app can load other models. Choose {' or '.join(offered)}.")
         if spec.options != named.options:
             raise Forbidden("Only the owner of this app can change how a model is loaded, such as its precision.")
         return named
+
+    def _by_alias(self, names: tuple[str, ...]) -> dict[str, ModelSpec]:
+        return {alias: ModelSpec(name, self._settings.options) for name, alias in _aliases(names).items()}
 
 
 def _aliases(names: tuple[str, ...]) -> dict[str, str]:

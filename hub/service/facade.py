@@ -20,6 +20,7 @@ from hub.core.messages import Audio, Image, Part, Transcript
 from hub.core.options import Quant
 from hub.core.request import Request
 from hub.core.settings import Settings
+from hub.demos.keys import TABS
 from hub.engine.protocol import Runner
 from hub.hf import parse_model
 from hub.hf.fetching import is_complete
@@ -33,6 +34,7 @@ from hub.service.admission import Admission
 from hub.service.budgets import pool_budget, queue_budget
 from hub.service.capabilities import check_capabilities, without_earlier_media
 from hub.service.chats import Chats
+from hub.service.demo import Demo
 from hub.service.limits import Limits
 from hub.service.long_documents import LongDocuments, outgrows
 from hub.service.metrics import Metrics
@@ -41,6 +43,7 @@ from hub.service.model_pool import ModelPool
 from hub.service.redaction import Redactor
 from hub.service.speech import OnHeard, Speech
 from hub.service.status import ModelSpec, ModelStatus, Status, Task
+from hub.service.suiting import tabs_for
 from hub.service.timelines import Timelines
 from hub.service.tokenizing import Tokenized, Tokenizing
 
@@ -60,7 +63,8 @@ class Service:
         openers: dict[Task, OpenBackend] = {"chat": open_backend, "layout": open_layout, "speech": open_speech}
         self._pool = ModelPool(runner, openers, pool_budget(settings))
         self.model_hub = ModelHub(settings.options, runner, self._pool)
-        self.limits = Limits(settings.visitor)
+        self.demo = Demo(settings)
+        self.limits = Limits(settings.visitor, self.demo)
         self.chats = Chats(settings.data_dir, self.limits)
         self.timelines = Timelines(self.limits)
         self._speech = Speech(settings, runner, self._pool, self.limits)
@@ -95,7 +99,8 @@ class Service:
     def models(self, caller: Caller) -> list[ModelStatus]:
         """The named models in their order, then, for the owner, any others in memory or on their way."""
         known = {status.spec: status for status in self._pool.statuses() if status.spec.task == "chat"}
-        named = [self._shown(caller, known.pop(spec, ModelStatus(spec))) for spec in self.access.named.values()]
+        offered = self.access.offered(caller).values()
+        named = [self._shown(caller, known.pop(spec, ModelStatus(spec))) for spec in offered]
         return [*named, *(status for status in known.values() if caller.owner and status.state != "failed")]
 
     def model(self, caller: Caller, spec: ModelSpec) -> ModelStatus:
@@ -107,6 +112,13 @@ class Service:
     def info(self, caller: Caller, spec: ModelSpec) -> ModelInfo | None:
         """What a model can do, once it is loaded."""
         return self.model(caller, spec).info
+
+    def tabs(self, caller: Caller) -> tuple[str, ...]:
+        """Those to show, beside the owner's own. An owner who is showing no demo may load any model, and gets all."""
+        demo = self.demo.shown_to(caller)
+        if caller.owner and not (demo.demo or demo.tabs):
+            return TABS
+        return tabs_for(demo, [self.model(OWNER, spec) for spec in self.access.offered(caller).values()])
 
     def served(self, caller: Caller, name: str) -> ModelSpec:
         """The model that the API means by a name: one that the owner named or loaded, so never a new download."""
@@ -170,6 +182,7 @@ class Service:
                 request = yield from mapped(self.timelines.focus(caller, request), shown)
                 backend = yield from held.enter_context(self._pool.hold(spec))
                 allowed = self._checked(caller, spec, backend, request)
+                yield from self.limits.lock_notices(caller, request, allowed)
                 if outgrows(allowed, backend):
                     ticket.waiting = False
                     check = partial(self._checked, caller, spec, backend)
@@ -181,7 +194,7 @@ class Service:
                         self._admission.check_turn(ticket)
                         ticket.waiting = isinstance(event, Progress) and event.stage == "queue"
                         observe(event)
-                        if isinstance(event, Finished) and _cut_short(event, request, allowed):
+                        if isinstance(event, Finished) and self.limits.cut_short(caller, event, request, allowed):
                             yield Notice(f"The answer ends here: visitors get {allowed.sampling.max_tokens} tokens.")
                         yield shown(event)
 
@@ -308,7 +321,7 @@ class Service:
         info = backend.info
         check_capabilities(request, info, spec.options)
         allowed = self.limits.allowed_request(caller, request, info)
-        messages = (in_words(message, request.detail, info.context_length) for message in request.messages)
+        messages = (in_words(message, allowed.detail, info.context_length) for message in allowed.messages)
         return replace(allowed, messages=tuple(messages))
 
     def _redacted(self, caller: Caller, event: Event) -> Event:
@@ -319,13 +332,7 @@ class Service:
 
     def _shown(self, caller: Caller, status: ModelStatus) -> ModelStatus:
         if not caller.owner:
-            return self._redactor.status(status)
+            return Redactor(self.access.offered(caller)).status(status)
         if status.info and (advice := self.settings.advice.get(status.spec.name)):
             return replace(status, info=replace(status.info, notices=(*status.info.notices, advice)))
         return status
-
-
-def _cut_short(finished: Finished, asked: Request, allowed: Request) -> bool:
-    """Whether an answer met the visitors' limit, and not one that was asked for."""
-    limit = allowed.sampling.max_tokens
-    return finished.reason == "length" and finished.completion_tokens == limit != asked.sampling.max_tokens

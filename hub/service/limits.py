@@ -8,15 +8,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from hub.core.errors import Busy, Forbidden, StorageError, TooLarge
+from hub.core.events import Finished, Notice
 from hub.core.info import ModelInfo
 from hub.core.messages import Audio, Media, Part, ToolCall, Video
 from hub.core.request import Request
-from hub.core.settings import VisitorLimits
+from hub.core.settings import Settings, VisitorLimits
 from hub.core.units import counted, format_bytes, whole_clock
 from hub.media import ReadOptions
 from hub.media.limits import MAX_SCENES, MAX_SOUND_MINUTES
 from hub.models.machine import host_memory
 from hub.service.access import Caller
+from hub.service.demo import Demo
+from hub.service.locks import overruled, settled
 
 OWNERS_FILES = 50
 IMPORT_BYTES = 1_000_000_000
@@ -35,10 +38,14 @@ LEAST_FREE_DISK_BYTES = 1_000_000_000
 
 
 class Limits:
-    """Thread-safe. The owner has limits only on the files of a message, imports, sound and scenes."""
+    """Thread-safe. The owner has limits only on the files of a message, imports, sound and scenes.
 
-    def __init__(self, visitor: VisitorLimits) -> None:
+    A demo's locks hold for everyone.
+    """
+
+    def __init__(self, visitor: VisitorLimits, demo: Demo | None = None) -> None:
         self._visitor = visitor
+        self._demo = demo or Demo(Settings())
         self._preparing: list[str] = []
         self._lock = threading.Lock()
         self._decoding = threading.Semaphore(DECODING_AT_ONCE)
@@ -109,12 +116,17 @@ class Limits:
 
     def default_reading(self, caller: Caller) -> ReadOptions:
         """What a chat in the page starts with."""
-        usual = ReadOptions(pdf="auto")
+        defaults = self._demo.shown_to(caller).defaults
+        usual = ReadOptions(pdf="auto").for_detail(defaults.detail)
+        if defaults.frames:
+            usual = replace(usual, frames=defaults.frames, spacing="even" if usual.evenly else "changes")
         if caller.owner or usual.frames <= self._visitor.frames:
             return usual
         return replace(usual, frames=self._visitor.frames, spacing="changes")
 
     def allowed_reading(self, caller: Caller, options: ReadOptions) -> ReadOptions:
+        if "frames" in self._demo.shown_to(caller).locked:
+            options = replace(options, frames=self.default_reading(caller).frames)
         if caller.owner:
             return options
         # One frame past the limit is enough for `check_media` to tell whether the clip has that many.
@@ -122,10 +134,11 @@ class Limits:
         return replace(options, frames=frames, spacing="even" if options.evenly else "changes", max_bytes=size)
 
     def allowed_request(self, caller: Caller, request: Request, info: ModelInfo) -> Request:
-        """The request with its answer held to the limit.
+        """The request with the demo's settings, and a visitor's answer held to the limit.
 
-        Only the options that the model offers as knobs get through: the others can ask for any amount of memory.
+        Of a visitor's options only the model's knobs get through: the others can ask for any amount of memory.
         """
+        request = settled(request, self._demo.shown_to(caller), info)
         if caller.owner:
             return request
         self.check_media(caller, request.media)
@@ -141,6 +154,16 @@ class Limits:
         most = self._visitor.answer_tokens
         tokens = min(request.sampling.max_tokens or most, most)
         return replace(request, sampling=replace(request.sampling, max_tokens=tokens))
+
+    def lock_notices(self, caller: Caller, asked: Request, allowed: Request) -> Iterator[Notice]:
+        if names := overruled(asked, allowed, self._demo.shown_to(caller)):
+            yield Notice(f"Locked in this demo, and so not as asked for: {', '.join(names)}.")
+
+    def cut_short(self, caller: Caller, finished: Finished, asked: Request, allowed: Request) -> bool:
+        """Whether an answer met the visitors' limit, and not one that was asked for."""
+        limit = allowed.sampling.max_tokens
+        met = finished.reason == "length" and finished.completion_tokens == limit
+        return met and not caller.owner and limit == self._visitor.answer_tokens != asked.sampling.max_tokens
 
     @contextmanager
     def preparing(self, caller: Caller) -> Iterator[None]:

@@ -41,6 +41,22 @@ def upload_folder() -> Path:
     return Path(utils.get_upload_folder())
 
 
+def root_address(request: Request) -> str:
+    """The app's address as the client knows it, through any proxy, for a request to its page."""
+    prefix = request.app.root_path or request.scope.get("root_path")
+    return str(route_utils.get_root_url(request, "/", prefix))
+
+
+def theme_css(theme: gr.themes.Base) -> str:
+    css: str = theme._get_theme_css()
+    return css
+
+
+def font_file(weight: str) -> Path:
+    """The page's own font, `Regular` or `Bold`."""
+    return Path(gr.__file__).parent / f"templates/frontend/static/fonts/IBMPlexSans/IBMPlexSans-{weight}.woff2"
+
+
 def is_cross_origin(request: Request) -> bool:
     """Whether a browser sent this for a page of another origin."""
     return bool(route_utils.is_cross_origin_browser_request(request))

@@ -10,8 +10,11 @@ from typing import Any
 import gradio as gr
 
 from hub.core.errors import LenshubError
+from hub.core.settings import Settings
+from hub.demos.writing import settings_table
 from hub.models.catalog import SUGGESTIONS
 from hub.service import Caller, Service
+from hub.service.locks import all_locked
 from hub.ui.page_load import PageLoad
 from hub.ui.theme import static_text
 
@@ -47,6 +50,22 @@ def showing_errors() -> Iterator[None]:
     except LenshubError as error:
         # A toast is HTML, and a message may quote a file's name.
         raise gr.Error(html.escape(str(error)), print_exception=False) from error
+
+
+def follow_demo(service: Service, page_load: PageLoad, name: str, control: Any) -> None:
+    """Start a control at the demo's value for the setting `name`, and disable it if that is locked."""
+    usual = control.value
+
+    def value(demo: Settings) -> Any:
+        return {"system_prompt": demo.system_prompt, **settings_table(demo.defaults)}.get(name, usual)
+
+    def properties(caller: Caller) -> dict[str, Any]:
+        demo = service.demo.shown_to(caller)
+        free = name not in all_locked(demo)
+        return {"interactive": free} | ({} if free and demo is service.settings else {"value": value(demo)})
+
+    control.value = value(service.settings)
+    page_load.update(control, properties)
 
 
 class ModelPicker:
@@ -87,8 +106,17 @@ class ModelPicker:
                 **looks,
             )
         self.inputs = [self.name, self.quant]
-        page_load.update(self.name, lambda caller: {"choices": self._choices(caller)})
+        page_load.update(self.name, self._offer)
         page_load.update(self.quant, lambda caller: {"interactive": caller.owner})
+
+    def _offer(self, caller: Caller) -> dict[str, Any]:
+        """A preview has models of its own, which take the places of the app's."""
+        choices = self._choices(caller)
+        if not (self._service.demo.is_preview(caller) and self.name.value):
+            return {"choices": choices}
+        named = list(self._service.access.named)
+        place = named.index(self.name.value) if self.name.value in named else 0
+        return {"choices": choices, "value": choices[min(place, len(choices) - 1)]}
 
     def _choices(self, caller: Caller) -> list[str]:
         known = [status.spec.name for status in self._service.models(caller)]

@@ -16,4 +16,5 @@ def identify(service: Service, request: gr.Request) -> Caller:
 
 
 def identify_by_cookies(service: Service, cookies: Mapping[str, str], user: str | None, session: str = "") -> Caller:
-    return service.access.identify(cookies.get(BROWSER_COOKIE) or session, user, cookies.get(OWNER_COOKIE))
+    caller = service.access.identify(cookies.get(BROWSER_COOKIE) or session, user, cookies.get(OWNER_COOKIE))
+    return service.demo.playing(caller)

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import gradio as gr
 
-from hub.service import Service
+from hub.service import Caller, Service
 from hub.ui import models_tab, tokenizer_tab
 from hub.ui.chat.tab import ChatTab
 from hub.ui.compare_tab import CompareTab
+from hub.ui.controls import html_view
 from hub.ui.live_tab import LiveTab
 from hub.ui.ocr_tab import OcrTab
 from hub.ui.page_load import PageLoad
 from hub.ui.video_tab import VideoTab
+from hub.ui.views import render
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,10 @@ class Tab:
     label: str
     build: Callable[[Service, PageLoad], object]
     for_owner: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.label.lower()
 
 
 TABS: tuple[Tab, ...] = (
@@ -36,9 +44,29 @@ TABS: tuple[Tab, ...] = (
 
 
 def build_tabs(service: Service, page_load: PageLoad) -> None:
-    with gr.Tabs(elem_id="tabs"):
-        for tab in TABS:
-            with gr.Tab(tab.label, elem_id=f"{tab.label.lower()}-tab", visible=not tab.for_owner) as shown:
+    """All are built, since who opens the page decides which are shown, and the owner may preview any."""
+    settings = service.settings
+    usual = service.tabs(Caller("", owner=not (settings.public or settings.auth)))
+    places = {name: place for place, name in enumerate(settings.tabs)}
+    with gr.Tabs(elem_id="tabs") as tabs:
+        for tab in sorted(TABS, key=lambda tab: places.get(tab.name, len(places))):
+            with gr.Tab(tab.label, id=tab.name, elem_id=f"{tab.name}-tab", visible=tab.name in usual) as shown:
+                if not (tab.for_owner or tab.name == "chat"):
+                    page_load.update(html_view(elem_id=f"{tab.name}-intro"), partial(_intro, service, tab))
                 tab.build(service, page_load)
-            if tab.for_owner:
-                page_load.update(shown, lambda caller: {"visible": caller.owner})
+            page_load.update(shown, partial(_visibility, service, tab))
+    page_load.update(tabs, partial(_selection, service))
+
+
+def _visibility(service: Service, tab: Tab, caller: Caller) -> dict[str, Any]:
+    return {"visible": caller.owner if tab.for_owner else tab.name in service.tabs(caller)}
+
+
+def _intro(service: Service, tab: Tab, caller: Caller) -> dict[str, Any]:
+    """An empty chat tells what the demo is. One that opens on another tab tells it there."""
+    demo = service.demo.shown_to(caller)
+    return {"value": render("demo/intro.html", demo=demo)} if demo.tabs[:1] == (tab.name,) else {}
+
+
+def _selection(service: Service, caller: Caller) -> dict[str, Any]:
+    return {"selected": service.tabs(caller)[0]} if service.demo.is_preview(caller) else {}

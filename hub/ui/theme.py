@@ -6,6 +6,12 @@ from typing import Any
 import gradio as gr
 from gradio.themes import LocalFont
 
+from hub.core.errors import InvalidRequest
+from hub.core.settings import Settings
+from hub.demos.keys import THEMES
+from hub.hf.failures import explained
+from hub.ui.palette import USUAL, shades
+
 STATIC = Path(__file__).with_name("static")
 
 
@@ -14,22 +20,44 @@ def static_text(*names: str) -> str:
     return "\n".join((STATIC / name).read_text(encoding="utf-8") for name in names)
 
 
-def launch_options() -> dict[str, Any]:
+def launch_options(demo: Settings) -> dict[str, Any]:
     """The arguments of `Blocks.launch` that belong to the page. Every style sheet in `static/` is included."""
     styles = static_text(*sorted(path.name for path in STATIC.glob("*.css")))
     return {
-        "theme": _theme(),
+        "theme": theme_of(demo),
         # `css=` would rewrite the selectors, and breaks nested rules.
         "head": f"<style>{styles}</style><script>{static_text('drafts.js')}</script>",
-        "favicon_path": STATIC / "favicon.svg",
+        "favicon_path": demo.logo or STATIC / "favicon.svg",
         "footer_links": [],
     }
 
 
-def _theme() -> gr.themes.Base:
+def theme_of(demo: Settings) -> gr.themes.Base:
+    """The demo's theme or our own, in the demo's colour if it names one."""
+    theme = _named_theme(demo.theme) if demo.theme else _own_theme()
+    if demo.color:
+        for number, shade in shades(demo.color).items():
+            setattr(theme, f"primary_{number}", shade)
+            setattr(theme, f"secondary_{number}", shade)
+    return theme
+
+
+def _named_theme(name: str) -> gr.themes.Base:
+    """Given only the name, gradio would warn of a theme that it cannot get, and go on with another."""
+    try:
+        with explained(name):
+            theme: gr.themes.Base = (
+                getattr(gr.themes, name.capitalize())() if name in THEMES else gr.themes.Base.from_hub(name)
+            )
+    except ValueError as error:
+        raise InvalidRequest(f"{name} is no gradio theme on the Hub ({error}). Check the demo's theme.") from error
+    return theme
+
+
+def _own_theme() -> gr.themes.Base:
     theme = gr.themes.Base(
-        primary_hue="teal",
-        secondary_hue="teal",
+        primary_hue=USUAL,
+        secondary_hue=USUAL,
         neutral_hue="zinc",
         radius_size="lg",
         # gradio's semibold file has only a few letters, so 600 is left to fall on the bold one.

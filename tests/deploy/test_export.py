@@ -4,18 +4,24 @@ import re
 import runpy
 import subprocess
 import sys
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 from huggingface_hub import SpaceCard
+from PIL import Image
 
 import hub.cli
 from hub.cli import main
 from hub.cli.environment import EnvironmentFlags
 from hub.cli.serve_flags import add_serve_flags, read_settings
-from hub.deploy.presets import data_folder, demo_named, hardware_named
+from hub.core.settings import Settings
+from hub.demos import read_demo
+from hub.deploy.presets import data_folder, hardware_named
 from hub.models.catalog import SUGGESTIONS
+from tests.demos.samples import FULL, write_demo
+from tests.scripted import ScriptedBackend, scripted_opener
 from tests.stand_in.repositories import RUNNABLE, SMALL
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -97,7 +103,14 @@ def test_an_export_stands_alone_and_holds_no_secret(export, stand_in, tmp_path, 
         monkeypatch.setenv(name, TOKEN)
     assert "needs a token" in export("-m", "acme/gated")
     space = tmp_path / "space"
-    assert {path.name for path in space.iterdir()} == {"README.md", "app.py", "requirements.txt", "hub"}
+    assert {path.name for path in space.iterdir()} == {
+        "README.md",
+        "app.py",
+        "requirements.txt",
+        "demo.toml",
+        "branding",
+        "hub",
+    }
     (preloaded,) = SpaceCard.load(space / "README.md").data.get("preload_from_hub")
     assert preloaded.startswith("openai/whisper-")
     assert list(space.glob("hub/ui/static/*.css")) and not list(space.rglob("spaces"))
@@ -154,7 +167,7 @@ def test_an_export_replaces_an_earlier_one_and_nothing_else(export, tmp_path):
 @pytest.mark.parametrize("preset", ["cpu", "gpu", "zerogpu"])
 def test_each_demo_exports_for_each_preset(export, stand_in, tmp_path, monkeypatch, demo, preset):
     hardware = hardware_named(preset)
-    (model,) = demo_named(demo, hardware).models
+    (model,) = read_demo(demo, gpu=hardware.device == "gpu")["models"]
     (suggested,) = [entry for entry in SUGGESTIONS if entry.name == model and entry.kind != "text"]
     assert 2.5 * suggested.parameters < hardware.memory_bytes
     stand_in.models.publish(model, SMALL)
@@ -163,6 +176,52 @@ def test_each_demo_exports_for_each_preset(export, stand_in, tmp_path, monkeypat
     assert settings.models == (model,)
     assert settings.visitor.answer_tokens == int(hardware.settings["LENSHUB_VISITOR_TOKENS"])
     assert all(example.files for example in settings.examples)
+
+
+def test_a_demo_file_reaches_the_space_whole(export, tmp_path, monkeypatch):
+    file = write_demo(tmp_path, FULL)
+    said = export("--demo", str(file), "--repo", "acme/reader")
+    space = tmp_path / "space"
+    assert "acme/votes" in said and "HF_TOKEN" in said
+
+    given, served = Settings(**read_demo(file)), settings_of(space / "app.py", monkeypatch)
+    assert served.logo.is_relative_to(space) and served.logo.read_bytes() == given.logo.read_bytes()
+    assert [file.name for file in served.examples[0].files] == ["clean.png", "logo.png"]
+    assert served.examples[1] == given.examples[1]
+    moved = {name: getattr(given, name) for name in ("logo", "examples", "speech_model", "visitor")}
+    assert replace(served, **moved) == given
+
+    card = SpaceCard.load(space / "README.md")
+    assert card.data["short_description"] == "Acme-VL reads receipts."
+    assert (card.data["emoji"], card.data["hf_oauth"], card.data.models) == ("🧾", True, ["acme/8b"])
+    assert "[Model card](<https://huggingface.co/acme/8b>)" in card.text
+    picture = card.data["thumbnail"].removeprefix("https://huggingface.co/spaces/acme/reader/resolve/main/")
+    assert Image.open(space / picture).size == (1200, 630)
+    assert {"mcp", "authlib"} <= set(re.findall(r"(?m)^\w+", (space / "requirements.txt").read_text().lower()))
+
+    before = (space / "demo.toml").read_text()
+    export("--demo", str(space / "demo.toml"), "--no-sign-in")
+    assert (space / "demo.toml").read_text() == before.replace("sign_in = true\n", "")
+    assert "hf_oauth" not in SpaceCard.load(space / "README.md").data
+
+
+def test_an_export_spares_the_owners_own_demo_file(export, tmp_path):
+    (tmp_path / "space").mkdir()
+    file = write_demo(tmp_path / "space", 'title = "Mine"')
+    assert "demo.toml is in the way" in export("--demo", str(file), "-m", "acme/8b", status=1)
+    assert "names no model" in export("--demo", str(file.rename(tmp_path / "mine.toml")), status=1)
+
+
+def test_examples_are_answered_at_export_as_a_visitor_would_be(export, tmp_path, monkeypatch):
+    backend = ScriptedBackend("acme/8b")
+    monkeypatch.setattr("hub.cli.example_answers.open_backend", scripted_opener(backend))
+    export("--demo", str(write_demo(tmp_path, FULL)), "--cache-examples")
+    computed, supplied = read_demo(tmp_path / "space")["examples"]
+    assert (computed.answer, computed.model) == ("You said: Total? [clean.png] [logo.png]", "acme/8b")
+    assert (supplied.answer, supplied.model) == ("Hello.\nWelcome!", "")
+    (request,) = backend.requests
+    assert (request.messages[0].text, request.detail) == ("Answer in one line.", "low")
+    assert (request.sampling.temperature, request.sampling.max_tokens) == (0.2, 1024)
 
 
 def test_the_checkouts_spaces_folder_is_not_taken_for_the_package():

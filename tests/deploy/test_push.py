@@ -37,7 +37,7 @@ def test_a_space_is_created_and_then_updated(push, stand_in, monkeypatch):
     space.files |= {"hub/old.py": b"", "NOTES.md": b"mine"}
     push("ada/demo", "--title", "Second", "--private")
     assert (space.hardware, space.private, space.commits) == ("l4x1", True, 2)
-    assert b"Second" in space.files["app.py"]
+    assert b"Second" in space.files["demo.toml"]
     assert "hub/old.py" not in space.files and "NOTES.md" in space.files
     push("demo", "--hardware", "zerogpu")
     assert space.hardware == "zero-a10g"

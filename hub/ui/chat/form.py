@@ -14,10 +14,12 @@ from hub.core.errors import InvalidRequest
 from hub.core.info import ModelInfo
 from hub.core.messages import Detail, Message, PdfMode
 from hub.core.request import Sampling, Tool
+from hub.core.settings import Settings
 from hub.core.units import parse_clock
 from hub.media import ReadOptions
 from hub.media.options import Spacing
 from hub.service import ModelSpec
+from hub.service.locks import all_locked
 from hub.ui.surrogates import mended
 
 T = TypeVar("T")
@@ -150,6 +152,17 @@ def fields_of(setup: Setup) -> dict[str, str]:
         "schema": None if setup.schema is None else _pretty(dict(setup.schema)),
     }
     return {name: str(value) for name, value in values.items() if value is not None}
+
+
+def default_fields(demo: Settings) -> dict[str, str]:
+    """What the fields that are left empty stand for, where the demo says."""
+    defaults = {name: value for name, value in vars(demo.defaults).items() if name != "frames"}
+    return {name: text for name, text in fields_of(Setup(model="", **defaults)).items() if text not in ("", "auto")}
+
+
+def locked_fields(demo: Settings, info: ModelInfo | None) -> set[str]:
+    locked = {"system" if name == "system_prompt" else name for name in all_locked(demo)}
+    return locked | {KNOB + knob.name for knob in (info.knobs if info and "processor_kwargs" in locked else ())}
 
 
 def _number(fields: Fields, name: str, label: str, kind: Callable[[str], T]) -> T | None:

@@ -23,7 +23,7 @@ def link(session: Session, draft: Draft) -> Iterator[Change]:
     setup = session.setup(draft)
     read_options(draft.settings)
     prompt = draft.text or next((message.text for message in session.chat.messages), "")
-    defaults = {"quant": session.service.settings.options.quant, "system": session.service.settings.system_prompt}
+    defaults = {"quant": session.service.settings.options.quant, "system": session.demo.system_prompt}
     fields = {name: text for name, text in draft.settings.items() if is_field(name)}
     # A model in a folder goes by the name that visitors know: they may not name its path, nor should they see it.
     aliases = {spec.name: alias for alias, spec in session.service.access.named.items()}
@@ -42,7 +42,7 @@ def follow_link(session: Session, address: str) -> Iterator[Change]:
     if not (fields or values.keys() & {"model", "quant", "prompt"}):
         return
     signal = {
-        "settings": {"system": session.service.settings.system_prompt, **fields},
+        "settings": {"system": session.demo.system_prompt, **fields},
         "text": values.get("prompt", ""),
     }
     yield Change((), signal)

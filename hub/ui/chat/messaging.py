@@ -7,11 +7,13 @@ from contextlib import closing, suppress
 
 from hub.chats import Node, Setup
 from hub.core.errors import InvalidRequest, LenshubError
-from hub.core.events import Notice, Prompted
+from hub.core.events import Events, Notice, Prompted
+from hub.core.generators import drain
 from hub.core.messages import Message, Part, Text, ToolCall, ToolResult
 from hub.service.capabilities import without_earlier_media
 from hub.ui.chat.draft import Change, Draft
-from hub.ui.chat.form import read_setup
+from hub.ui.chat.examples.answers import fits, replayed
+from hub.ui.chat.form import read_options, read_setup
 from hub.ui.chat.session import Session
 from hub.ui.chat.tray import Attachment
 from hub.ui.following import follow
@@ -55,8 +57,11 @@ def detach(session: Session, draft: Draft) -> Iterator[Change]:
     yield Change(("tray", "problem"), {"recount": True})
 
 
-def send(session: Session, draft: Draft) -> Iterator[Change]:
-    """Send the message box and the tray. If the model refuses them before its first word, both come back."""
+def send(session: Session, draft: Draft, saved: Events | None = None) -> Iterator[Change]:
+    """Send the message box and the tray. If the model refuses them before its first word, both come back.
+
+    `saved` is an answer that stands in for the model's.
+    """
     session.require_quiet()
     if not session.sending.acquire(blocking=False):
         raise InvalidRequest("The message is on its way: its files are still being read.")
@@ -74,16 +79,23 @@ def send(session: Session, draft: Draft) -> Iterator[Change]:
     finally:
         session.sending.release()
     files = [upload.id for upload in draft.uploads]
-    if not (yield from _attempt(session, setup, before, question.id, {"sent": {"text": draft.text, "files": files}})):
+    signal: dict[str, object] = {"sent": {"text": draft.text, "files": files}}
+    if saved:
+        drain(session.service.chats.record(session.caller, session.chat, setup, saved))
+        yield Change(signal={**signal, "follow": True, "recount": True})
+    elif not (yield from _attempt(session, setup, before, question.id, signal)):
         session.tray.put_back(attachments)
         yield Change(signal={"returned": {"text": draft.text, "files": files}})
 
 
 def example(session: Session, draft: Draft) -> Iterator[Change]:
-    chosen = session.examples.find(draft.target)
-    session.setup(draft)
+    """Send an example. If it brings an answer, and the user has changed nothing that would change it, that is shown."""
+    chosen, setup = session.examples.find(draft.target), session.setup(draft)
+    alone = not (session.chat.current or session.tray.attachments or draft.uploads)
+    as_read = session.reading(draft) == read_options({}, session.default_reading)
+    saved = replayed(chosen) if alone and as_read and fits(chosen, setup, session.demo) else None
     session.tray.put_back(Attachment(secrets.token_hex(8), file.name, file) for file in chosen.files)
-    yield from send(session, draft.model_copy(update={"text": chosen.prompt}))
+    yield from send(session, draft.model_copy(update={"text": chosen.prompt}), saved)
 
 
 def stop(session: Session, _draft: Draft) -> Iterator[Change]:

@@ -18,7 +18,7 @@ from hub.ui.views import render
 
 def arrive(session: Session, draft: Draft) -> Iterator[Change]:
     """Show the chat that was open before a reload, or else what a link asks for."""
-    yield Change(signal={"settings": {"system": session.service.settings.system_prompt}})
+    yield Change(signal={"settings": {"system": session.demo.system_prompt}})
     try:
         if draft.chat:
             yield _resume(session, session.service.chats.open(session.caller, draft.chat))

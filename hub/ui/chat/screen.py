@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from hub.core.errors import StorageError
 from hub.ui.chat.draft import Change, Region
-from hub.ui.chat.form import DIALS, KNOB
+from hub.ui.chat.form import DIALS, KNOB, default_fields, locked_fields
 from hub.ui.chat.session import Session
 from hub.ui.seeking import played
 from hub.ui.views import render
@@ -60,7 +60,13 @@ def _values(session: Session, region: Region, shown: str) -> dict[str, Any]:
             after = path[start - 1].id if start else ""
             return {"nodes": path[start:end], "after": after, "busy": end < len(path), "played": played(path)}
         case "settings":
-            return {"info": session.info, "dials": DIALS, "knob_prefix": KNOB, "reading": session.default_reading}
+            demo = {"preset": default_fields(session.demo), "locked": locked_fields(session.demo, session.info)}
+            return {
+                "info": session.info,
+                "dials": DIALS,
+                "knob_prefix": KNOB,
+                "reading": session.default_reading,
+            } | demo
     return {}
 
 

@@ -11,6 +11,7 @@ from hub.core.errors import InvalidRequest
 from hub.core.events import Notice, Progress, Prompted
 from hub.core.info import ModelInfo
 from hub.core.options import Quant
+from hub.core.settings import Settings
 from hub.media import ReadOptions
 from hub.service import Caller, ModelSpec, ModelStatus, Service
 from hub.ui.chat.draft import Draft
@@ -84,6 +85,10 @@ class Session:
     def redoable(self) -> str | None:
         """After a restart too, the chat itself knows what was taken off its end."""
         return self.undone if self.undone in self.chat.nodes else self.chat.hidden()
+
+    @property
+    def demo(self) -> Settings:
+        return self.service.demo.shown_to(self.caller)
 
     @property
     def default_reading(self) -> ReadOptions:

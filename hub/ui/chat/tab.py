@@ -106,7 +106,9 @@ class ChatTab:
         caller = identify(self._service, request)
         if caller in sessions:
             return sessions[caller]
-        session = Session(self._service, caller, self._examples, compat.upload_folder())
+        demo = self._service.demo
+        examples = Examples(demo.shown_to(caller).examples) if demo.is_preview(caller) else self._examples
+        session = Session(self._service, caller, examples, compat.upload_folder())
         if draft.chat:
             # The server was restarted under an open page. If its chat is gone too, a new one begins.
             with suppress(LenshubError):

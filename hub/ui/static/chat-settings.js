@@ -40,8 +40,10 @@ class Settings {
   }
 
   show(except) {
+    // A link, a draft or an earlier chat may have brought another value.
+    for (const field of this.sidebar.querySelectorAll("[data-locked]")) this.values[field.name] = field.dataset.locked;
     for (const field of this.sidebar.querySelectorAll("[name]")) {
-      if (field !== except) field.value = this.values[field.name] ?? field.options?.[0].value ?? "";
+      if (field !== except) field.value = this.values[field.name] || (field.options?.[0].value ?? "");
       const slider = field.parentElement.querySelector("[data-for]");
       if (slider && slider !== except) slider.value = field.value || field.placeholder;
     }

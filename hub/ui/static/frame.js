@@ -16,6 +16,8 @@ document.addEventListener("click", ({ target }) => {
     address.searchParams.set("__theme", document.body.classList.toggle("dark") ? "dark" : "light");
     history.replaceState(null, "", address);
   }
+  if (target.closest("[data-end-preview]")) server.end_preview({}).then(leavePreview);
+  if (!target.closest(".about summary")) element.querySelector(".about")?.removeAttribute("open");
   const button = target.closest("[data-copy-code], [data-copy]");
   if (button) copyFrom(button, button.dataset.copy ?? button.closest(".code").querySelector("pre").textContent);
 });

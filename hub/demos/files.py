@@ -1,0 +1,40 @@
+"""Finding and reading a demo file. The built-in presets are such files."""
+
+import tomllib
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+from hub.core.errors import InvalidRequest, LenshubError
+from hub.demos.bundle import DEMO_FILE
+from hub.demos.keys import read_keys
+from hub.demos.values import suggestion
+from hub.media.limits import MAX_TEXT_BYTES
+from hub.media.source import Source
+from hub.media.texts import read_text
+
+PRESETS = MappingProxyType({file.stem: file for file in sorted(Path(__file__).with_name("presets").glob("*.toml"))})
+
+
+def read_demo(demo: str | Path, *, gpu: bool | None = None) -> dict[str, Any]:
+    """The fields of `Settings` that a preset or a file names, for `dataclasses.replace`. See `read_keys`."""
+    file = _find(demo)
+    text = read_text(Source.checked(file, None, MAX_TEXT_BYTES)).text
+    try:
+        return {"demo": True, **read_keys(tomllib.loads(text), file.parent, gpu=gpu)}
+    except tomllib.TOMLDecodeError as error:
+        raise InvalidRequest(f"{file} is not valid TOML: {error}.") from error
+    except LenshubError as refusal:
+        raise InvalidRequest(f"{file}: {refusal}") from refusal
+
+
+def _find(demo: str | Path) -> Path:
+    if isinstance(demo, str) and demo in PRESETS:
+        return PRESETS[demo]
+    file = Path(demo).expanduser()
+    if file.is_dir():
+        file /= DEMO_FILE
+    if not file.exists():
+        advice = "Check its path." if file.suffix else suggestion(str(demo), PRESETS)
+        raise InvalidRequest(f"{file} is neither a demo file nor a preset. {advice}")
+    return file

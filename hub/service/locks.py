@@ -1,0 +1,91 @@
+"""A demo's default settings and its locks, applied to a request. They hold for every caller, the owner too."""
+
+import math
+from dataclasses import fields, replace
+from typing import Any
+
+from hub.core.info import ModelInfo
+from hub.core.messages import Media, Message
+from hub.core.request import Request, Sampling
+from hub.core.settings import Settings
+
+# Through these a request could undo a lock: a template's variables can switch reasoning or add instructions, and
+# the processor's options set the size of a picture.
+_WAYS_ROUND = {
+    "system_prompt": ("template_kwargs",),
+    "thinking": ("template_kwargs", "thinking_budget"),
+    "thinking_budget": ("template_kwargs",),
+    "detail": ("processor_kwargs",),
+}
+
+
+def all_locked(demo: Settings) -> frozenset[str]:
+    """The demo's locks, and those that follow from them."""
+    return demo.locked.union(*(_WAYS_ROUND.get(name, ()) for name in demo.locked))
+
+
+def settled(request: Request, demo: Settings, info: ModelInfo) -> Request:
+    """The request with the demo's value for all that it leaves open, and all that is locked."""
+    if request.task:
+        return replace(request, detail=demo.defaults.detail) if "detail" in demo.locked else request
+    request, defaults = _without_locked(request, demo), demo.defaults
+    # The owner may load another model, whose processor has other options.
+    knobs = {knob.name for knob in info.knobs}
+    options = {name: value for name, value in defaults.processor_kwargs.items() if name in knobs}
+    prompt = "system_prompt" in demo.locked and demo.system_prompt.strip()
+    return replace(
+        request,
+        messages=(Message.of("system", demo.system_prompt), *request.messages) if prompt else request.messages,
+        sampling=request.sampling.over(defaults.sampling),
+        detail=defaults.detail if request.detail == "auto" else request.detail,
+        processor_kwargs={**options, **request.processor_kwargs},
+        thinking=defaults.thinking if request.thinking is None and info.thinking_switch else request.thinking,
+        thinking_budget=(
+            defaults.thinking_budget if request.thinking_budget is None and info.reasoning else request.thinking_budget
+        ),
+    )
+
+
+def overruled(asked: Request, allowed: Request, demo: Settings) -> list[str]:
+    """The locked settings for which a request wanted something else."""
+    if not demo.locked:
+        return []
+    wanted, given = _choices(asked), _choices(allowed)
+    return sorted(name for name in all_locked(demo) if wanted.get(name) not in (None, given.get(name)))
+
+
+def _without_locked(request: Request, demo: Settings) -> Request:
+    if not (locked := all_locked(demo)):
+        return request
+    silent = Request(request.messages)
+    sampling = {field.name: field.default for field in fields(Sampling) if field.name in locked}
+    # A locked token limit is a ceiling: a shorter answer takes nothing from anyone.
+    if (request.sampling.max_tokens or 0) <= (demo.defaults.sampling.max_tokens or math.inf):
+        sampling.pop("max_tokens", None)
+    messages = request.messages
+    if "system_prompt" in locked:
+        messages = tuple(message for message in messages if message.role != "system")
+    if "detail" in locked:
+        messages = tuple(map(_without_details, messages))
+    return replace(
+        request,
+        messages=messages,
+        sampling=replace(request.sampling, **sampling),  # type: ignore[arg-type]
+        **{field.name: getattr(silent, field.name) for field in fields(Request) if field.name in locked},
+    )
+
+
+def _without_details(message: Message) -> Message:
+    parts = (replace(part, detail=None) if isinstance(part, Media) else part for part in message.parts)
+    return replace(message, parts=tuple(parts))
+
+
+def _choices(request: Request) -> dict[str, Any]:
+    """By the names of the locks, without what the request leaves open."""
+    choices = {
+        **vars(request),
+        **vars(request.sampling),
+        "system_prompt": "".join(message.text for message in request.messages if message.role == "system").strip(),
+        "detail": {part.detail or request.detail for part in request.media} - {"auto"},
+    }
+    return {name: value for name, value in choices.items() if value not in ("", (), {}, set())}
