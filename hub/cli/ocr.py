@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
@@ -103,12 +102,8 @@ def _read(args: argparse.Namespace, pages: list[Page]) -> Generator[PageResult, 
     with batching_service(args) as (service, spec), ProgressLine(spec.name) as line:
         asked = {name: getattr(args, name) for name in ("task", "detail", "prompt", "max_tokens", "text_layer")}
         reader, done = PageReader(service, OWNER, spec, **asked), 0
-
-        def step(page: Page) -> Generator[PageResult, None, None]:
-            with closing(reader.step(page)) as growing:
-                yield from (replace(result, pixels=None) for result in growing)
-
-        with closing(Job([partial(step, page) for page in pages], reader.pages_at_once).follow()) as states:
+        job = Job([partial(reader.step_without_pixels, page) for page in pages], reader.pages_at_once)
+        with closing(job.follow()) as states:
             for state in states:
                 for result in state.results[done:]:
                     line.clear()

@@ -73,6 +73,7 @@ def _announce(service: Service, server: Server, stack: ExitStack) -> None:
     settings, url = service.settings, server.url
     _say(f"Page: {url}")
     _say(f"API:  {url}/v1{_describe_api(settings)}")
+    _say(f"MCP:  {url}/gradio_api/mcp/")
     if settings.share:
         try:
             url = stack.enter_context(share_link(server))

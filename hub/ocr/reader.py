@@ -80,6 +80,10 @@ class PageReader:
         yield from mapped(self.prepare(), lambda progress: replace(result, progress=progress))
         yield from self.read(page)
 
+    def step_without_pixels(self, page: Page) -> Growing:
+        """For a job that shows no pictures, so that a long document stays light."""
+        return mapped(self.step(page), lambda result: replace(result, pixels=None))
+
     def read(self, page: Page) -> Growing:
         """The page as it grows; the last result is `done`. A failure is in that result, and is never raised."""
         result = PageResult(page.name, self.task, page.number, progress=Progress("media"))

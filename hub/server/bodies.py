@@ -8,7 +8,7 @@ from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import PlainTextResponse
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hub.core.errors import Forbidden, StorageError, TooLarge
@@ -17,6 +17,7 @@ from hub.server.senders import Senders
 from hub.service import Caller
 from hub.service.limits import Limits
 from hub.ui import compat
+from hub.ui.uploads import served_path
 
 FORM_OVERHEAD_BYTES = 10_000
 
@@ -33,13 +34,14 @@ class BodyCheck:
     caller: Caller
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, self._counting(receive))
         try:
             with _refusing():
-                receive = await self._checked(Request(scope, self._counting(receive)))
+                receive = await self._checked(request)
         except ClientDisconnect:
             return  # Nobody is left to answer.
         except HTTPException as refusal:
-            await PlainTextResponse(refusal.detail, refusal.status_code)(scope, receive, send)
+            await _response(request, refusal)(scope, receive, send)
         else:
             await self.app(scope, receive, send)
 
@@ -51,10 +53,10 @@ class BodyCheck:
                 self.limits.check_disk(self.caller, compat.upload_folder().parent)
             return request.receive
         body = await request.body()
-        for path in _paths(body):
-            if is_address(path):  # gradio would download it.
+        for key, text in _strings(body):
+            if key == "path" and is_address(text):  # gradio would download it.
                 self.limits.check_remote_file(self.caller)
-            elif self.senders.is_anothers(self.caller, path):
+            elif any(self.senders.is_anothers(self.caller, path) for path in (text, served_path(text))):
                 raise Forbidden("That file was uploaded by someone else. Attach your own.")
 
         async def messages() -> AsyncIterator[Message]:
@@ -88,11 +90,25 @@ def _refusing() -> Iterator[None]:
         raise HTTPException(_STATUSES[type(refusal)], str(refusal)) from refusal
 
 
-def _paths(body: bytes) -> Iterator[str]:
-    """The `path` of every object in a JSON body. Any other body, such as a login form, has none."""
-    objects: list[dict[str, Any]] = []
+def _response(request: Request, refusal: HTTPException) -> Response:
+    """Of any other refusal than a failed validation, gradio_client shows only the status."""
+    if request.url.path.endswith("/queue/join") and request.headers.get("x-gradio-user") in ("api", "mcp"):
+        failure = {"__type__": "validate", "is_valid": False, "parameter_name": "files", "message": refusal.detail}
+        return JSONResponse({"detail": [failure]}, 422)
+    return PlainTextResponse(refusal.detail, refusal.status_code)
+
+
+def _strings(body: bytes) -> Iterator[tuple[str, str]]:
+    """Each string of a JSON body that could name a file, with its key. Any other body, such as a form, has none."""
     try:
-        json.loads(body, object_hook=objects.append)
+        pending: list[tuple[str, Any]] = [("", json.loads(body))]
     except (ValueError, RecursionError):
-        objects.clear()
-    return (item["path"] for item in objects if isinstance(item.get("path"), str))
+        return
+    while pending:
+        key, value = pending.pop()
+        if isinstance(value, dict):
+            pending += value.items()
+        elif isinstance(value, list):
+            pending += ((key, item) for item in value)
+        elif isinstance(value, str) and (key == "path" or "/" in value or "\\" in value):
+            yield key, value

@@ -11,6 +11,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hub.core.settings import Settings, is_loopback
+from hub.server.basic_login import BasicLogin
 from hub.server.bodies import BodyCheck
 from hub.server.senders import Senders
 from hub.service import Service
@@ -25,6 +26,8 @@ _API = re.compile(r"/(v1(/.*)?|health|metrics)")
 _UNUSED = re.compile(r"/gradio_api/(file[=/]\s*https?:|proxy=|deep_link|process_recording|dev/)", re.IGNORECASE)
 _UPLOAD = re.compile(r"/gradio_api/upload/?")
 _FILE = re.compile(r"^/gradio_api/file[=/]")
+_MCP = re.compile(r"/gradio_api/mcp(/.*)?")
+_CONFIG = re.compile(r"/config/?")
 _LOGIN = re.compile(r"/log(in|out)/?")
 _REACH = re.compile(r"; (SameSite=\w+|Secure)")
 _PARTITIONED = "SameSite=None; Secure; Partitioned"
@@ -39,7 +42,8 @@ class Gate:
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app = app
         self._service = service
-        self._senders = Senders()
+        self._senders = Senders(identify_by_cookies(service, {}, None))
+        self._basic_login = BasicLogin(service.settings.auth)
         self._policy = _content_security_policy(service.settings)
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
@@ -52,9 +56,11 @@ class Gate:
         return self._app(scope, receive, send)
 
     async def _serve_page(self, scope: Scope, receive: Receive, send: Send) -> None:
+        route = _route(scope)
+        if _MCP.fullmatch(route):
+            self._basic_login.admit(Request(scope))
         request = Request(scope, receive)
         app: ASGIApp = self._refusal(request) or self._owner_welcome(request) or self._app
-        route = _route(scope)
         if app is self._app and (request.method == "POST" or _FILE.match(route)):
             caller = identify_by_cookies(self._service, request.cookies, await compat.logged_in_user(request))
             if request.method == "POST":
@@ -96,12 +102,20 @@ class Gate:
             headers["Content-Security-Policy"] = self._policy
             headers["Referrer-Policy"] = "same-origin"
             route = _route(request.scope)
-            if route == "/" and BROWSER_COOKIE not in request.cookies:
+            if BROWSER_COOKIE not in request.cookies and _is_arrival(request):
                 reach = _PARTITIONED if _is_https(request) else "SameSite=Lax"
                 headers.append("Set-Cookie", f"{BROWSER_COOKIE}={secrets.token_urlsafe(16)}; Path=/; HttpOnly; {reach}")
             if _LOGIN.fullmatch(route) and _is_https(request):
                 _partition_cookies(headers)
         await send(message)
+
+
+def _is_arrival(request: Request) -> bool:
+    """What a browser, gradio_client or an MCP client asks for first. A cookie would shut out another site's script."""
+    route = _route(request.scope)
+    if _CONFIG.fullmatch(route) or _MCP.fullmatch(route):
+        return not compat.is_cross_origin(request)
+    return route == "/"
 
 
 def _partition_cookies(headers: MutableHeaders) -> None:

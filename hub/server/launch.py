@@ -1,9 +1,10 @@
 """Starting and stopping the web server."""
 
 import errno
+import io
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 
 import gradio as gr
@@ -47,7 +48,8 @@ def running_server(service: Service) -> Iterator[Server]:
     port = _free_port(host, settings.port)
     page = build_page(service)
     _configure_queue(page)
-    with compat.without_hot_reloading():
+    # Even when it is quiet, gradio prints the address of its MCP server, with an emoji that not every terminal takes.
+    with compat.without_hot_reloading(), redirect_stdout(io.StringIO()):
         page.launch(
             server_name=f"[{host}]" if ":" in host else host,
             server_port=port,
@@ -85,7 +87,7 @@ def _server_options(settings: Settings) -> dict[str, object]:
         "share": False,
         "ssr_mode": False,  # Its Node proxy would hide the API's routes.
         "num_workers": 0,  # They would serve files around the gate.
-        "mcp_server": False,
+        "mcp_server": True,
         "run_history": False,
         "enable_monitoring": False,
         "pwa": False,

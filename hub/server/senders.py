@@ -12,16 +12,21 @@ _LEAST_KEPT = 1000
 
 
 class Senders:
-    """It belongs to the server's event loop."""
+    """It belongs to the server's event loop.
 
-    def __init__(self) -> None:
+    What a `cookieless` caller sends is for whoever knows its path: MCP's upload tool is a process apart from the
+    client that goes on to name the file.
+    """
+
+    def __init__(self, cookieless: Caller) -> None:
+        self._cookieless = cookieless
         self._uploads: dict[str, tuple[Path, set[str]]] = {}
         self._prune_at = _LEAST_KEPT
 
     def is_anothers(self, caller: Caller, path: str) -> bool:
         """The page's own files were sent by nobody, and are everybody's."""
         upload = self._uploads.get(_digest(path))
-        return upload is not None and caller.id not in upload[1]
+        return upload is not None and upload[1].isdisjoint((caller.id, self._cookieless.id))
 
     def noting(self, caller: Caller, send: Send) -> Send:
         """For the response to an upload, which lists the paths that its files were given."""
@@ -47,4 +52,5 @@ class Senders:
 
 def _digest(path: str) -> str:
     """gradio names an upload's folder after its content. That name is the same by whatever link a path arrives."""
-    return Path(os.path.normpath(path)).parent.name.lower()
+    folder, _name = os.path.split(os.path.normpath(path.replace("\0", "")))
+    return os.path.split(folder)[1].lower()

@@ -4,7 +4,6 @@ from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TypeVar, cast
 
 from hub.backends.layout import LayoutBackend, open_layout
@@ -16,7 +15,7 @@ from hub.core.errors import InvalidRequest, ModelNotFound, ShuttingDown
 from hub.core.events import Event, Events, Finished, Notice, Progress, Prompted
 from hub.core.generators import drain, mapped
 from hub.core.info import ModelInfo
-from hub.core.messages import Audio, Image, Part, Transcript
+from hub.core.messages import Audio, Image, Part, Segment, Transcript
 from hub.core.options import Quant
 from hub.core.request import Request
 from hub.core.settings import Settings
@@ -24,7 +23,7 @@ from hub.demos.keys import TABS
 from hub.engine.protocol import Runner
 from hub.hf import parse_model
 from hub.hf.fetching import is_complete
-from hub.media import Page, ReadOptions, list_pages, read_file
+from hub.media import Page, ReadOptions, list_pages, read_audio, read_file
 from hub.media.source import Origin
 from hub.media.spoken import in_words
 from hub.output.elements import Rectangle
@@ -251,15 +250,22 @@ class Service:
         vision: bool = True,
     ) -> tuple[Part, ...]:
         """`hub.media.read_file`, within the caller's limits."""
-        if isinstance(source, str):
-            self.limits.check_remote_file(caller)
-        options = self.limits.allowed_reading(caller, options or self.limits.default_reading(caller))
+        options = self._allowed_reading(caller, source, options or self.limits.default_reading(caller))
         with self._errors_for(caller), self.limits.decoding(caller):
             parts = read_file(source, name, options, vision=vision)
         self.limits.check_media(caller, parts)
         for audio in (part for part in parts if isinstance(part, Audio)):
             self.limits.check_sound(caller, audio)
         return parts
+
+    def read_audio(self, caller: Caller, source: Origin, name: str, options: ReadOptions) -> Audio:
+        """`hub.media.read_audio`, within the caller's limits."""
+        with self._errors_for(caller), self.limits.decoding(caller):
+            return read_audio(source, name, self._allowed_reading(caller, source, options))
+
+    def heard_so_far(self, audio: Audio) -> tuple[Segment, ...]:
+        """What a transcription that is under way has written down."""
+        return self._speech.heard_so_far(audio)
 
     @property
     def speech_model(self) -> str:
@@ -291,14 +297,14 @@ class Service:
         with self._errors_for(caller):
             return (yield from self._tokenizing.tokenize(model, text, templated=templated, parse_special=parse_special))
 
-    def list_pages(self, caller: Caller, source: Path, options: ReadOptions) -> list[Page]:
+    def list_pages(self, caller: Caller, source: Origin, options: ReadOptions, name: str | None = None) -> list[Page]:
         """`hub.media.list_pages`, within the caller's limits."""
 
         def limited(decode: Callable[[], T]) -> T:
             with self._errors_for(caller), self.limits.decoding(caller):
                 return decode()
 
-        pages = limited(partial(list_pages, source, options=self.limits.allowed_reading(caller, options)))
+        pages = limited(partial(list_pages, source, name, self._allowed_reading(caller, source, options)))
         return [
             replace(page, render=partial(limited, page.render), text_layer=partial(limited, page.text_layer))
             for page in pages
@@ -323,6 +329,11 @@ class Service:
         allowed = self.limits.allowed_request(caller, request, info)
         messages = (in_words(message, allowed.detail, info.context_length) for message in allowed.messages)
         return replace(allowed, messages=tuple(messages))
+
+    def _allowed_reading(self, caller: Caller, source: Origin, options: ReadOptions) -> ReadOptions:
+        if isinstance(source, str):
+            self.limits.check_remote_file(caller)
+        return self.limits.allowed_reading(caller, options)
 
     def _redacted(self, caller: Caller, event: Event) -> Event:
         return event if caller.owner else self._redactor.event(event)

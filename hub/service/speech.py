@@ -90,6 +90,11 @@ class Speech:
             work = self._transcriptions.get(audio.digest)
         return bool(audio.transcript or (work and work.result))
 
+    def heard_so_far(self, audio: Audio) -> tuple[Segment, ...]:
+        with self._lock:
+            work = self._transcriptions.get(audio.digest)
+        return tuple(work.segments) if work else ()
+
     def transcribe(self, caller: Caller, audio: Audio) -> Generator[Progress, None, Transcript]:
         if audio.transcript:
             return audio.transcript

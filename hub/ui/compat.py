@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import MappingProxyType
@@ -67,6 +67,12 @@ async def logged_in_user(request: Request) -> str | None:
     return user
 
 
+def log_in(request: Request, user: str, token: str) -> str:
+    """What the login form does once a password is right. Returns the cookie."""
+    request.app.tokens[token] = user
+    return f"access-token-{request.app.cookie_id}={token}"
+
+
 def listener_request(request: Request) -> gr.Request:
     """What a listener would get. A server function is handed the bare request, with no login or session on it."""
     user = anyio.from_thread.run(logged_in_user, request)
@@ -84,6 +90,13 @@ def state_value(request: gr.Request, state: gr.State) -> Any:
     # gradio frees a closed page's state only if it has been assigned.
     value = values[state._id] = values[state._id]
     return value
+
+
+def list_only(page: gr.Blocks, api_names: Collection[str]) -> None:
+    """Leave every other listener out of the API's docs and the MCP tools. That is no access control."""
+    for listener in page.fns.values():
+        if listener.api_name not in api_names and listener.api_visibility == "public":
+            listener.api_visibility = "undocumented"
 
 
 def calm_queue(page: gr.Blocks, poll_seconds: float) -> None:

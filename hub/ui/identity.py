@@ -12,7 +12,9 @@ OWNER_COOKIE = "lenshub-owner"
 
 def identify(service: Service, request: gr.Request) -> Caller:
     """The caller of a handler. A client that keeps no cookies is known only by its session."""
-    return identify_by_cookies(service, dict(request.cookies), request.username, request.session_hash or "")
+    # gradio makes up a session for each plain HTTP call, which would never meet a limit. Those count as one visitor.
+    session = "" if "/gradio_api/call/" in str(request.url) else request.session_hash or ""
+    return identify_by_cookies(service, dict(request.cookies), request.username, session)
 
 
 def identify_by_cookies(service: Service, cookies: Mapping[str, str], user: str | None, session: str = "") -> Caller:

@@ -28,7 +28,7 @@ def launch_options(demo: Settings) -> dict[str, Any]:
         # `css=` would rewrite the selectors, and breaks nested rules.
         "head": f"<style>{styles}</style><script>{static_text('drafts.js')}</script>",
         "favicon_path": demo.logo or STATIC / "favicon.svg",
-        "footer_links": [],
+        "footer_links": ["api"],
     }
 
 

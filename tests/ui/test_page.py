@@ -10,7 +10,7 @@ from hub.core.errors import Busy
 from hub.ui.page import build_page
 from tests.scripted import ScriptedBackend, scripted_service
 
-REQUEST = SimpleNamespace(cookies={}, username=None, session_hash="visit")
+REQUEST = SimpleNamespace(cookies={}, username=None, session_hash="visit", url="http://localhost/")
 
 
 @pytest.fixture(scope="module")

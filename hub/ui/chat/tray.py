@@ -17,6 +17,7 @@ from hub.media.addresses import Fetcher, file_name
 from hub.service import Caller, Service
 from hub.ui.chat.draft import Upload
 from hub.ui.pictures import upload_address
+from hub.ui.uploads import uploaded_file
 
 
 @dataclass(frozen=True)
@@ -58,11 +59,7 @@ class Tray:
         return upload_address(file) if file and file.is_relative_to(self._upload_folder.resolve()) else ""
 
     def uploaded_file(self, path: str, name: str) -> Path:
-        """The file that a client names, if it is an upload: no other file of this machine can be named."""
-        file = Path(path.replace("\0", "")).resolve()
-        if not (file.is_relative_to(self._upload_folder.resolve()) and file.is_file()):
-            raise InvalidRequest(f"{name} is no longer among the uploads. Attach it again.")
-        return file
+        return uploaded_file(self._upload_folder, path, name)
 
     def adopt(self, uploads: Iterable[Upload]) -> None:
         """Add the uploads that are new. The browser repeats them, so a message cannot overtake its files."""

@@ -1,0 +1,16 @@
+"""What a program calls through `gradio_client`, or as MCP tools. Each function's docstring is what its callers read."""
+
+import gradio as gr
+
+from hub.service import Service
+from hub.ui.endpoints.call import as_listener
+from hub.ui.endpoints.chat import chat
+from hub.ui.endpoints.ocr import ocr
+from hub.ui.endpoints.transcribe import transcribe
+
+ENDPOINTS = (chat, ocr, transcribe)
+
+
+def add_endpoints(service: Service) -> None:
+    for endpoint in ENDPOINTS:
+        gr.api(as_listener(service, endpoint), api_name=endpoint.__name__)
