@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import Field, ValidationError
 
-from hub.chats.conversation import Conversation
+from hub.chats.conversation import IMPORTED, Conversation, new_id
 from hub.chats.image_store import ImageStore
 from hub.chats.records import FORMAT_VERSION, Id, NodeRecord, Record, from_record, to_record
 from hub.core.errors import InvalidRequest, TooLarge
@@ -55,7 +55,7 @@ def from_json(data: bytes, name: str, max_pixels: int) -> Conversation:
         raise TooLarge(f"{name} {error}") from error
     except (ValueError, InvalidRequest) as error:
         raise InvalidRequest(f"{name} is damaged: {str(error).rstrip('.')}. Export the chat again.") from error
-    return Conversation(title=archive.title, nodes=nodes, current=archive.current)
+    return Conversation(new_id() + IMPORTED, title=archive.title, nodes=nodes, current=archive.current)
 
 
 def _read_export(data: bytes, name: str) -> str:

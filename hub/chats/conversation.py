@@ -14,6 +14,8 @@ from hub.core.events import Events, Prompted, ReasoningDelta
 from hub.core.messages import File, Message, Transcript
 
 TITLE_LENGTH = 60
+IMPORTED = "-imported"
+"""Ends the id of a chat that came from a file."""
 
 
 def new_id() -> str:
@@ -45,6 +47,7 @@ class Conversation:
         nodes: By id, oldest first.
         updated: When a message was last added, in seconds since the epoch.
         stopping: Set it to end the answer under way, whoever is reading that.
+        sealed: It is a side of a blind comparison, so its own author must not learn its model yet.
     """
 
     id: str = field(default_factory=new_id)
@@ -53,6 +56,12 @@ class Conversation:
     current: str | None = None
     updated: float = field(default_factory=time.time)
     stopping: bool = False
+    sealed: bool = False
+
+    @property
+    def imported(self) -> bool:
+        """Anyone can write such a file, so its answers may be no model's."""
+        return self.id.endswith(IMPORTED)
 
     @property
     def path(self) -> tuple[Node, ...]:

@@ -7,12 +7,34 @@ from pathlib import Path
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from hub.chats.conversation import Conversation, Node
-from hub.chats.database import transaction
+from hub.chats.database import Database
 from hub.chats.image_store import ImageStore
-from hub.chats.records import NodeRecord, from_record, to_record
+from hub.chats.records import FORMAT_VERSION, NodeRecord, from_record, to_record
 from hub.chats.store import ChatSummary, search_words, searchable_text
 from hub.core.errors import StorageError
 
+_TABLES = """
+CREATE TABLE IF NOT EXISTS chats (
+    id TEXT PRIMARY KEY,
+    user TEXT NOT NULL,
+    title TEXT NOT NULL,
+    current TEXT,
+    updated REAL NOT NULL
+);
+CREATE TABLE IF NOT EXISTS messages (
+    position INTEGER PRIMARY KEY,
+    chat TEXT NOT NULL REFERENCES chats ON DELETE CASCADE,
+    id TEXT NOT NULL,
+    words TEXT NOT NULL,
+    record TEXT NOT NULL,
+    UNIQUE (chat, id)
+);
+CREATE TABLE IF NOT EXISTS pictures (
+    chat TEXT NOT NULL REFERENCES chats ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    png BLOB NOT NULL,
+    PRIMARY KEY (chat, key)
+);"""
 _HAS_WORD = """
 AND (instr(casefold(title), ?) OR EXISTS (SELECT 1 FROM messages WHERE chat = chats.id AND instr(words, ?)))"""
 _PUT_MESSAGE = """
@@ -40,6 +62,7 @@ class SqliteChatStore:
 
     def __init__(self, file: Path) -> None:
         self._file = file
+        self._database = Database(file, "chats", FORMAT_VERSION, _TABLES)
         self._open: WeakValueDictionary[tuple[str, str], Conversation] = WeakValueDictionary()
         self._written: WeakKeyDictionary[Conversation, _Written] = WeakKeyDictionary()
         # Reentrant, because the garbage collector may close, and so save, an abandoned answer on any thread.
@@ -78,7 +101,7 @@ class SqliteChatStore:
         statement = (
             f"SELECT id, title, updated FROM chats WHERE user = ? {_HAS_WORD * len(words)} ORDER BY updated DESC"
         )
-        with transaction(self._file) as database:
+        with self._database.transaction() as database:
             rows = database.execute(statement, [user, *(word for word in words for _ in range(2))])
             return [ChatSummary(*row) for row in rows]
 
@@ -86,12 +109,12 @@ class SqliteChatStore:
         chat = self._open.pop((user, chat_id), None)
         written = self._written[chat] if chat else _Written()
         with written.lock:
-            with transaction(self._file, writing=True) as database:
+            with self._database.transaction(writing=True) as database:
                 database.execute("DELETE FROM chats WHERE id = ? AND user = ?", (chat_id, user))
             written.nodes, written.keys_by_node, written.deleted_at = {}, {}, chat.updated if chat else None
 
     def _read(self, user: str, chat_id: str, written: _Written) -> Conversation | None:
-        with transaction(self._file) as database:
+        with self._database.transaction() as database:
             head = "SELECT title, current, updated FROM chats WHERE id = ? AND user = ?"
             if (row := database.execute(head, (chat_id, user)).fetchone()) is None:
                 return None
@@ -119,7 +142,7 @@ class SqliteChatStore:
         messages = [
             (chat.id, node.id, searchable_text(node.message), records[node.id].model_dump_json()) for node in changed
         ]
-        with transaction(self._file, writing=True) as database:
+        with self._database.transaction(writing=True) as database:
             if not _put_head(database, user, chat, current, new=not written.nodes):
                 return False
             database.executemany(_PUT_MESSAGE, messages)

@@ -19,11 +19,11 @@ def to_markdown(chat: Conversation) -> str:
         blocks += ["## System", _closed(chat.setup.system)]
     for node in chat.path:
         blocks += [f"## {_speaker(node)}", *map(_block, node.message.parts)]
-        blocks += [f"*{plain_line(remark)}*" for remark in (_remarks(node.answer) if node.answer else ())]
+        blocks += [f"*{plain_line(remark)}*" for remark in (remarks(node.answer) if node.answer else ())]
     return "\n\n".join(blocks) + "\n"
 
 
-def _remarks(answer: Answer) -> Iterator[str]:
+def remarks(answer: Answer) -> Iterator[str]:
     """Whatever keeps the answer from being a whole one to the whole chat."""
     yield from answer.notices
     if answer.state != "finished":

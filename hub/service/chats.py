@@ -1,8 +1,6 @@
 """Each caller's own chats: on disk for the owner and for those who log in, and in memory for anyone else."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 from hub.chats import Conversation, Setup
@@ -15,20 +13,22 @@ from hub.core.events import Events, Notice
 from hub.core.pacing import Pace
 from hub.service.access import Caller
 from hub.service.limits import Limits
+from hub.service.publications import Publications
+from hub.service.storage import explained
 
 SAVE_SECONDS = 0.5
 """The most of a streaming answer that a killed process loses."""
 
-logger = logging.getLogger(__name__)
-
 
 class Chats:
-    """Thread-safe. Not even the owner can reach another caller's chats."""
+    """Thread-safe. Not even the owner can reach another caller's chats, but for those that are `published`."""
 
     def __init__(self, data_dir: Path, limits: Limits) -> None:
         self._limits = limits
         self._saved = SqliteChatStore(data_dir / "chats.sqlite")
         self._in_memory = MemoryChatStore()
+        self._sealed = MemoryChatStore()
+        self.published = Publications(data_dir)
 
     def is_saved(self, caller: Caller) -> bool:
         """Whether the caller's chats outlive their visit."""
@@ -44,12 +44,21 @@ class Chats:
     def search(self, caller: Caller, query: str = "") -> list[ChatSummary]:
         """The latest first."""
         store, user = self._store_of(caller)
-        with _explained(caller, "The list cannot be read."):
+        with explained(caller, "The list cannot be read."):
             return store.search(user, query)
 
+    def open_sealed(self, caller: Caller, chat_id: str) -> Conversation | None:
+        """A side of a blind comparison. It is in no list, and `open` does not know it."""
+        return self._sealed.open(caller.id, chat_id)
+
+    def unseal(self, caller: Caller, chat: Conversation) -> None:
+        chat.sealed = False
+        self._sealed.delete(caller.id, chat.id)
+        self.save(caller, chat)
+
     def save(self, caller: Caller, chat: Conversation) -> None:
-        store, user = self._store_of(caller)
-        with _explained(caller, "This chat could not be saved."):
+        store, user = (self._sealed, caller.id) if chat.sealed else self._store_of(caller)
+        with explained(caller, "This chat could not be saved."):
             store.save(user, chat)
 
     def record(self, caller: Caller, chat: Conversation, setup: Setup, events: Events) -> Events:
@@ -67,8 +76,10 @@ class Chats:
         chat.title = title
         self.save(caller, chat)
 
-    def delete(self, caller: Caller, chat_id: str) -> None:
-        """Delete a chat with its pictures, even while an answer streams into it."""
+    def delete(self, caller: Caller, chat_id: str, *, keep_link: bool = False) -> None:
+        """Delete a chat with its pictures and its link, even while an answer streams into it."""
+        if not keep_link and (publication := self.published.of_chat(caller, chat_id)):
+            self.published.take_back(caller, publication.token)
         store, user = self._store_of(caller)
         store.delete(user, chat_id)
 
@@ -99,13 +110,3 @@ class Chats:
         except StorageError as error:
             return str(error)
         return None
-
-
-@contextmanager
-def _explained(caller: Caller, what: str) -> Iterator[None]:
-    """Only the owner is told where the file is."""
-    try:
-        yield
-    except StorageError as error:
-        logger.warning("%s", error)
-        raise StorageError(f"{what} {error if caller.owner else 'Tell the owner.'}") from error

@@ -34,6 +34,7 @@ from hub.service.budgets import pool_budget, queue_budget
 from hub.service.capabilities import check_capabilities, without_earlier_media
 from hub.service.chats import Chats
 from hub.service.demo import Demo
+from hub.service.feedback import Feedback
 from hub.service.limits import Limits
 from hub.service.long_documents import LongDocuments, outgrows
 from hub.service.metrics import Metrics
@@ -71,12 +72,14 @@ class Service:
         self._tokenizing = Tokenizing()
         self._admission = Admission(settings, queue_budget(settings))
         self._redactor = Redactor(self.access.named)
+        self.feedback = Feedback(settings, self.access, self.limits)
         self._metrics = Metrics(self.status, self._pool.statuses)
         self.registry = self._metrics.registry
         self._closed = False
 
     def start(self) -> None:
         """Begin to load the first named model, and to fetch a named speech model. A threaded runner is not awaited."""
+        self.feedback.start()
         if self._speech.named and not is_complete(parse_model(self.speech_model)):
             self.model_hub.download(OWNER, self.speech_model)
         for spec in list(self.access.named.values())[:1]:
@@ -89,6 +92,7 @@ class Service:
         self.runner.close()
         self.model_hub.close()
         self._pool.close()
+        self.feedback.close()
 
     def spec(self, name: str, quant: Quant | None = None) -> ModelSpec:
         """A model by name, loaded with the app's own options."""
@@ -126,6 +130,20 @@ class Service:
             return max(matches, key=lambda status: status.state == "ready").spec
         offered = ", ".join(dict.fromkeys(status.spec.name for status in models))
         raise ModelNotFound(f"The model {name!r} is not served here. Choose from: {offered}.")
+
+    def base_of(self, caller: Caller, spec: ModelSpec) -> ModelSpec | None:
+        """The model that an adapter in memory was tuned from, if the caller may use it."""
+        info = self.info(OWNER, self.access.resolve(caller, spec))
+        if info is None or not info.base_model:
+            return None
+        if caller.owner:
+            return replace(spec, name=info.base_model)
+        named = (alias for alias, named in self.access.named.items() if named.name == info.base_model)
+        return next((replace(spec, name=alias) for alias in named), None)
+
+    def for_strangers(self, text: str) -> str:
+        """A notice or an error, without this machine's paths and addresses."""
+        return self._redactor.text(text)
 
     def status(self) -> Status:
         """Answers at once, whatever is running."""

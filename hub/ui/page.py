@@ -7,6 +7,7 @@ from hub.ui import compat
 from hub.ui.brand import build_brand
 from hub.ui.endpoints import ENDPOINTS, add_endpoints
 from hub.ui.page_load import PageLoad
+from hub.ui.published import build_published
 from hub.ui.tabs import build_tabs
 
 
@@ -19,6 +20,7 @@ def build_page(service: Service) -> gr.Blocks:
             page_load = PageLoad()
             build_brand(service, page_load)
             build_tabs(service, page_load)
+            build_published(service)
             page_load.listen(service, page)
     compat.list_only(page, [endpoint.__name__ for endpoint in ENDPOINTS])
     return page

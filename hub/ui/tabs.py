@@ -12,6 +12,7 @@ from hub.ui import models_tab, tokenizer_tab
 from hub.ui.chat.tab import ChatTab
 from hub.ui.compare_tab import CompareTab
 from hub.ui.controls import html_view
+from hub.ui.feedback_tab import FeedbackTab
 from hub.ui.live_tab import LiveTab
 from hub.ui.ocr_tab import OcrTab
 from hub.ui.page_load import PageLoad
@@ -41,6 +42,7 @@ TABS: tuple[Tab, ...] = (
     Tab("Models", models_tab.build, for_owner=True),
     Tab("Tokenizer", tokenizer_tab.build),
 )
+FEEDBACK = Tab("Feedback", FeedbackTab, for_owner=True)
 
 
 def build_tabs(service: Service, page_load: PageLoad) -> None:
@@ -48,8 +50,9 @@ def build_tabs(service: Service, page_load: PageLoad) -> None:
     settings = service.settings
     usual = service.tabs(Caller("", owner=not (settings.public or settings.auth)))
     places = {name: place for place, name in enumerate(settings.tabs)}
+    built = (*TABS, FEEDBACK) if settings.feedback else TABS
     with gr.Tabs(elem_id="tabs") as tabs:
-        for tab in sorted(TABS, key=lambda tab: places.get(tab.name, len(places))):
+        for tab in sorted(built, key=lambda tab: places.get(tab.name, len(places))):
             with gr.Tab(tab.label, id=tab.name, elem_id=f"{tab.name}-tab", visible=tab.name in usual) as shown:
                 if not (tab.for_owner or tab.name == "chat"):
                     page_load.update(html_view(elem_id=f"{tab.name}-intro"), partial(_intro, service, tab))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
@@ -9,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from hub.core.messages import Message, sound_of
-from hub.core.units import format_bytes, format_clock, format_count, whole_clock
+from hub.core.units import counted, format_bytes, format_clock, format_count, whole_clock
 from hub.output.readable import answer_blocks
 from hub.output.unsure import CLOSING, OPENING
 from hub.ui.markdown import render_json, render_markdown
@@ -40,15 +41,21 @@ def _templates() -> Environment:
         model_facts=describe_model,
         short_name=short_name,
         bytes=format_bytes,
+        day=_day,
         clock=format_clock,
         whole_clock=whole_clock,
         sound=sound_of,
         time_links=with_time_links,
+        counted=counted,
         count_of=format_count,
         thousands="{:,}".format,
     )
     templates.tests["a"] = lambda value, kind: type(value).__name__ == kind
     return templates
+
+
+def _day(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).date().isoformat()
 
 
 def _highlighted(html: Markup) -> Markup:

@@ -1,5 +1,7 @@
 """Events and models, as the sentences that the page shows."""
 
+import re
+
 from hub.core.events import Finished, Progress
 from hub.core.info import ModelInfo
 from hub.core.units import format_bytes, format_clock
@@ -59,3 +61,8 @@ def describe_model(info: ModelInfo) -> str:
 def short_name(model: str) -> str:
     """A model's name without its owner or folder."""
     return model.rstrip("/").rpartition("/")[2]
+
+
+def file_stem(title: str) -> str:
+    """What a chat's download is called."""
+    return "-".join(re.findall(r"\w+", title.lower())) or "chat"

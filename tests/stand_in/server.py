@@ -9,6 +9,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 import pytest
 from huggingface_hub import constants
 
+from tests.stand_in.datasets import Datasets
 from tests.stand_in.models import Models
 from tests.stand_in.spaces import Spaces
 from tests.stand_in.wire import Call, Refusal
@@ -25,6 +26,7 @@ class StandInHub(ThreadingHTTPServer):
         self.cache = cache
         self.models = Models()
         self.spaces = Spaces()
+        self.datasets = Datasets(self.spaces.accounts)
         self.calls = []
         self.refusal = None
 
@@ -42,7 +44,7 @@ class StandInHub(ThreadingHTTPServer):
         self.calls.append(call)
         if self.refusal:
             return self.refusal.reply
-        for methods, pattern, route in (*self.models.routes, *self.spaces.routes):
+        for methods, pattern, route in (*self.datasets.routes_for(call), *self.models.routes, *self.spaces.routes):
             if call.method in methods.split("|") and (match := re.fullmatch(pattern, call.path)):
                 try:
                     return route(call, **{name: part and unquote(part) for name, part in match.groupdict().items()})

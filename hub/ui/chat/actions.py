@@ -3,7 +3,18 @@
 from collections.abc import Callable, Generator, Iterator, Mapping
 
 from hub.core.errors import InvalidRequest, LenshubError
-from hub.ui.chat import corrections, inspection, links, messaging, picking, saved, sources, versions
+from hub.ui.chat import (
+    corrections,
+    inspection,
+    links,
+    messaging,
+    picking,
+    publishing,
+    ratings,
+    saved,
+    sources,
+    versions,
+)
 from hub.ui.chat.draft import Change, Draft
 from hub.ui.chat.session import Session
 
@@ -24,6 +35,8 @@ BRIEF = _named(
     *(picking.choose, picking.watch, inspection.inspect, sources.open_page, links.link),
     *(saved.arrive, saved.start, saved.reopen, saved.search, saved.turn_page),
     *(saved.rename, saved.delete, saved.restore, saved.export),
+    *(ratings.rate, ratings.open_comment, ratings.comment, ratings.open_kept, ratings.retract),
+    *(publishing.open_links, publishing.publish, publishing.unpublish),
 )
 """These neither generate nor load, so the browser waits for their end."""
 BACKGROUND = _named(messaging.attach, messaging.prepare, messaging.listen, picking.watch, saved.search)

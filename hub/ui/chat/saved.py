@@ -1,6 +1,5 @@
 """The actions of the list of chats, and the first action of every page."""
 
-import re
 from collections.abc import Iterator
 
 from hub.chats import Conversation
@@ -12,8 +11,10 @@ from hub.ui.chat.draft import Change, Draft
 from hub.ui.chat.form import fields_of
 from hub.ui.chat.links import base_address, follow_link
 from hub.ui.chat.picking import start_watching
+from hub.ui.chat.publishing import page_of
 from hub.ui.chat.session import Session
 from hub.ui.views import render
+from hub.ui.wording import file_stem
 
 
 def arrive(session: Session, draft: Draft) -> Iterator[Change]:
@@ -69,7 +70,7 @@ def restore(session: Session, draft: Draft) -> Iterator[Change]:
 
 
 def export(session: Session, draft: Draft) -> Iterator[Change]:
-    """Hand the chat to the browser as a file (`md` or `json`), or show it as Python (`code`)."""
+    """Hand the chat to the browser as a file (`html`, `md` or `json`), or show it as Python (`code`)."""
     chat = session.chat
     if not (chat.nodes if draft.target == "json" else chat.path):
         raise InvalidRequest("This chat is empty. Send a message first.")
@@ -78,9 +79,14 @@ def export(session: Session, draft: Draft) -> Iterator[Change]:
         dialog = render("chat/code.html", code=code, needs=list(_script_needs(session)))
         yield Change(("problem",), {"dialog": dialog, "copy": code})
         return
-    suffix, text = ("json", to_json(chat)) if draft.target == "json" else ("md", to_markdown(chat))
-    name = "-".join(re.findall(r"\w+", chat.title.lower())) or "chat"
-    yield Change(("problem",), {"download": {"name": f"{name}.{suffix}", "text": text}})
+    match draft.target:
+        case "json":
+            suffix, text = "json", to_json(chat)
+        case "html":
+            suffix, text = "html", page_of(session)
+        case _:
+            suffix, text = "md", to_markdown(chat)
+    yield Change(("problem",), {"download": {"name": f"{file_stem(chat.title)}.{suffix}", "text": text}})
 
 
 def _script_needs(session: Session) -> Iterator[str]:

@@ -22,7 +22,7 @@ from hub.ui.theme import static_text
 from hub.ui.views import render
 
 _PARTS = ("files", "settings", "server", "transcript", "editor")
-_SCRIPTS = ("copy.js", "camera.js", "player.js", *(f"chat-{part}.js" for part in _PARTS), "chat.js")
+_SCRIPTS = ("copy.js", "download.js", "camera.js", "player.js", *(f"chat-{part}.js" for part in _PARTS), "chat.js")
 _READ_CHOICE = '() => { const { model, quant } = document.querySelector("#chat").choice; return [model, quant] }'
 
 

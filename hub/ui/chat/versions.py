@@ -14,7 +14,7 @@ def undo(session: Session, draft: Draft) -> Iterator[Change]:
         return  # An earlier click has done it.
     session.undone = question.id
     if chat.current is None and chat.children()[None] == [question.id]:
-        chats.delete(session.caller, chat.id)
+        chats.delete(session.caller, chat.id, keep_link=True)
     else:
         chats.save(session.caller, chat)
     if chat.current != question.parent:

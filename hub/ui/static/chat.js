@@ -37,8 +37,8 @@ function act(action, target = "", values = {}) {
   return connection.send(action, () => ({
     action, target, values, chat, ...tab.choice,
     text: message.value, settings: { ...settings.values }, uploads: [...uploads.arrived], address: location.href,
-    // A model that has just loaded may have more to say of earlier answers.
-    shown: ["arrive", "pick", "watch", "correct"].includes(action) ? "" : transcript.settled,
+    // These can change an earlier message. A model that has just loaded may have more to say of its answers.
+    shown: ["arrive", "pick", "watch", "correct", "rate", "comment", "retract"].includes(action) ? "" : transcript.settled,
   }));
 }
 
@@ -205,13 +205,9 @@ const signals = {
   dialog(html) {
     if (!html) return sheet.close();
     sheet.innerHTML = html;
-    sheet.showModal();
+    if (!sheet.open) sheet.showModal();
   },
-  download({ name, text }) {
-    const link = Object.assign(document.createElement("a"), { download: name, href: URL.createObjectURL(new Blob([text])) });
-    link.click();
-    setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-  },
+  download: ({ name, text }) => downloadText(name, text),
 };
 
 const obeyed = new Set();
