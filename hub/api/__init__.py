@@ -1,4 +1,4 @@
-"""The OpenAI-compatible API, with `/health` and `/metrics`."""
+"""The HTTP API: one transport, a package for each dialect, and `/health` and `/metrics`."""
 
 from hub.api.routes import build_routes
 

@@ -1,18 +1,37 @@
 """The pictures, clips and files of one request, fetched and decoded within a budget."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
-from hub.api.body import AudioPart, FilePart, ImagePart, Link
-from hub.api.translation import Attachment
 from hub.core.errors import MediaError, TooLarge
 from hub.core.messages import Audio, Detail, Image, Media, Part, Video, sound_of
 from hub.media import ReadOptions
-from hub.media.addresses import Fetcher, read_base64
+from hub.media.addresses import Fetcher, file_name, read_base64
 from hub.service import OWNER, Service
 
 MAX_PIXELS = 300_000_000
 """Of all attachments together, decoded. The body's size says little: a plain picture compresses a thousandfold."""
+
+
+@dataclass(frozen=True)
+class SentFile:
+    """An attachment as a body has it.
+
+    Attributes:
+        place: Where in the body, such as `messages[0].content[1]`.
+        source: A URL. A file or a recording may also be bare base64.
+    """
+
+    place: str
+    kind: Literal["media", "recording", "file"]
+    source: str
+    name: str = ""
+    detail: Detail | None = None
+
+
+Read = Callable[[SentFile], tuple[Part, ...]]
 
 
 @dataclass
@@ -26,28 +45,19 @@ class Attachments:
     fetcher: Fetcher = field(default_factory=Fetcher)
     pixels: int = 0
 
-    def read(self, part: Attachment, place: str) -> tuple[Part, ...]:
-        match part:
-            case FilePart():
-                return self._decode(self._inline(part.file.file_data, place), part.file.filename)
-            case AudioPart():
-                read, *_ = self._decode(self._inline(part.input_audio.data, place), place)
-                if (audio := sound_of(read)) is None:
-                    raise MediaError(f"{place} holds no sound. Send a recording, such as a wav or mp3 file.")
-                return (audio,)
-            case _:
-                return self._read_link(part.image_url if isinstance(part, ImagePart) else part.video_url, place)
+    def read(self, sent: SentFile) -> tuple[Part, ...]:
+        place, is_url = sent.place, sent.kind == "media" or ":" in sent.source
+        data = self.fetcher.read(sent.source, place) if is_url else read_base64(sent.source.encode(), place)
+        parts = self._decode(data, sent.name or place, sent.detail)
+        if sent.kind == "recording":
+            if (audio := sound_of(parts[0])) is None:
+                raise MediaError(f"{place} holds no sound. Send a recording, such as a wav or mp3 file.")
+            return (audio,)
+        if sent.kind == "media" and not all(isinstance(part, Media | Audio) for part in parts):
+            raise MediaError(f"{place} is not a picture or a clip. Send a document as a file.")
+        return tuple(replace(part, detail=sent.detail) if isinstance(part, Media) else part for part in parts)
 
-    def _inline(self, given: str, place: str) -> bytes:
-        return self.fetcher.read(given, place) if ":" in given else read_base64(given.encode(), place)
-
-    def _read_link(self, link: Link, place: str) -> tuple[Part, ...]:
-        parts = self._decode(self.fetcher.read(link.url, place), place, link.detail)
-        if not all(isinstance(part, Media | Audio) for part in parts):
-            raise MediaError(f"{place} is not a picture or a clip. Send a document as a part of type file.")
-        return tuple(replace(part, detail=link.detail) if isinstance(part, Media) else part for part in parts)
-
-    def _decode(self, data: bytes, name: str, detail: Detail | None = None) -> tuple[Part, ...]:
+    def _decode(self, data: bytes, name: str, detail: Detail | None) -> tuple[Part, ...]:
         with self.decoders:
             parts = self.service.read_file(OWNER, data, name, self.options.for_detail(detail), vision=self.vision)
         self.pixels += sum(map(_pixels, parts))
@@ -56,6 +66,12 @@ class Attachments:
                 f"The attachments come to over {MAX_PIXELS // 10**6} megapixels. Send fewer or smaller ones."
             )
         return parts
+
+
+def sent_document(place: str, source: str, name: str, detail: Detail | None = None) -> SentFile:
+    """One that has no name takes that of its address."""
+    fetched = source[:8].lower().startswith(("http://", "https://"))
+    return SentFile(place, "file", source, name or (file_name(source) if fetched else "attachment"), detail)
 
 
 def _pixels(part: Part) -> int:

@@ -1,31 +1,28 @@
-"""`POST /v1/chat/completions`."""
+"""The endpoints that answer a body, and that count its tokens, in any dialect."""
 
-import asyncio
 import json
-import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
 from starlette.types import Message, Receive, Scope, Send
 
-from hub.api.arrivals import limited, place_among
-from hub.api.attachments import Attachments
-from hub.api.body import Body, parse_body
-from hub.api.failures import failure
+from hub.api.arrivals import place_among
+from hub.api.dialect import ApiDialect
+from hub.api.failures import explain
+from hub.api.naming import meant_model
+from hub.api.reading import RequestReader
 from hub.api.relay import Preparation, Relay
 from hub.api.replies import Reply
-from hub.api.translation import find_attachments, to_request
-from hub.core.events import Progress
-from hub.core.messages import Part
+from hub.api.shapes import Body
+from hub.core.errors import PromptTooLong
+from hub.core.events import Events, Finished
 from hub.core.openai_json import Json
-from hub.media import ReadOptions
-from hub.service import API_CLIENT, OWNER, Service
+from hub.core.request import Request
+from hub.service import API_CLIENT, ModelSpec, Service
 
-MAX_BODY_BYTES = 100_000_000
-DECODERS = 2
-ARRIVING = 8
-"""Requests that may be uploading or decoding while the queue is full."""
 STREAM_HEADERS = (
     (b"content-type", b"text/event-stream; charset=utf-8"),
     (b"cache-control", b"no-cache"),
@@ -33,55 +30,89 @@ STREAM_HEADERS = (
 )
 
 
+@dataclass(frozen=True)
 class Completions:
     """An ASGI endpoint. Nothing is sent before the first token, so a refusal has its own status, stream or not."""
 
-    def __init__(self, service: Service) -> None:
-        self._service = service
-        self._decoders = threading.Semaphore(DECODERS)
-        queue = service.settings.queue
-        self._places = asyncio.Semaphore(queue.active + queue.waiting + ARRIVING)
+    service: Service
+    reader: RequestReader
+    dialect: ApiDialect[Any]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async with place_among(self._places):
-            body = await asyncio.to_thread(parse_body, await limited(scope, receive, MAX_BODY_BYTES).body())
-            with Relay(self._prepare(body), receive) as relay:
+        async with place_among(self.reader.places):
+            body = await self.reader.body(self.dialect, scope, receive)
+            spec = meant_model(self.service, body.model)
+            reply = self.dialect.reply(body, spec.name)
+            with Relay(self._prepare(body, spec), receive) as relay:
                 if body.stream:
-                    await _stream(Reply(body), relay, send)
+                    await _stream(reply, relay, send)
                 else:
-                    await JSONResponse(Reply(body).whole(await relay.gather()))(scope, receive, send)
+                    await JSONResponse(reply.whole(await relay.gather()))(scope, receive, send)
 
-    def _prepare(self, body: Body) -> Preparation:
-        """The model loads first, since what a PDF becomes depends on whether it sees."""
-        spec = self._service.served(OWNER, body.model)
-        to_request(body, {})  # A bad setting is refused before anything is loaded or fetched.
-        if (info := self._service.info(OWNER, spec)) is None:
-            yield from self._service.load(OWNER, spec)
-            info = self._service.info(OWNER, spec)
-        options = ReadOptions(pdf="auto") if body.truncation == "auto" else ReadOptions()
-        attachments = Attachments(self._service, info is None or info.vision, self._decoders, options)
-        attached: dict[str, tuple[Part, ...]] = {}
-        for place, part in find_attachments(body).items():
-            yield Progress("media", len(attached))
-            attached[place] = attachments.read(part, place)
-        return self._service.generate(API_CLIENT, spec, to_request(body, attached))
+    def _prepare(self, body: Body, spec: ModelSpec) -> Preparation:
+        """Several answers take turns: they hold one place in the queue, and the later ones find the prompt cached."""
+        request = yield from self.reader.request(self.dialect, body, spec)
+        return (self.service.generate(API_CLIENT, spec, _reseeded(request, turn)) for turn in range(body.answers))
+
+
+@dataclass(frozen=True)
+class TokenCounts:
+    """An ASGI endpoint. Its answer has `input_tokens` and the `fixed` fields."""
+
+    service: Service
+    reader: RequestReader
+    dialect: ApiDialect[Any]
+    fixed: Mapping[str, str] = field(default_factory=dict)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with place_among(self.reader.places):
+            body = await self.reader.body(self.dialect, scope, receive)
+            with Relay(self._prepare(body, meant_model(self.service, body.model)), receive) as relay:
+                (tokens,) = (event.prompt_tokens for event in await relay.gather() if isinstance(event, Finished))
+        await JSONResponse({**self.fixed, "input_tokens": tokens})(scope, receive, send)
+
+    def _prepare(self, body: Body, spec: ModelSpec) -> Preparation:
+        request = yield from self.reader.request(self.dialect, body, spec)
+        return [self._count(spec, request)]
+
+    def _count(self, spec: ModelSpec, request: Request) -> Events:
+        try:
+            if prompted := self.service.measure(API_CLIENT, spec, request):
+                yield Finished("stop", prompted.tokens, 0)
+            else:  # Such a backend tells only with an answer.
+                shortest = replace(request, sampling=replace(request.sampling, max_tokens=1))
+                yield from self.service.generate(API_CLIENT, spec, shortest)
+        except PromptTooLong as refusal:  # To learn that is why a client counts.
+            if refusal.tokens is None:
+                raise
+            yield Finished("length", refusal.tokens, 0)
+
+
+def _reseeded(request: Request, turn: int) -> Request:
+    seed = request.sampling.seed
+    return request if seed is None else replace(request, sampling=replace(request.sampling, seed=seed + turn))
 
 
 async def _stream(reply: Reply, relay: Relay, send: Send) -> None:
     first = await relay.batch()
     await send({"type": "http.response.start", "status": 200, "headers": list(STREAM_HEADERS)})
     try:
-        await send(_server_events([reply.opening(), *reply.chunks(first)]))
+        await send(_server_events(reply.opening(relay.prompt_tokens)))
+        await send(_server_events(reply.chunks(first)))
         while batch := await relay.batch():
             await send(_server_events(reply.chunks(batch)))
     except ClientDisconnect:
         raise
     except Exception as error:  # noqa: BLE001 - the status has gone out, so the stream must carry it
-        await send(_server_events([failure(error)[1]]))
-    await send({"type": "http.response.body", "body": b"data: [DONE]\n\n"})
+        await send(_server_events(reply.failed(explain(error))))
+    await send({"type": "http.response.body", "body": reply.last_line})
 
 
 def _server_events(payloads: Iterable[Json]) -> Message:
+    return {"type": "http.response.body", "body": "".join(map(_server_event, payloads)).encode(), "more_body": True}
+
+
+def _server_event(payload: Json) -> str:
+    name = f"event: {payload['type']}\n" if "type" in payload else ""
     # Escaping all but ASCII keeps U+2028 and its like from ending a line in a client.
-    text = "".join(f"data: {json.dumps(payload, separators=(',', ':'))}\n\n" for payload in payloads)
-    return {"type": "http.response.body", "body": text.encode(), "more_body": True}
+    return f"{name}data: {json.dumps(payload, separators=(',', ':'))}\n\n"

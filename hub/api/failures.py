@@ -1,13 +1,13 @@
-"""Exceptions as OpenAI's error objects, each with its status."""
+"""Exceptions with their statuses. Each dialect has its own way to spell one."""
 
 import logging
 import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse
 
 from hub.core import errors
-from hub.core.openai_json import Json
 
 logger = logging.getLogger(__name__)
 
@@ -21,8 +21,10 @@ _STATUSES: dict[type, tuple[int, str | None]] = {
     errors.Busy: (429, "rate_limit_exceeded"),
     errors.LenshubError: (503, None),
 }
-_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
-_ROUTES = "The API has GET /v1/models, POST /v1/chat/completions and POST /v1/audio/transcriptions."
+_ROUTES = (
+    "The API has GET /v1/models, and POST /v1/chat/completions, /v1/responses, /v1/messages and "
+    "/v1/audio/transcriptions. It stores nothing."
+)
 
 
 class BadParameter(errors.InvalidRequest):
@@ -33,28 +35,25 @@ class BadParameter(errors.InvalidRequest):
         self.param = param
 
 
-def failure(error: Exception) -> tuple[int, Json]:
-    """The status and body for an exception. Of a bug the caller learns nothing; it goes to the log."""
-    status, code, message = _explain(error)
-    kind = _TYPES.get(status, "server_error" if status >= 500 else "invalid_request_error")
-    param = error.param if isinstance(error, BadParameter) else None
-    return status, {"error": {"message": message, "type": kind, "param": param, "code": code}}
+@dataclass(frozen=True)
+class Failure:
+    status: int
+    message: str
+    code: str | None = None
+    param: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
 
 
-def failure_response(error: Exception) -> JSONResponse:
-    status, body = failure(error)
-    headers = error.headers if isinstance(error, HTTPException) else None
-    if isinstance(error, errors.Busy):
-        headers = {"Retry-After": str(max(1, math.ceil(error.retry_after)))}
-    return JSONResponse(body, status, headers)
-
-
-def _explain(error: Exception) -> tuple[int, str | None, str]:
+def explain(error: Exception) -> Failure:
+    """Of a bug the caller learns nothing; it goes to the log."""
     if isinstance(error, errors.LenshubError):
-        return *next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), str(error)
+        status, code = next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES)
+        param = error.param if isinstance(error, BadParameter) else None
+        headers = {"Retry-After": str(max(1, math.ceil(error.retry_after)))} if isinstance(error, errors.Busy) else {}
+        return Failure(status, str(error), code, param, headers)
     if isinstance(error, HTTPException):
         if error.status_code == 401:
-            return 401, "invalid_api_key", error.detail
-        return error.status_code, None, f"{error.detail}. {_ROUTES}"
+            return Failure(401, error.detail, "invalid_api_key", headers=error.headers or {})
+        return Failure(error.status_code, f"{error.detail}. {_ROUTES}", headers=error.headers or {})
     logger.error("An API request failed", exc_info=error)
-    return 500, None, "The server failed unexpectedly. Its log has the details."
+    return Failure(500, "The server failed unexpectedly. Its log has the details.")

@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import closing
 from typing import Self
 
@@ -15,8 +15,8 @@ from hub.core.pacing import Pace
 from hub.core.threads import in_background
 
 Output = TextDelta | ReasoningDelta | ToolCalled | Notice | Finished
-Preparation = Generator[Progress, None, Events]
-"""Whatever must be done before a generation can start. It returns the generation."""
+Preparation = Generator[Progress, None, Iterable[Events]]
+"""Whatever must be done before generating can start. It returns the generations, which run in turn."""
 
 BATCH_SECONDS = 0.03
 
@@ -26,9 +26,13 @@ class Relay:
 
     Each generation has a thread of its own. In a shared pool, requests that wait in the queue would hold the
     threads that the running ones and the page need.
+
+    Attributes:
+        prompt_tokens: The length of the prompt, once the backend's progress has told it.
     """
 
     def __init__(self, preparation: Preparation, receive: Receive) -> None:
+        self.prompt_tokens = 0
         self._preparation = preparation
         self._receive = receive
         self._loop = asyncio.get_running_loop()
@@ -64,18 +68,20 @@ class Relay:
         batch: list[Output] = []
         end: list[Output] | Exception = []
         try:
-            with closing(drain(self._preparation, self._require_client)) as events:
-                for event in events:
-                    self._require_client(event)
-                    if isinstance(event, Output):
-                        batch.append(event)
-                    # A notice waits for company: the first batch settles the status, and a refusal may yet come.
-                    if pace.due(event) and not all(isinstance(waiting, Notice) for waiting in batch):
-                        self._deliver(batch)
-                        batch = []
+            for generation in drain(self._preparation, self._require_client):
+                with closing(generation):
+                    for event in generation:
+                        self._require_client(event)
+                        if isinstance(event, Output):
+                            batch.append(event)
+                        elif isinstance(event, Progress) and event.stage == "prompt":
+                            self.prompt_tokens = event.total
+                        if pace.due(event) and _is_news(batch):
+                            self._deliver(batch)
+                            batch = []
         except Exception as error:  # noqa: BLE001 - raised again on the loop
             end = error
-        if not all(isinstance(waiting, Notice) for waiting in batch):
+        if _is_news(batch):
             self._deliver(batch)
         self._deliver(end)
 
@@ -86,3 +92,8 @@ class Relay:
     def _deliver(self, delivery: list[Output] | Exception) -> None:
         if not self._abandoned.is_set():
             self._loop.call_soon_threadsafe(self._inbox.put_nowait, delivery)
+
+
+def _is_news(batch: list[Output]) -> bool:
+    """A notice waits for company: the first batch settles the status, and a refusal may yet come."""
+    return not all(isinstance(event, Notice) for event in batch)

@@ -5,7 +5,7 @@ import json
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.datastructures import FormData, UploadFile
@@ -14,6 +14,7 @@ from starlette.types import Receive, Scope, Send
 
 from hub.api.arrivals import limited, place_among
 from hub.api.failures import BadParameter
+from hub.api.naming import is_placeholder
 from hub.api.relay import Preparation, Relay
 from hub.core.errors import ModelNotFound
 from hub.core.events import Events, TextDelta
@@ -30,16 +31,15 @@ _GRANULARITIES = "timestamp_granularities[]"
 
 
 class Form(BaseModel):
-    """As for a chat completion, what cannot be honoured is refused."""
+    """As in a body, a field is refused only if the result would not be what it asks for."""
 
-    model_config = ConfigDict(extra="forbid", arbitrary_types_allowed=True)
+    model_config = ConfigDict(arbitrary_types_allowed=True)
 
     file: UploadFile
     model: str = OPENAIS_MODELS[0]
     language: str = ""
     response_format: Literal["json", "text", "srt", "vtt", "verbose_json"] = "json"
     granularities: list[Literal["segment"]] = Field([], validation_alias=_GRANULARITIES)
-    temperature: Annotated[float, Field(ge=0, le=0)] = 0
     prompt: Literal[""] = ""
     stream: Literal["false"] = "false"
 
@@ -60,7 +60,7 @@ class Transcriptions:
         await Response(body, media_type=kind)(scope, receive, send)
 
     def _prepare(self, form: Form) -> Preparation:
-        if form.model not in (*OPENAIS_MODELS, served := self._service.speech_model):
+        if form.model not in (*OPENAIS_MODELS, served := self._service.speech_model) and not is_placeholder(form.model):
             raise ModelNotFound(
                 f"The model {form.model!r} is not served here. Choose {served}, or whisper-1 for the same."
             )
@@ -69,7 +69,7 @@ class Transcriptions:
                 shutil.copyfileobj(form.file.file, copy)
             audio = read_audio(file, form.file.filename or "file", ReadOptions(language=form.language))
             transcript = yield from self._service.transcribe(API_CLIENT, audio)
-        return _as_events(_written(transcript, audio, form.response_format))
+        return [_as_events(_written(transcript, audio, form.response_format))]
 
 
 def _parse(sent: FormData) -> Form:
@@ -77,11 +77,8 @@ def _parse(sent: FormData) -> Form:
         return Form.model_validate({**sent, _GRANULARITIES: sent.getlist(_GRANULARITIES)})
     except ValidationError as error:
         first = error.errors()[0]
-        problem = {
-            "extra_forbidden": "It is not supported. Leave it out.",
-            "missing": "Send it as multipart/form-data.",
-        }
-        raise BadParameter(str(first["loc"][0]), problem.get(first["type"], f"{first['msg']}.")) from error
+        problem = "Send it as multipart/form-data." if first["type"] == "missing" else f"{first['msg']}."
+        raise BadParameter(str(first["loc"][0]), problem) from error
 
 
 def _as_events(text: str) -> Events:

@@ -68,3 +68,11 @@ def image(url, **more):
 
 def file(name, data):
     return {"type": "file", "file": {"filename": name, "file_data": data}}
+
+
+def server_events(response):
+    """The payloads of a stream whose events are named by their types."""
+    events = [block.split("\n") for block in response.text.removesuffix("\n\n").split("\n\n")]
+    payloads = [json.loads(data.removeprefix("data: ")) for _, data in events]
+    assert [name for name, _ in events] == [f"event: {payload['type']}" for payload in payloads]
+    return payloads

@@ -6,7 +6,7 @@ import httpx
 import openai
 import pytest
 
-from hub.api.completions import ARRIVING, MAX_BODY_BYTES
+from hub.api.reading import ARRIVING, MAX_BODY_BYTES
 from hub.core.settings import QueueLimits
 from tests.loopback import wait_until
 from tests.scripted import Gate, ScriptedBackend
@@ -75,6 +75,6 @@ def test_a_body_declared_too_large_is_refused_unread(api):
 
 
 def test_a_body_of_unknown_length_is_refused_as_it_passes_the_limit(api, monkeypatch):
-    monkeypatch.setattr("hub.api.completions.MAX_BODY_BYTES", 1000)
+    monkeypatch.setattr("hub.api.reading.MAX_BODY_BYTES", 1000)
     with api.send_raw("Transfer-Encoding: chunked", b"800\r\n" + b" " * 0x800 + b"\r\n") as connection:
         assert connection.recv(12) == b"HTTP/1.1 413"

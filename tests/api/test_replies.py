@@ -10,6 +10,7 @@ from hub.core import errors
 from hub.core.events import Finished, Notice, Progress, ReasoningDelta, TextDelta, Token, ToolCalled
 from hub.core.messages import Message, Reasoning, ToolCall, ToolResult
 from tests.api.calls import CLOCK, WEATHER
+from tests.loopback import wait_until
 from tests.scripted import Gate
 
 CALLS = (ToolCall("c1", "weather", '{"city": "Oslo"}'), ToolCall("c2", "clock", "{}"))
@@ -38,6 +39,42 @@ def test_text_reasoning_and_usage(complete, backend):
     usage = completion.usage
     assert (usage.prompt_tokens, usage.completion_tokens, usage.total_tokens) == (12, 4, 16)
     assert usage.prompt_tokens_details.cached_tokens == 8
+
+
+def test_an_answer_carries_its_timings(api, backend):
+    finished = Finished("stop", 12, 5, 8, first_token_seconds=0.5, decode_seconds=0.25, drafted_tokens=3)
+    backend.say("Hi", finished)
+    backend.say("Hi", finished)
+    *_, last = api.ask(stream=True)
+    assert api.ask().timings == last.timings
+    assert last.timings == {
+        "cache_n": 8, "prompt_n": 4, "prompt_ms": 500, "prompt_per_second": 8,
+        "predicted_n": 5, "predicted_ms": 250, "predicted_per_second": 16, "draft_n": 3, "draft_n_accepted": 0,
+    }
+
+
+def test_each_of_n_answers_has_its_own_seed_calls_and_end(complete, backend):
+    backend.say(*map(ToolCalled, CALLS), Finished("tool_calls", 5, 9))
+    backend.say(ReasoningDelta("Hm.", (Token(1), Token(2))), "No.", Finished("length", 5, 3, cached_tokens=4))
+    backend.say(ToolCalled(CALLS[1]), Finished("tool_calls", 5, 1, cached_tokens=4))
+    completion = complete(n=3, seed=7, tools=[WEATHER, CLOCK])
+    assert [request.sampling.seed for request in backend.requests] == [7, 8, 9]
+    assert [
+        (choice.index, choice.message.content or "", len(choice.message.tool_calls or ()), choice.finish_reason)
+        for choice in completion.choices
+    ] == [(0, "", 2, "tool_calls"), (1, "No.", 0, "length"), (2, "", 1, "tool_calls")]
+    usage = completion.usage
+    assert (usage.prompt_tokens, usage.completion_tokens, usage.total_tokens) == (5, 13, 18)
+    assert usage.completion_tokens_details.reasoning_tokens == 2
+
+
+def test_a_client_that_leaves_gets_no_further_answers(api, backend):
+    backend.say("one", gate := Gate())
+    with api.post_and_wait(n=3):
+        gate.wait_until_reached()
+    backend.wait_until_cancelled()
+    wait_until(lambda: api.service.status().active == 0)
+    assert len(backend.requests) == 1
 
 
 def test_an_empty_answer_is_an_empty_string(complete, backend):
@@ -129,4 +166,4 @@ def test_a_stream_is_server_sent_events_that_end_with_done(api, backend):
     body = {"model": backend.info.name, "messages": [{"role": "user", "content": "hi"}], "stream": True}
     response = httpx.post(f"{api.url}/v1/chat/completions", json=body)
     assert response.headers["content-type"].startswith("text/event-stream")
-    assert response.text.endswith('"finish_reason":"stop"}]}\n\ndata: [DONE]\n\n')
+    assert response.text.endswith("}\n\ndata: [DONE]\n\n") and "event:" not in response.text

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hub.api.body import parse_body
-from hub.api.translation import to_request
+from hub.api.chat.body import ChatBody
+from hub.api.shapes import parse_body
 from hub.core.errors import InvalidRequest
 from hub.core.messages import Document, Image, Message, Reasoning, Text, ToolCall, ToolResult, Video
 from hub.core.openai_json import chat_body
@@ -42,7 +42,9 @@ EVERYTHING = Request(
     processor_kwargs={"do_image_splitting": False},
     template_kwargs={"enable_thinking": False},
     thinking_budget=0,
-    tools=(Tool(**WEATHER["function"]),),
+    tools=(Tool(**WEATHER["function"], strict=True),),
+    logit_bias={5: -100.0},
+    reasoning_effort="none",
     schema={"type": "object"},
     logprobs=0,
 )
@@ -57,6 +59,57 @@ def test_what_we_send_to_a_server_reads_back_as_the_same_request(api, backend):
 def test_a_plain_request_leaves_the_models_defaults_and_never_trims(api, backend):
     api.ask("hi", n=1, user="ann", store=False, logit_bias={}, reasoning_effort=None, stop=None)
     assert backend.requests == [Request((Message.of("user", "hi"),), trim=False)]
+
+
+def test_labels_and_hints_change_nothing_and_an_unknown_field_is_named(api, backend):
+    part = {"type": "text", "text": "hi", "cache_control": {"type": "ephemeral"}}
+    hints = {"store": True, "service_tier": "flex", "cache_prompt": True, "min_tokens": 0, "ignore_eos": False}
+    hints |= {"stream_options": {"include_obfuscation": True}, "prediction": {"type": "content", "content": "ho"}}
+    assert "notices" not in api.ask(messages=[{"role": "user", "content": [part], "id": 4}], extra_body=hints).to_dict()
+    (notice,) = api.ask("hi", extra_body={"temprature": 0, "chat_id": "c", "typical_p": None}).notices
+    assert notice.endswith("ignored: temprature, chat_id.")
+    assert backend.requests == [Request((Message.of("user", "hi"),))] * 2
+
+
+SHAPE = {"type": "array"}
+BEGUN = [{"role": "user", "content": "Count."}, {"role": "assistant", "content": "One,"}]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"max_tokens": -1, "seed": -1, "top_k": -1}, {"sampling": Sampling(top_k=0)}),
+        ({"n_predict": 5, "repeat_penalty": 1.2}, {"sampling": Sampling(max_tokens=5, repetition_penalty=1.2)}),
+        ({"response_format": {"type": "json_object", "value": SHAPE}}, {"schema": SHAPE}),
+        ({"response_format": {"type": "json_object", "schema": SHAPE}}, {"schema": SHAPE}),
+        ({"structured_outputs": {"json": SHAPE}}, {"schema": SHAPE}),
+        ({"guided_json": SHAPE}, {"schema": SHAPE}),
+        ({"reasoning": {"effort": "low", "max_tokens": 9}}, {"reasoning_effort": "low", "thinking_budget": 9}),
+        ({"thinking": {"type": "enabled", "budget_tokens": 9}}, {"thinking": True, "thinking_budget": 9}),
+        ({"enable_thinking": False}, {"thinking": False}),
+        ({"tools": [CLOCK], "tool_choice": "any"}, {"tool_choice": "required"}),
+        (
+            {"tools": [WEATHER, CLOCK], "tool_choice": {"allowed_tools": {"mode": "auto", "tools": [CLOCK]}}},
+            {"tools": (Tool("clock"),), "tool_choice": "auto"},
+        ),
+        ({"messages": BEGUN}, {"continue_final_message": False}),
+        ({"messages": BEGUN, "continue_final_message": True}, {"continue_final_message": True}),
+        ({"messages": [BEGUN[0], BEGUN[1] | {"prefix": True}]}, {"continue_final_message": True}),
+    ],
+)
+def test_what_other_servers_clients_send_is_honoured(api, backend, options, expected):
+    assert "notices" not in api.ask(extra_body=options).to_dict()
+    assert {name: getattr(backend.requests[0], name) for name in expected} == expected
+
+
+def test_a_tool_may_return_a_picture(api, backend):
+    content = [{"type": "text", "text": "Done."}, image(data_url("clean.png"), detail="original")]
+    api.ask(messages=[{"role": "tool", "tool_call_id": "c1", "content": content}])
+    result, picture = backend.requests[0].messages[0].parts
+    assert (result, picture.pixels.size, picture.detail) == (ToolResult("c1", "Done."), (512, 384), "high")
+    sent_on = chat_body("model", backend.requests[0], lambda media: [{"type": "image_url"}])["messages"]
+    assert [message["role"] for message in sent_on] == ["tool", "user"]
+    assert (sent_on[0]["content"], sent_on[1]["content"][-1]) == ("Done.", {"type": "image_url"})
 
 
 def test_other_spellings(api, backend):
@@ -113,9 +166,6 @@ def user(*parts):
     return {"messages": [{"role": "user", "content": list(parts)}]}
 
 
-STRICT = {"type": "function", "function": {"name": "clock", "strict": True}}
-
-
 @pytest.mark.parametrize(
     ("options", "named"),
     [
@@ -123,9 +173,20 @@ STRICT = {"type": "function", "function": {"name": "clock", "strict": True}}
         ({"temperature": "hot"}, "temperature"),
         ({"max_tokens": 0, "max_completion_tokens": 5}, "max_tokens"),
         ({"max_tokens": True}, "max_tokens"),
-        ({"n": 2}, "n:"),
-        ({"logit_bias": {"5": 1}}, "logit_bias"),
-        ({"reasoning_effort": "high"}, "reasoning_effort"),
+        ({"max_tokens": -2}, "max_tokens"),
+        ({"n": 0}, "n:"),
+        ({"n": 129}, "n:"),
+        ({"logit_bias": {"5": 101}}, "logit_bias"),
+        ({"logit_bias": {"five": 1}}, "logit_bias.five"),
+        ({"reasoning_effort": "great"}, "reasoning_effort"),
+        ({"continue_final_message": True}, "can be continued"),
+        ({"add_generation_prompt": False}, "continue_final_message"),
+        ({"guided_regex": "[0-9]+"}, "guided_regex: Only a JSON schema"),
+        ({"structured_outputs": {"choice": ["a"]}}, "structured_outputs.choice"),
+        ({"min_tokens": 5}, "min_tokens"),
+        ({"web_search_options": {}}, "web_search_options"),
+        ({"functions": [CLOCK["function"]]}, "Use tools"),
+        ({"tools": [{"type": "custom", "custom": {"name": "shell"}}]}, "tools[0].type: 'custom' is not supported"),
         ({"modalities": ["audio"]}, "modalities[0]"),
         ({"stop": [""]}, "stop"),
         ({"top_logprobs": 2}, "top_logprobs"),
@@ -136,7 +197,6 @@ STRICT = {"type": "function", "function": {"name": "clock", "strict": True}}
         ({"tool_choice": "always", "tools": [CLOCK]}, "tool_choice"),
         ({"tool_choice": CLOCK, "tools": [WEATHER]}, "no tool named clock"),
         ({"tools": [CLOCK, CLOCK]}, "same name"),
-        ({"tools": [STRICT]}, "strict"),
         ({"messages": []}, "no message"),
         ({"messages": [{"role": "robot", "content": "hi"}]}, "messages[0]"),
         ({"messages": [{"role": "tool", "content": "hi"}]}, "messages[0].tool_call_id"),
@@ -160,55 +220,29 @@ def test_a_bad_request_is_a_400_that_names_its_cause(api, backend, options, name
     assert not backend.requests
 
 
-@pytest.mark.parametrize("raw", [b"", b"{", b"[]", b"\xff", b"[" * 5000, b'{"model": "\\ud800"}', b'{"seed": NaN}'])
+@pytest.mark.parametrize("raw", [b"", b"{", b"[]", b"\xff", b"[" * 5000, b'{"seed": NaN}'])
 def test_a_body_that_is_no_json_object_is_refused(raw):
     with pytest.raises(InvalidRequest, match="JSON"):
-        parse_body(raw)
+        parse_body(ChatBody, raw)
 
 
-def _places(value, path=()):
-    yield path
-    children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    for step, child in children:
-        yield from _places(child, (*path, step))
-
-
-def _replaced(value, path, new):
-    if not path:
-        return new
-    copy = value.copy()
-    copy[path[0]] = _replaced(value[path[0]], path[1:], new)
-    return copy
-
-
-FULL_BODY = chat_body("model", EVERYTHING, lambda media: [])
-JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(-9, 9) | st.text(max_size=3),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["type", "role", "name"]), inner),
-    max_leaves=3,
-)
-
-
-@given(st.sampled_from(list(_places(FULL_BODY))), JSON)
-def test_any_value_anywhere_gives_a_request_or_a_refusal(place, value):
-    raw = httpx.Request("POST", "/", json=_replaced(FULL_BODY, place, value)).content
-    try:
-        assert to_request(parse_body(raw), {}).messages
-    except InvalidRequest as refusal:
-        assert str(refusal).endswith(".")
+@given(st.lists(st.sampled_from(["\ud83d", "\ude00", "😀", "\\", "\\ud83d", "u", '"']), max_size=6).map("".join))
+def test_half_a_surrogate_pair_becomes_the_replacement_character_and_nothing_else_changes(text):
+    expected = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    assert parse_body(ChatBody, json.dumps({"model": text, "messages": []}).encode()).model == expected
 
 
 def test_a_body_may_begin_with_a_byte_order_mark():
     body = '{"model": "é", "messages": []}'
-    assert parse_body(body.encode("utf-8-sig")).model == "é"
+    assert parse_body(ChatBody, body.encode("utf-8-sig")).model == "é"
     with pytest.raises(InvalidRequest, match=r"not JSON.*utf-8"):
-        parse_body(body.encode("cp1252"))
+        parse_body(ChatBody, body.encode("cp1252"))
 
 
 def test_too_many_messages_are_refused_by_the_limit():
     body = {"model": "m", "messages": [{"role": "user", "content": ""}] * 200_000}
     with pytest.raises(InvalidRequest, match=r"messages: .*at most 10000 items"):
-        parse_body(json.dumps(body).encode())
+        parse_body(ChatBody, json.dumps(body).encode())
 
 
 def test_a_long_document_is_cut_only_with_truncation(api, backend):

@@ -25,6 +25,21 @@ def test_only_models_that_the_owner_named_or_loaded_are_served(start):
     assert api.ask(model="owner/other").model == "owner/other"
 
 
+@pytest.mark.parametrize("name", [None, "", "dummy", "tgi", "default_model"])
+def test_a_placeholder_gets_the_only_model(api, backend, name):
+    assert api.ask(model=name).model == backend.info.name
+
+
+def test_no_model_is_guessed_for_a_real_name_or_among_several(api, start):
+    with pytest.raises(openai.NotFoundError):
+        api.ask(model="gpt-4o")
+    several = start(ScriptedBackend("owner/one"), ScriptedBackend("owner/two"))
+    with pytest.raises(openai.NotFoundError, match="owner/one, owner/two"):
+        several.ask(model="dummy")
+    with pytest.raises(openai.BadRequestError, match="owner/one, owner/two"):
+        several.ask(model=None)
+
+
 def test_a_request_waits_for_its_model_while_health_answers(start):
     gate = Gate()
     api = start(ScriptedBackend(load_gate=gate))

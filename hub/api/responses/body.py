@@ -1,0 +1,147 @@
+"""The body that asks for a response."""
+
+# ruff: noqa: RUF012 - these are pydantic models, which copy their defaults
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AliasChoices, BeforeValidator, Field
+
+from hub.api.chat.body import NO_MODERATION, OPENAI_LABELS, FunctionDefinition, ReasoningOptions
+from hub.api.chat.turns import AudioPart, OpenAIDetail, TextPart
+from hub.api.shapes import NO_FILE_STORE, Body, OptionalInt, Shape, ToolKind, text_as
+from hub.core.messages import MAX_MESSAGES
+from hub.core.openai_json import Json
+
+_STATELESS = "This server stores no responses. Send the whole conversation as input, with the earlier output in it."
+
+
+class InputMedia(Shape):
+    refused = {"file_id": NO_FILE_STORE}
+
+    type: Literal["input_image", "input_video"]
+    url: str = Field(validation_alias=AliasChoices("image_url", "video_url"))
+    detail: OpenAIDetail | None = None
+
+
+class InputFile(Shape):
+    refused = {"file_id": NO_FILE_STORE}
+
+    type: Literal["input_file"]
+    source: str = Field(validation_alias=AliasChoices("file_data", "file_url"))
+    filename: str = ""
+    detail: OpenAIDetail | None = None
+
+
+InputPart = Annotated[TextPart | InputMedia | InputFile | AudioPart, Field(discriminator="type")]
+InputContent = Annotated[list[InputPart], text_as("input_text")]
+
+
+class MessageItem(Shape):
+    type: Literal["message"]
+    role: Literal["system", "developer", "user", "assistant"]
+    content: InputContent
+
+
+class ThoughtPart(Shape):
+    text: str
+
+
+class ReasoningItem(Shape):
+    type: Literal["reasoning"]
+    content: list[ThoughtPart] = []
+    summary: list[ThoughtPart] = []
+
+
+class CallItem(Shape):
+    type: Literal["function_call"]
+    call_id: str
+    name: str
+    arguments: str
+
+
+class CallOutputItem(Shape):
+    type: Literal["function_call_output"]
+    call_id: str
+    output: InputContent
+
+
+class ItemReference(Shape):
+    refused = {"id": _STATELESS}
+
+    type: Literal["item_reference"]
+    id: str = Field(min_length=1)
+
+
+def _typed(item: Any) -> Any:
+    """A message and a reference may leave their type out."""
+    if isinstance(item, dict) and item.get("type") is None:
+        return item | {"type": "item_reference" if "id" in item and "role" not in item else "message"}
+    return item
+
+
+def _as_items(given: Any) -> Any:
+    return [{"role": "user", "content": given}] if isinstance(given, str) else given
+
+
+InputItem = Annotated[
+    MessageItem | ReasoningItem | CallItem | CallOutputItem | ItemReference,
+    Field(discriminator="type"),
+    BeforeValidator(_typed),
+]
+
+
+class TypedTool(Shape):
+    type: ToolKind
+
+
+class FlatFunction(FunctionDefinition, TypedTool):
+    """Its type is checked first: a hosted tool has no name either."""
+
+
+class AllowedFlatFunctions(Shape):
+    type: Literal["allowed_tools"]
+    mode: Literal["auto", "required"]
+    tools: list[FlatFunction]
+
+
+class LooseTextFormat(Shape):
+    type: Literal["text", "json_object"]
+
+
+class SchemaTextFormat(Shape):
+    """It is enforced whatever `strict` says."""
+
+    type: Literal["json_schema"]
+    name: str = ""
+    definition: Json = Field(alias="schema")
+
+
+class TextOptions(Shape):
+    format: LooseTextFormat | SchemaTextFormat = Field(default=LooseTextFormat(type="text"), discriminator="type")
+
+
+class ResponsesBody(Body):
+    labels = OPENAI_LABELS | {"client_metadata", "max_tool_calls", "storage_routing"}  # It limits only hosted tools.
+    refused = {
+        "previous_response_id": _STATELESS,
+        "conversation": _STATELESS,
+        "background": "This server stores no responses to fetch later. Wait for it, or stream it.",
+        "prompt": "This server stores no prompts. Send the text as instructions.",
+        "moderation": NO_MODERATION,
+    }
+
+    input: Annotated[list[InputItem], Field(max_length=MAX_MESSAGES), BeforeValidator(_as_items)]
+    instructions: str | None = None
+    max_output_tokens: OptionalInt = None
+    text: TextOptions = TextOptions()
+    reasoning: ReasoningOptions = ReasoningOptions()
+    tools: list[FlatFunction] = []
+    tool_choice: Literal["auto", "none", "required"] | FlatFunction | AllowedFlatFunctions = "auto"
+    parallel_tool_calls: bool = True
+    include: list[str] = []
+    top_logprobs: int = 0
+    metadata: Json = {}
+
+    @property
+    def logprobs(self) -> bool:
+        return "message.output_text.logprobs" in self.include or self.top_logprobs != 0
