@@ -10,7 +10,19 @@ from importlib.metadata import version
 import torch
 from transformers.utils import logging
 
-from benchmarks import contention, drafting, files, llama_models, photo, quality, speech, startup, streaming, text
+from benchmarks import (
+    batch,
+    contention,
+    drafting,
+    files,
+    llama_models,
+    photo,
+    quality,
+    speech,
+    startup,
+    streaming,
+    text,
+)
 from benchmarks.roofline import memory_bandwidth, peak_operations
 from benchmarks.rows import FAILED, HEADER, PRECISIONS, WORKS, Row, Selection, surviving
 from benchmarks.shapes import DESIGNS, TEXT
@@ -31,6 +43,7 @@ GROUPS: dict[str, Callable[[Runner, Selection], Iterator[Row]]] = {
     "plain": llama_models.plain,
     "large": llama_models.large,
     "photo": photo.photo,
+    "batch": batch.batch,
     "streaming": lambda runner, _: streaming.streaming(runner),
     "speech": speech.speech,
     "live": speech.live,

@@ -37,9 +37,9 @@ def towers(runner: Runner, selection: Selection) -> Iterator[Row]:
 
 def _first_token(runner: Runner, name: str, ours_only: bool) -> Iterator[Row]:
     folder = downloaded(VISION_MODEL) if name == SMOLVLM else runner.call(partial(checkpoint, name))
-    work, pixels = f"{name}: photo at `high`", _scene(0)
+    work, pixels = f"{name}: photo at `high`", scene(0)
     with opened(runner, folder) as (backend, _):
-        finished(backend.generate(_ask(Message.of("user", picture(_scene(1), "warm-up"), QUESTION), detail="low")))
+        finished(backend.generate(_ask(Message.of("user", picture(scene(1), "warm-up"), QUESTION), detail="low")))
         high = finished(backend.generate(_ask(Message.of("user", picture(pixels, "photo"), QUESTION))))
     if ours_only:
         yield Row(work, f"{high.first_token_seconds:.2f} s", note=f"{high.prompt_tokens} prompt tokens")
@@ -50,13 +50,13 @@ def _first_token(runner: Runner, name: str, ours_only: bool) -> Iterator[Row]:
 
 
 def photo(runner: Runner, _: Selection) -> Iterator[Row]:
-    folder, pixels = downloaded(VISION_MODEL), _scene(0)
+    folder, pixels = downloaded(VISION_MODEL), scene(0)
     with opened(runner, folder) as (backend, _):
         question = Message.of("user", picture(pixels, "photo"), QUESTION)
-        finished(backend.generate(_ask(Message.of("user", picture(_scene(1), "warm-up"), QUESTION), detail="low")))
+        finished(backend.generate(_ask(Message.of("user", picture(scene(1), "warm-up"), QUESTION), detail="low")))
         auto = finished(backend.generate(_ask(question, detail="auto")))
         events = list(backend.generate(_ask(question)))
-        finished(backend.generate(_ask(Message.of("user", picture(_scene(2), "other"), QUESTION), detail="auto")))
+        finished(backend.generate(_ask(Message.of("user", picture(scene(2), "other"), QUESTION), detail="auto")))
         later = finished(backend.generate(_ask(question, collect(events), Message.of("user", FOLLOW_UP))))
     high = events[-1]
     yield _row("photo at `high`", high, _peer(pixels), "llama.cpp", 2.5)
@@ -64,7 +64,7 @@ def photo(runner: Runner, _: Selection) -> Iterator[Row]:
     yield _row("follow-up", later, (high.first_token_seconds, high.prompt_tokens), "first answer", 20)
 
 
-def _scene(seed: int) -> Pillow.Image:
+def scene(seed: int) -> Pillow.Image:
     """Soft patches of colour. No side's time depends on what a picture shows."""
     patches = np.random.default_rng(seed).integers(0, 256, (12, 16, 3), np.uint8)
     return Pillow.fromarray(patches).resize((1024, 768), Pillow.Resampling.BICUBIC)

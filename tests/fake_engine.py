@@ -10,10 +10,11 @@ TILE_SECONDS = 2.0
 TOKEN_SECONDS = 0.008
 
 
-def asking(name, *, tiles=1, tokens=3, memory=0, error=None, media=()):
+def asking(name, *, tiles=1, tokens=3, memory=0, error=None, media=(), batched=False):
     """A request whose reading takes `tiles` steps. Each token of its answer is its name."""
     plan = {"tiles": tiles, "memory": memory, "error": error}
-    return Request((Message.of("user", *media, name),), Sampling(max_tokens=tokens), template_kwargs=plan)
+    messages = (Message.of("user", *media, name),)
+    return Request(messages, Sampling(max_tokens=tokens), template_kwargs=plan, batched=batched)
 
 
 class FakeEngine:

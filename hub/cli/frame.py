@@ -22,6 +22,7 @@ GROUPS: tuple[str, ...] = (
     "ocr",
     "transcribe",
     "timeline",
+    "batch",
     "model_hub",
     "tokenize",
     "bench",

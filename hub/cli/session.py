@@ -41,17 +41,24 @@ def loaded_model(args: argparse.Namespace) -> Iterator[tuple[Service, ModelSpec]
 def batching_service(args: argparse.Namespace) -> Iterator[tuple[Service, ModelSpec]]:
     """A service that takes several pages at once, and the model for them, which loads when it is first needed."""
     from hub.backends.registry import default_reader
+
+    options = load_options(args)
+    name = args.model or default_reader(options)
+    with scheduled_service(Settings(models=(name,), options=options, layout_model=args.layout_model)) as service:
+        yield service, service.spec(name)
+
+
+@contextmanager
+def scheduled_service(settings: Settings) -> Iterator[Service]:
+    """A service that steps several requests together."""
     from hub.engine.scheduler import Scheduler
     from hub.service import Service
     from hub.service.budgets import request_budget
 
-    options = load_options(args)
-    name = args.model or default_reader(options)
-    settings = Settings(models=(name,), options=options, layout_model=args.layout_model)
     scheduler = Scheduler(settings.queue.active, request_budget(settings))
     try:
         with closing(Service(settings, scheduler)) as service:
-            yield service, service.spec(name)
+            yield service
     except KeyboardInterrupt:
         atexit.register(leave_unfinished_work, INTERRUPTED)
         raise

@@ -80,6 +80,13 @@ class ProgressLine:
         elif progress.stage == "download" or (progress.stage == "document" and progress.total):
             print(text, file=sys.stderr, flush=True)
 
+    def say(self, text: str) -> None:
+        """Progress in the caller's own words."""
+        now = time.monotonic()
+        if now - self._drawn >= (REDRAW_SECONDS if self._live else LOG_SECONDS):
+            self._drawn, text = now, printable(f"{self.label}: {text}")
+            self._draw(text) if self._live else remark(text)
+
     def clear(self) -> None:
         """Make way for other output."""
         if self._width:

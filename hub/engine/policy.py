@@ -3,6 +3,8 @@
 A step of prefill can take seconds and a token milliseconds, so turns are fair in time, not in number. Every sequence
 has a `due` time on a virtual clock. The earliest goes next, and the seconds that it took move it back. A newcomer
 is due now, which is before one that has just had a long step. This is start-time fair queueing.
+
+Among batched requests only the total counts. Their prompts go first, one at a time, so that more decode in each step.
 """
 
 from hub.engine.sequence import Sequence
@@ -20,7 +22,9 @@ def count_active(sequences: list[Sequence], most: int, memory_bytes: int) -> int
 
 def next_turn(active: list[Sequence]) -> list[Sequence]:
     """The sequence that is due first; if it is decoding, all that decode on its engine ride along after it."""
-    first = min(active, key=lambda sequence: sequence.due)
+    reading = next((s for s in active if s.request.batched and s.stage != "decode"), None)
+    eligible = [s for s in active if reading in (None, s) or not s.request.batched]
+    first = min(eligible, key=lambda sequence: sequence.due)
     if first.stage != "decode":
         return [first]
     return [first, *(s for s in active if s is not first and s.engine is first.engine and s.stage == "decode")]

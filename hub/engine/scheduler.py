@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TypeVar
@@ -104,7 +104,9 @@ class Scheduler:
                 if isinstance(item, Exception):
                     raise item
                 finished = isinstance(item, Finished)
-                if isinstance(item, Progress):
+                if isinstance(item, Finished) and request.batched:
+                    item = self._with_own_seconds(sequence, item)
+                elif isinstance(item, Progress):
                     progress = item
                 elif isinstance(item, TextDelta | ReasoningDelta | ToolCalled):
                     tokens += len(item.tokens)
@@ -126,6 +128,12 @@ class Scheduler:
             self._closing.set()
             self._inbox.put(lambda: None)
             self._thread.join(CLOSE_SECONDS)
+
+    def _with_own_seconds(self, sequence: Sequence, finished: Finished) -> Finished:
+        """The step that ended the sequence is still under way, and is counted once it is over."""
+        while not sequence.ended.wait(HEARTBEAT_SECONDS):
+            self._require_open()
+        return replace(finished, first_token_seconds=sequence.prefill_seconds, decode_seconds=sequence.decode_seconds)
 
     def _call(self, work: Callable[[], T], *, charged: bool) -> T:
         if self._closing.is_set() or threading.current_thread() is self._thread:
@@ -171,11 +179,16 @@ class Scheduler:
     def _advance(self, turn: list[Sequence]) -> None:
         self._pause_ahead()
         self._now = turn[0].due
-        due = self._now + self._timed(partial(_step, turn))
+        decoding, seconds = turn[0].stage == "decode", self._timed(partial(_step, turn))
         for sequence in turn:
-            sequence.due = max(sequence.due, due)
+            sequence.due = max(sequence.due, self._now + seconds)
+            if decoding:
+                sequence.decode_seconds += seconds / len(turn)
+            else:
+                sequence.prefill_seconds += seconds
             if sequence.stage == "done":
                 self._sequences.remove(sequence)
+                sequence.ended.set()
 
     def _line_up(self) -> list[Sequence]:
         """Drop the sequences that were cancelled, number those that must wait, and return the others."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from queue import SimpleQueue
@@ -41,7 +42,9 @@ class Sequence:
         outbox: Its events for the reader; after them, perhaps an exception; at last, from a scheduler, `None`.
         memory_bytes: What it will hold at most, known once its prompt is built.
         due: When its next turn comes, on the scheduler's virtual clock.
+        prefill_seconds: Its share of the steps before it decodes, and `decode_seconds` of those after.
         place: Its place in line, from 1, or 0 while it advances.
+        ended: Set once its last step has been counted.
         cancelled: Its reader has left. This is the only field that the reader writes.
         prefill: The work before its first token, a piece at a time.
         tokens: The prompt and the answer so far. The first `computed` are in `cache`, `reused` of them from earlier.
@@ -59,7 +62,10 @@ class Sequence:
     memory_bytes: int = 0
 
     due: float = 0.0
+    prefill_seconds: float = 0.0
+    decode_seconds: float = 0.0
     place: int = 0
+    ended: threading.Event = field(default_factory=threading.Event)
     cancelled: bool = False
 
     started: float = 0.0

@@ -39,6 +39,7 @@ class Job(Generic[T]):
 
     Args:
         at_once: How many steps may be under way, given how many have finished.
+        unattended: It goes on when nobody asks about it.
     """
 
     def __init__(
@@ -46,12 +47,15 @@ class Job(Generic[T]):
         steps: Sequence[Step[T]],
         at_once: Callable[[int], int] = lambda _finished: 1,
         clock: Callable[[], float] = time.monotonic,
+        *,
+        unattended: bool = False,
     ) -> None:
         self.id = secrets.token_urlsafe(12)
         self.steps = steps
         self.attended = clock()
         self._at_once = at_once
         self._clock = clock
+        self._unattended = unattended
         self._results: list[T] = []
         self._ahead: dict[int, T] = {}
         self._growing: dict[int, T] = {}
@@ -119,7 +123,7 @@ class Job(Generic[T]):
     def _take(self, index: int) -> None:
         with closing(self.steps[index]()) as growing:
             for result in growing:
-                if self._clock() - self.attended > UNATTENDED_SECONDS:
+                if not self._unattended and self._clock() - self.attended > UNATTENDED_SECONDS:
                     self.stop()
                 if self._stopping.is_set():
                     return

@@ -106,7 +106,8 @@ class TimelineMaker:
 
     def _describe(self, pixels: Pixels, thinking: bool | None) -> Generator[Progress, None, str]:
         message = Message.of("user", picture(pixels, self.clip.name), PROMPT)
-        request = Request((message,), Sampling(temperature=0, max_tokens=DESCRIPTION_TOKENS), thinking=thinking)
+        sampling = Sampling(temperature=0, max_tokens=DESCRIPTION_TOKENS)
+        request = Request((message,), sampling, thinking=thinking, task=True)
         text = ""
         with closing(generate_patiently(self._service, self._caller, self._spec, request)) as events:
             for event in events:

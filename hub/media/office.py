@@ -20,7 +20,7 @@ def is_office(source: Source) -> bool:
 
 
 def read_office(source: Source) -> Document:
-    if _unpacked_size(source) > MAX_UNPACKED_BYTES:
+    if unpacked_size(source) > MAX_UNPACKED_BYTES:
         raise TooLarge(f"{source.name} unpacks to over {format_bytes(MAX_UNPACKED_BYTES)}. Attach a part of it.")
     data = source.head(source.size)
     try:
@@ -41,7 +41,7 @@ def read_office(source: Source) -> Document:
     return Document(source.name, text, note=f"{counted(pictures, 'picture')} left out" if pictures else "")
 
 
-def _unpacked_size(source: Source) -> int:
+def unpacked_size(source: Source) -> int:
     """As the archive declares it. If it lies, the converter has limits of its own."""
     if source.head(len(_ZIP)) != _ZIP:
         return source.size

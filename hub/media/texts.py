@@ -13,12 +13,12 @@ from hub.core.units import format_bytes
 from hub.media.limits import MAX_TEXT_BYTES
 from hub.media.source import Source
 
-# Such a file that is nothing else is a broken download, often a server's error page, and not a text to read.
-_MEDIA_SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".png", ".gif", ".webp", ".avif", ".heic", ".heif", ".tif", ".tiff", ".bmp"}
-    | {".pbm", ".pgm", ".ppm", ".pnm", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".pdf"}
-    | {".docx", ".xlsx", ".pptx", ".odt", ".ods", ".odp", ".epub"}
+VISUAL_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jfif", ".png", ".gif", ".webp", ".avif", ".heic", ".heif", ".tif", ".tiff", ".bmp"}
+    | {".pbm", ".pgm", ".ppm", ".pnm", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi"}
 )
+# Such a file that is nothing else is a broken download, often a server's error page, and not a text to read.
+_MEDIA_SUFFIXES = VISUAL_SUFFIXES | {".pdf", ".docx", ".xlsx", ".pptx", ".odt", ".ods", ".odp", ".epub"}
 _CONTROLS = re.compile(r"[\x00-\x06\x0e-\x1a\x1c-\x1f\ufffd]")
 _BINARY_SHARE = 0.05
 _HEAD_BYTES = 2048
@@ -40,14 +40,18 @@ def read_text(source: Source) -> Document:
             f"{format_bytes(MAX_TEXT_BYTES)} for text. Attach a part of it."
         )
     data = source.head(MAX_TEXT_BYTES)
-    # chardetng leaves byte order marks, and so UTF-16, to its caller.
-    marked = json.detect_encoding(data)
-    encoding = chardetng_py.detect(data, allow_utf8=True) if marked == "utf-8" else marked
+    encoding = encoding_of(data)
     text = TextIOWrapper(BytesIO(data), encoding, errors="replace").read()
     is_utf8 = encoding.lower().startswith("utf-8")
     if (text.count("\0") if is_utf8 else len(_CONTROLS.findall(text))) > max(1, _BINARY_SHARE * len(text)):
         raise MediaError(f"{source.name} is not a picture, a clip, a PDF, an Office file or text. Export it as one.")
     return Document(source.name, text, "" if is_utf8 else encoding)
+
+
+def encoding_of(data: bytes) -> str:
+    # chardetng leaves byte order marks, and so UTF-16, to its caller.
+    marked = json.detect_encoding(data)
+    return chardetng_py.detect(data, allow_utf8=True) if marked == "utf-8" else marked
 
 
 def _named_as_media(source: Source) -> bool:

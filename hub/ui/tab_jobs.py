@@ -17,6 +17,7 @@ from hub.ui.controls import showing_errors
 from hub.ui.identity import identify
 
 Json = dict[str, Any]
+ServerFunction = Callable[[Any, gr.Request], Json]
 
 # A page that has lost its connection never hears of its event's end, and must be able to send another.
 STARTING: Json = {"postprocess": False, "trigger_mode": "multiple", "show_progress": "hidden"}
@@ -33,6 +34,20 @@ class Following(BaseModel):
 F = TypeVar("F", bound=Following)
 
 
+def server_function(service: Service, shape: type[F], handle: Callable[[Caller, F], Json]) -> ServerFunction:
+    """For an `html_view`, whose script calls it by the name of `handle`."""
+
+    def call(sent: Any, request: gr.Request) -> Json:
+        try:
+            browser = shape.model_validate(sent)
+        except ValidationError as unreadable:
+            raise HTTPException(400, "The page sent something that the server cannot read.") from unreadable
+        return handle(identify(service, compat.listener_request(request)), browser)
+
+    call.__name__ = handle.__name__
+    return call
+
+
 class TabJobs(Generic[T]):
     """`if_gone` says what to do about a job that the server has forgotten."""
 
@@ -41,22 +56,17 @@ class TabJobs(Generic[T]):
         self._if_gone = if_gone
         self._jobs: Jobs[T] = Jobs()
 
-    def follower(self, following: type[F], news: Callable[[Job[T], F], Json]) -> Callable[[Any, gr.Request], Json]:
+    def follower(self, following: type[F], news: Callable[[Job[T], F], Json]) -> ServerFunction:
         """The server function that `jobs.js` calls."""
 
-        def follow(sent: Any, request: gr.Request) -> Json:
-            try:
-                browser = following.model_validate(sent)
-            except ValidationError as unreadable:
-                raise HTTPException(400, "The page sent something that the server cannot read.") from unreadable
-            caller = identify(self._service, compat.listener_request(request))
+        def follow(caller: Caller, browser: F) -> Json:
             if (job := self._jobs.find(caller.id, browser.job)) is None:
                 return {"gone": True}
             if browser.stop:
                 job.stop()
             return news(job, browser)
 
-        return follow
+        return server_function(self._service, following, follow)
 
     def start(self, caller: Caller, job: Job[T], described: Json) -> Iterator[Json]:
         self._jobs.add(caller.id, job)

@@ -9,6 +9,7 @@ import gradio as gr
 
 from hub.service import Caller, Service
 from hub.ui import models_tab, tokenizer_tab
+from hub.ui.batch_tab import BatchTab
 from hub.ui.chat.tab import ChatTab
 from hub.ui.compare_tab import CompareTab
 from hub.ui.controls import html_view
@@ -27,6 +28,7 @@ class Tab:
     label: str
     build: Callable[[Service, PageLoad], object]
     for_owner: bool = False
+    on_spaces: bool = True
 
     @property
     def name(self) -> str:
@@ -39,6 +41,7 @@ TABS: tuple[Tab, ...] = (
     Tab("Video", VideoTab),
     Tab("Live", LiveTab),
     Tab("Compare", CompareTab),
+    Tab("Batch", BatchTab, for_owner=True, on_spaces=False),  # A Space's disk would not keep its runs.
     Tab("Models", models_tab.build, for_owner=True),
     Tab("Tokenizer", tokenizer_tab.build),
 )
@@ -50,7 +53,8 @@ def build_tabs(service: Service, page_load: PageLoad) -> None:
     settings = service.settings
     usual = service.tabs(Caller("", owner=not (settings.public or settings.auth)))
     places = {name: place for place, name in enumerate(settings.tabs)}
-    built = (*TABS, FEEDBACK) if settings.feedback else TABS
+    wanted = (*TABS, FEEDBACK) if settings.feedback else TABS
+    built = [tab for tab in wanted if tab.on_spaces or settings.space_id is None]
     with gr.Tabs(elem_id="tabs") as tabs:
         for tab in sorted(built, key=lambda tab: places.get(tab.name, len(places))):
             with gr.Tab(tab.label, id=tab.name, elem_id=f"{tab.name}-tab", visible=tab.name in usual) as shown:

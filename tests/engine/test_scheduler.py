@@ -269,3 +269,19 @@ def test_answers_go_on_while_a_model_loads(scheduler, engine):
 def test_no_heartbeat_follows_the_end_of_an_answer(scheduler, engine):
     engine.release = lambda _: threading.Event().wait(3 * HEARTBEAT_SECONDS)
     assert isinstance(list(scheduler.run(engine, asking("slow to release")))[-1], Finished)
+
+
+def test_batched_prompts_go_first_and_each_answer_is_timed_by_its_own_share(scheduler, engine):
+    streams = together(scheduler, engine, *(asking(name, tiles=2, tokens=4, batched=True) for name in "abc"))
+    ends = [list(stream)[-1] for stream in streams]
+    assert ["".join(sorted(step)) for step in engine.steps] == [*"aabbcc", *["abc"] * 4]
+    for end in ends:
+        assert (end.first_token_seconds, end.decode_seconds) == pytest.approx((2 * TILE_SECONDS, 4 * TOKEN_SECONDS / 3))
+
+
+def test_a_batch_does_not_hold_up_someone_who_waits(scheduler, engine):
+    batch = [asking(name, tiles=9, batched=True) for name in "ab"]
+    for stream in together(scheduler, engine, *batch, asking("user")):
+        list(stream)
+    before = engine.steps[: max(place for place, step in enumerate(engine.steps) if "user" in step)]
+    assert before.count(("a",)) <= 2

@@ -1,4 +1,5 @@
 import threading
+from itertools import count
 
 import pytest
 
@@ -51,6 +52,13 @@ def test_a_job_that_nobody_asks_about_stops(opened):
     now[0] += UNATTENDED_SECONDS + 1
     assert job.wait(60)
     assert (job.look().results, job.look().running) == ((), False)
+
+
+def test_an_unattended_job_goes_on_to_its_end():
+    job = Job([quick("a")], clock=count(step=UNATTENDED_SECONDS + 1).__next__, unattended=True)
+    job.start()
+    assert job.wait(60)
+    assert job.look().results == ("a",)
 
 
 @pytest.mark.parametrize(("error", "said"), [(ModelError("It is gated."), "It is gated."), (KeyError("x"), "The log")])

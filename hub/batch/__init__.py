@@ -1,0 +1,1 @@
+"""Cases, run through candidates and scored."""

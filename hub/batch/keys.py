@@ -1,0 +1,69 @@
+"""What tells whether a row that is on disk still answers its case. Saved results depend on this recipe."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from hub.batch.cases import Case, Location
+from hub.batch.experiment import Candidate, Experiment
+from hub.core.errors import ModelNotFound
+from hub.core.options import LoadOptions
+from hub.hf import parse_model
+from hub.hf.cache import CachedRepo
+from hub.service import ModelSpec
+
+KEY_LENGTH = 21
+
+
+def row_keys(cases: Sequence[Case], experiment: Experiment) -> Iterator[list[str]]:
+    """For each case, one for each candidate. It holds all that shapes the answer, and so not the expected one."""
+    settings = [_settings(experiment, candidate) for candidate in experiment.candidates]
+    seen: Counter[str] = Counter()
+    for case in cases:
+        files, keys = [_content(file) for file in case.files] or case.name, []
+        for candidate, own in zip(experiment.candidates, settings, strict=True):
+            asked = _digest([files, candidate.prompt_for(case), own])
+            seen[asked] += 1
+            keys.append(_digest([asked, seen[asked]]))
+        yield keys
+
+
+def revision_of(spec: ModelSpec) -> str:
+    """Stands for the weights: a Hub model's commit, or the times of a folder's files. Empty where that is unknown."""
+    if spec.options.is_remote:
+        return ""
+    try:
+        model = parse_model(spec.name)
+    except ModelNotFound:  # A plugin's, or one whose load will say so.
+        return ""
+    if model.path is None:
+        return CachedRepo(model.repo).commit(model.revision) or ""
+    files = sorted(model.path.iterdir()) if model.path.is_dir() else [model.path]
+    own = (file for file in files if file.is_file() and file.suffix not in (".csv", ".jsonl", ".html", ".md"))
+    return _digest([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in own])
+
+
+def _settings(experiment: Experiment, candidate: Candidate) -> str:
+    defaults, options = asdict(LoadOptions()), asdict(experiment.spec(candidate).options)
+    asked = (experiment.system, experiment.max_tokens, float(experiment.temperature), experiment.thinking)
+    chosen = {name: value for name, value in sorted(options.items()) if value != defaults[name]}
+    return _digest([candidate.model, candidate.detail, *asked, experiment.schema, experiment.speech_model, chosen])
+
+
+def _content(file: Location) -> object:
+    """With the file's name, which a model is shown."""
+    if not isinstance(file, Path):
+        return file
+    try:
+        with file.open("rb") as opened:
+            return file.name, hashlib.file_digest(opened, "sha256").hexdigest()
+    except OSError:  # Its row will say why.
+        return file.name
+
+
+def _digest(value: object) -> str:
+    """It starts with a letter, or a spreadsheet might take it for a number."""
+    return f"k{hashlib.sha256(json.dumps(value).encode()).hexdigest()}"[:KEY_LENGTH]
