@@ -80,6 +80,11 @@ class Answer:
     reasoning_seconds: float = 0.0
     finished: Finished | None = None
 
+    @property
+    def is_whole(self) -> bool:
+        """The model ended it, and no limit, stop or failure."""
+        return self.finished is not None and self.finished.reason != "length"
+
     def after(self, event: Event, earlier: Prompted | None = None) -> Answer:
         """`earlier` is the whole prompt of the last answer before this one."""
         match event:

@@ -64,6 +64,10 @@ class Access:
     def is_owner_key(self, key: str | None) -> bool:
         return bool(key and self.owner_key and secrets.compare_digest(key.encode(), self.owner_key.encode()))
 
+    def alias_of(self, name: str) -> str:
+        """The name by which visitors know a model, if they know it."""
+        return next((alias for alias, spec in self.named.items() if spec.name == name), name)
+
     def offered(self, caller: Caller) -> dict[str, ModelSpec]:
         """`named`, but in a preview."""
         return self._by_alias(caller.models) if caller.models else self.named

@@ -1,5 +1,6 @@
 """Each caller's own chats: on disk for the owner and for those who log in, and in memory for anyone else."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from hub.service.storage import explained
 
 SAVE_SECONDS = 0.5
 """The most of a streaming answer that a killed process loses."""
+SEALED_BYTES = 200_000_000
 
 
 class Chats:
@@ -27,7 +29,7 @@ class Chats:
         self._limits = limits
         self._saved = SqliteChatStore(data_dir / "chats.sqlite")
         self._in_memory = MemoryChatStore()
-        self._sealed = MemoryChatStore()
+        self._sealed = MemoryChatStore(SEALED_BYTES)
         self.published = Publications(data_dir)
 
     def is_saved(self, caller: Caller) -> bool:
@@ -51,10 +53,12 @@ class Chats:
         """A side of a blind comparison. It is in no list, and `open` does not know it."""
         return self._sealed.open(caller.id, chat_id)
 
-    def unseal(self, caller: Caller, chat: Conversation) -> None:
-        chat.sealed = False
-        self._sealed.delete(caller.id, chat.id)
-        self.save(caller, chat)
+    def unseal(self, caller: Caller, sides: Sequence[Conversation]) -> None:
+        """Make them ordinary chats. One that cannot be saved now is saved with its next message."""
+        for chat in sides:
+            chat.sealed = False
+            self._sealed.delete(caller.id, chat.id)
+            self._try_saving(caller, chat)
 
     def save(self, caller: Caller, chat: Conversation) -> None:
         store, user = (self._sealed, caller.id) if chat.sealed else self._store_of(caller)

@@ -136,10 +136,11 @@ class Service:
         info = self.info(OWNER, self.access.resolve(caller, spec))
         if info is None or not info.base_model:
             return None
-        if caller.owner:
-            return replace(spec, name=info.base_model)
-        named = (alias for alias, named in self.access.named.items() if named.name == info.base_model)
-        return next((replace(spec, name=alias) for alias in named), None)
+        for alias, offered in self.access.offered(caller).items():
+            with suppress(ModelNotFound):  # A folder may be gone.
+                if parse_model(offered.name) == parse_model(info.base_model):
+                    return replace(spec, name=offered.name if caller.owner else alias)
+        return replace(spec, name=info.base_model) if caller.owner else None
 
     def for_strangers(self, text: str) -> str:
         """A notice or an error, without this machine's paths and addresses."""

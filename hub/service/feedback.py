@@ -13,10 +13,12 @@ from hub.chats.feedback.files import as_files
 from hub.chats.feedback.store import EntrySummary, FeedbackStore
 from hub.chats.quota import Quota
 from hub.core.errors import Forbidden, InvalidRequest, StorageError, TooLarge
+from hub.core.info import ModelInfo
 from hub.core.messages import File
 from hub.core.settings import Settings
 from hub.service.access import Access, Caller, require_owner
 from hub.service.limits import Limits
+from hub.service.locks import settled
 from hub.service.storage import author_of, explained
 
 QUOTA = Quota(
@@ -40,6 +42,7 @@ class Feedback:
 
     def __init__(self, settings: Settings, access: Access, limits: Limits) -> None:
         self.enabled = settings.feedback
+        self._settings = settings
         self._access = access
         self._limits = limits
         self._store = FeedbackStore(settings.data_dir / "feedback.sqlite")
@@ -82,7 +85,10 @@ class Feedback:
 
     def verdicts(self, caller: Caller, subjects: Iterable[str]) -> dict[str, EntrySummary]:
         """The caller's, on those of the subjects that they have judged."""
-        own = {summary.id: summary for summary in self.own(caller)}
+        try:
+            own = {summary.id: summary for summary in self.own(caller)} if self.enabled else {}
+        except StorageError:  # That must not hide a chat. It is logged, and the next rating is refused with it.
+            return {}
         return {subject: found for subject in subjects if own and (found := own.get(self._entry_id(caller, subject)))}
 
     def own(self, caller: Caller) -> list[EntrySummary]:
@@ -148,11 +154,14 @@ class Feedback:
             self._store.put(entry, files, None if caller.owner else QUOTA)
 
     def _setup_of(self, node: Node) -> Setup:
-        """A model goes by the name that visitors know, whoever asked it."""
+        """With the demo's defaults and locks. A model goes by the name that visitors know, whoever asked it."""
         if node.answer is None or node.answer.state == "streaming" or not node.message.parts:
             raise InvalidRequest("There is no answer to judge yet. Wait for it to end, or ask again.")
-        aliases = {spec.name: alias for alias, spec in self._access.named.items()}
-        return replace(node.answer.setup, model=aliases.get(node.answer.setup.model, node.answer.setup.model))
+        asked = node.answer.setup
+        ran = settled(asked.request((node.message,)), self._settings, ModelInfo(name=asked.model, context_length=0))
+        system = "".join(message.text for message in ran.messages if message.role == "system")
+        model = self._access.alias_of(asked.model)
+        return replace(asked, model=model, system=system, sampling=ran.sampling, detail=ran.detail)
 
     def _visitor(self, caller: Caller) -> str:
         return self._store.pseudonym(author_of(caller))

@@ -20,9 +20,9 @@ _SUFFIXES = ("-a", "-b")
 _UNANSWERED = "This side did not take the message."
 
 
-def new_pair() -> Pair:
+def new_pair(*, sealed: bool = False) -> Pair:
     stem = new_id()
-    return Conversation(stem + _SUFFIXES[0]), Conversation(stem + _SUFFIXES[1])
+    return Conversation(stem + _SUFFIXES[0], sealed=sealed), Conversation(stem + _SUFFIXES[1], sealed=sealed)
 
 
 def comparison_id(chat_id: str) -> str:
@@ -40,7 +40,7 @@ def open_pair(service: Service, caller: Caller, stem: str) -> Pair:
 
     def side(suffix: str) -> Conversation:
         with suppress(InvalidRequest):
-            return service.chats.open(caller, stem + suffix)
+            return service.chats.open_sealed(caller, stem + suffix) or service.chats.open(caller, stem + suffix)
         return Conversation(stem + suffix)
 
     first, second = map(side, _SUFFIXES)

@@ -48,8 +48,15 @@ def test_an_answer_carries_its_timings(api, backend):
     *_, last = api.ask(stream=True)
     assert api.ask().timings == last.timings
     assert last.timings == {
-        "cache_n": 8, "prompt_n": 4, "prompt_ms": 500, "prompt_per_second": 8,
-        "predicted_n": 5, "predicted_ms": 250, "predicted_per_second": 16, "draft_n": 3, "draft_n_accepted": 0,
+        "cache_n": 8,
+        "prompt_n": 4,
+        "prompt_ms": 500,
+        "prompt_per_second": 8,
+        "predicted_n": 5,
+        "predicted_ms": 250,
+        "predicted_per_second": 16,
+        "draft_n": 3,
+        "draft_n_accepted": 0,
     }
 
 

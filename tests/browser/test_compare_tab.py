@@ -83,3 +83,25 @@ def test_stop_ends_both_and_a_message_that_neither_took_comes_back(models, scrip
     send(page, "Precious words")
     expect(side(page, "B", "live")).to_contain_text("acme/small broke.")
     expect(box(page)).to_have_value("Precious words")
+
+
+@pytest.mark.slow
+def test_tuned_against_base_in_one_click_and_a_blind_vote_on_it(scripted_app, visit):
+    backends = ScriptedBackend("acme/tuned", base_model="acme/base"), ScriptedBackend("acme/other")
+    app = scripted_app(*backends, ScriptedBackend("acme/base"), feedback=True, proxied=True)
+    page = visit(app.url, tab="Compare")
+    page.get_by_role("button", name="Tuned against base").click()
+    expect(page.get_by_label("Model B")).to_have_value("acme/base")
+    send(page, "Hello")
+    expect(side(page, "A")).to_contain_text("Hidden until you vote")
+    page.reload()
+    ballot = page.get_by_role("region", name="Vote")
+    ballot.get_by_label("Comment").fill("Terser")
+    ballot.get_by_role("button", name="B is better").click()
+    expect(ballot).to_contain_text("You voted")
+    winner = side(page, "B").locator("header b").get_attribute("title")
+    expect(page.get_by_label("Model B")).to_have_value(winner)
+
+    owner = visit(app.owner_url, tab="Feedback").locator("#feedback-tab")
+    expect(owner.locator("article")).to_contain_text("Terser")
+    expect(owner.locator("article")).to_contain_text(f"B: {winner}")

@@ -10,6 +10,8 @@ from hub.chats.feedback.files import as_files
 from hub.chats.feedback.tally import tally_ratings, tally_votes
 from hub.core.errors import Forbidden, InvalidRequest, StorageError, TooLarge
 from hub.core.messages import Audio, Document, Frame, Message, Segment, Transcript
+from hub.core.request import Sampling
+from hub.core.settings import Defaults
 from hub.media import clip, picture, read_file
 from hub.service import OWNER, Caller, feedback
 from tests.chats.examples import answer, asked, noise, stream
@@ -163,6 +165,13 @@ def test_tallies_join_a_models_names_and_a_pairs_orders(make_service, tmp_path):
     assert tally_votes(summaries) == {("x", "y"): {"a": 2, "tie": 1}}
     entries = service.feedback.entries(OWNER, [summary.id for summary in summaries[:3]])
     assert [entry.expected for entry in entries] == [None, "x says", "x says"]
+
+
+def test_a_row_has_the_settings_that_the_demo_imposed(make_service):
+    locks = {"defaults": Defaults(sampling=Sampling(temperature=0.2)), "locked": frozenset({"system_prompt"})}
+    service = make_service(ScriptedBackend(), feedback=True, system_prompt="Be kind.", **locks)
+    setup = rated(service, VISITOR).answers[0].setup
+    assert (setup.system, setup.sampling.temperature) == ("Be kind.", 0.2)
 
 
 def test_an_imported_chat_is_marked_since_anyone_can_write_one(service):

@@ -90,9 +90,8 @@ class Entry(Record):
 
 
 def judged(chat: Conversation, node: Node, setup: Setup) -> JudgedAnswer:
-    finished = node.answer and node.answer.finished
     history = [_turn(message) for message in chat.messages_before(node.id)]
-    complete = finished is not None and finished.reason != "length"
+    complete = node.answer is not None and node.answer.is_whole
     return JudgedAnswer(text=_turn(node.message).text, complete=complete, setup=setup, history=history)
 
 

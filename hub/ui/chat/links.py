@@ -26,8 +26,7 @@ def link(session: Session, draft: Draft) -> Iterator[Change]:
     defaults = {"quant": session.service.settings.options.quant, "system": session.demo.system_prompt}
     fields = {name: text for name, text in draft.settings.items() if is_field(name)}
     # A model in a folder goes by the name that visitors know: they may not name its path, nor should they see it.
-    aliases = {spec.name: alias for alias, spec in session.service.access.named.items()}
-    values = {"model": aliases.get(setup.model, setup.model), "quant": setup.quant, **fields, "prompt": prompt}
+    values = {"model": session.service.access.alias_of(setup.model), "quant": setup.quant, **fields, "prompt": prompt}
     query = urlencode({name: text for name, text in values.items() if text != defaults.get(name, "")})
     address = f"{base_address(draft.address)}?{query}"
     if len(address) > MAX_LINK_LENGTH:

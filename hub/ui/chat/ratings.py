@@ -1,10 +1,8 @@
 """The actions that rate an answer, comment on it, and take that back."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from hub.chats import Node
-from hub.chats.feedback.store import EntrySummary
-from hub.core.errors import InvalidRequest, LenshubError, StorageError
+from hub.core.errors import InvalidRequest, LenshubError
 from hub.ui.chat.draft import Change, Draft
 from hub.ui.chat.session import Session
 from hub.ui.views import render
@@ -51,15 +49,6 @@ def retract(session: Session, draft: Draft) -> Iterator[Change]:
     yield Change(("transcript", "problem"))
     if "listed" in draft.values:
         yield from open_kept(session, draft)
-
-
-def ratings_of(session: Session, nodes: Iterable[Node]) -> dict[str, EntrySummary]:
-    """A store that cannot be read must not hide the chat. It is logged, and the next rating says so."""
-    feedback, answers = session.service.feedback, [node.id for node in nodes if node.answer]
-    try:
-        return feedback.verdicts(session.caller, answers) if feedback.enabled and answers else {}
-    except StorageError:
-        return {}
 
 
 def _comment_form(node_id: str, typed: dict[str, str], problem: str = "") -> Change:

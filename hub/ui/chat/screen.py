@@ -10,7 +10,6 @@ from markupsafe import Markup
 from hub.core.errors import StorageError
 from hub.ui.chat.draft import Change, Region
 from hub.ui.chat.form import DIALS, KNOB, default_fields, locked_fields
-from hub.ui.chat.ratings import ratings_of
 from hub.ui.chat.session import Session
 from hub.ui.seeking import played
 from hub.ui.views import render
@@ -59,7 +58,8 @@ def _values(session: Session, region: Region, shown: str) -> dict[str, Any]:
             if region == "live":
                 return {"nodes": path[end:]}
             after = path[start - 1].id if start else ""
-            drawn = {"nodes": path[start:end], "ratings": ratings_of(session, path[start:end])}
+            answers = (node.id for node in path[start:end] if node.answer)
+            drawn = {"nodes": path[start:end], "ratings": session.service.feedback.verdicts(session.caller, answers)}
             return {**drawn, "after": after, "busy": end < len(path), "played": played(path)}
         case "settings":
             demo = {"preset": default_fields(session.demo), "locked": locked_fields(session.demo, session.info)}
