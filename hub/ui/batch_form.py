@@ -34,7 +34,7 @@ class CandidateFields:
                 label = f"Candidate {number}"
                 self._picker = ModelPicker(service, page_load, label, preset=bool(named), first="".join(named))
             with gr.Column(scale=5, min_width=300), gr.Row():
-                self._detail = gr.Dropdown(_DETAILS, value="auto", label="Detail", filterable=False, min_width=90)
+                self._detail = gr.Dropdown(_DETAILS, value="auto", label="Detail", filterable=False, min_width=120)
                 self._prompt = gr.Textbox(label="Its own prompt", max_lines=4, scale=2, min_width=120)
                 self._server = gr.Textbox(label="Server", placeholder="http://…", max_lines=1, min_width=110)
         self.inputs = [*self._picker.inputs, self._detail, self._prompt, self._server]

@@ -53,7 +53,7 @@ def test_a_run_is_filtered_marked_opened_as_a_chat_and_deleted(scripted_app, vis
     expect(tab.get_by_role("status")).to_have_text("2 rows failed")
     cases, scores = tab.locator(".cases tbody tr"), tab.locator(".standings td b")
     expect(scores).to_have_text(["100%", "67%"])
-    expect(tab.locator(".verdict")).to_contain_text("Too few cases to tell [a] from [b]")
+    expect(tab.locator(".conclusion")).to_contain_text("Too few cases to tell [a] from [b]")
     expect(tab.locator(".plot circle")).to_have_count(2)
     expect(tab.locator(".cases img")).to_have_count(3)
     expect(cases.last).to_contain_text("secret.txt did not come with the table")
