@@ -40,6 +40,7 @@ from hub.core.request import Request, Sampling, Tool
 
 if TYPE_CHECKING:
     from hub.backends.protocol import Backend, BackendLoader
+    from hub.blocks import demo
     from hub.media import ReadOptions, read_file
     from hub.model import Model, load
     from hub.models.families import Family
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
 _LAZY = {
     "Backend": "hub.backends.protocol",
     "BackendLoader": "hub.backends.protocol",
+    "demo": "hub.blocks",
     "Family": "hub.models.families",
     "InputProcessor": "hub.models.inputs.base",
     "Model": "hub.model",
@@ -106,6 +108,7 @@ __all__ = [
     "Transcript",
     "Video",
     "collect",
+    "demo",
     "load",
     "load_tokenizer",
     "read_file",

@@ -14,7 +14,8 @@ class ChatClient:
         self.session = {"session_hash": uuid.uuid4().hex}
         config = http.get("/config").json()
         self._listeners = {listener["api_name"]: listener["id"] for listener in config["dependencies"]}
-        (self._composer,) = (it["id"] for it in config["components"] if "act" in (it["props"].get("server_fns") or ()))
+        (answering,) = (listener for listener in config["dependencies"] if listener["api_name"] == "chat_answer")
+        (self._composer,) = answering["outputs"]
 
     def call(self, draft):
         """The server function's response."""

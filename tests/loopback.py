@@ -11,9 +11,9 @@ PATIENCE_SECONDS = 60
 
 
 @contextmanager
-def listening(app, **options):
+def listening(app, lifespan="off", **options):
     """Serve until the block ends. Gives the base URL, without a final slash. Keywords go to uvicorn."""
-    config = uvicorn.Config(app, log_config=None, lifespan="off", timeout_graceful_shutdown=1, **options)
+    config = uvicorn.Config(app, log_config=None, lifespan=lifespan, timeout_graceful_shutdown=1, **options)
     server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)

@@ -84,6 +84,7 @@ def _add_network_flags(parser: argparse.ArgumentParser) -> None:
         metavar="USER:PASSWORD",
         help="require a login; repeatable, and the first user is the owner",
     )
+    add("--owner", default="", metavar="USER", help="the owner's login, if not the first one or the Space's author")
     add("--api-key", metavar="KEY", help="the key that the API requires; a public app's API is closed without one")
 
 
@@ -120,6 +121,8 @@ def read_settings(args: argparse.Namespace, environment: Mapping[str, str]) -> S
     logins = tuple(args.auth or ())
     if len({login.user for login in logins}) < len(logins):
         raise InvalidRequest("--auth names one user twice. Give each user one password.")
+    if args.owner and logins and args.owner not in (login.user for login in logins):
+        raise InvalidRequest(f"--owner names {args.owner}, who has no password. Add one with --auth.")
     return Settings(
         layout_model=args.layout_model,
         options=load_options(args),
@@ -128,6 +131,7 @@ def read_settings(args: argparse.Namespace, environment: Mapping[str, str]) -> S
         share=args.share and space_id is None,
         proxied=args.public,
         auth=logins,
+        owner=args.owner,
         api_key=args.api_key or None,
         root_path=args.root_path,
         space_id=space_id,

@@ -1,30 +1,25 @@
 """The life of a serving process: start, tell the terminal, wait, and end cleanly."""
 
-import os
 import signal
 import sys
 import threading
 import time
 from contextlib import ExitStack, closing, suppress
-from dataclasses import replace
 
 from hub.backends.protocol import BackendHost, Opening
-from hub.backends.registry import default_models, open_backend
+from hub.backends.registry import open_backend
 from hub.cli.session import leave_unfinished_work
 from hub.cli.terminal import ProgressLine, describe_model, printable, remark
 from hub.core.events import Progress
 from hub.core.options import LoadOptions
 from hub.core.settings import Settings
 from hub.core.units import format_bytes
-from hub.deploy import zerogpu
-from hub.engine.scheduler import Scheduler
-from hub.models.catalog import advice_on, default_ocr_model
+from hub.deploy.services import create_service
 from hub.server.gate import owner_link
 from hub.server.launch import Server, running_server
 from hub.server.share import ShareError, share_link
 from hub.server.uploads import expiring_uploads, private_upload_folder
 from hub.service import OWNER, Service
-from hub.service.budgets import request_budget
 
 POLL_SECONDS = 0.2
 
@@ -49,22 +44,13 @@ def serve_until_stopped(settings: Settings) -> None:
 
 
 def _start_service(settings: Settings, page_up: threading.Event) -> Service:
-    if zerogpu.is_zerogpu(os.environ):
-        return zerogpu.start_service(settings)
-    if not settings.models:
-        models = default_models(settings.options)
-        advice = {} if settings.options.is_remote else advice_on(models[0], settings.options.device)
-        alone = not (settings.public or settings.auth)  # Visitors could not load another model.
-        reader = default_ocr_model(settings.options.device) if alone and settings.options.runs_on_torch else ""
-        settings = replace(settings, models=models, advice=advice, ocr_model=reader)
-
     def open_after_page(name: str, options: LoadOptions, host: BackendHost) -> Opening:
         """Importing torch meanwhile would double the wait for the page."""
         while not page_up.wait(POLL_SECONDS):
             yield Progress("load")
         return (yield from open_backend(name, options, host))
 
-    service = Service(settings, Scheduler(settings.queue.active, request_budget(settings)), open_after_page)
+    service = create_service(settings, open_after_page)
     service.start()
     return service
 
@@ -80,6 +66,9 @@ def _announce(service: Service, server: Server, stack: ExitStack) -> None:
             _say(f"Share link: {url}")
         except ShareError as error:
             remark(f"{error} The local page is still running.")
+    if settings.sign_in and not settings.signs_in:
+        reason = "--auth asks for passwords" if settings.auth else "this is not a Space"
+        remark(f"Visitors do not sign in with Hugging Face here, since {reason}.")
     if settings.public:
         _say(_describe_visitors(service))
     if key := service.access.owner_key:
@@ -94,9 +83,9 @@ def _describe_api(settings: Settings) -> str:
 
 def _describe_visitors(service: Service) -> str:
     settings = service.settings
-    limits = settings.visitor
+    limits, known = settings.visitor, settings.auth or settings.signs_in
     return (
-        f"Visitors{' who log in' if settings.auth else ''} can chat, read documents and compare with "
+        f"Visitors{' who log in' if known else ''} can chat, read documents and compare with "
         f"{', '.join(service.access.named)}. They cannot download, load or delete models, or see other people's chats. "
         f"Each gets {limits.at_once} answers at once and {limits.per_minute} a minute, of up to "
         f"{limits.answer_tokens} tokens, and uploads of up to {format_bytes(limits.upload_bytes)}, "

@@ -102,6 +102,7 @@ class Settings:
         port: `None` takes the first free port from 7860, and 0 any free port.
         proxied: A proxy of the owner's brings strangers to the loopback address.
         auth: Who may log in. The first is the owner.
+        owner: The login that is the owner's instead. Where people sign in, that is otherwise the Space's author.
         root_path: The prefix under which a proxy serves the app.
         space_id: The Hugging Face Space that this runs on.
         resident_bytes: What loaded models may take together; `None` suits the machine.
@@ -133,6 +134,7 @@ class Settings:
     share: bool = False
     proxied: bool = False
     auth: tuple[Login, ...] = ()
+    owner: str = ""
     api_key: str | None = field(default=None, repr=False)
     root_path: str = ""
     space_id: str | None = None
@@ -160,6 +162,11 @@ class Settings:
     feedback: bool = False
     feedback_dataset: str = ""
     sign_in: bool = False
+
+    @property
+    def signs_in(self) -> bool:
+        """Only a Space can ask Hugging Face who somebody is, and passwords leave no need to."""
+        return self.sign_in and self.space_id is not None and not self.auth
 
     @property
     def public(self) -> bool:

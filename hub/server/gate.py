@@ -29,6 +29,7 @@ _FILE = re.compile(r"^/gradio_api/file[=/]")
 _MCP = re.compile(r"/gradio_api/mcp(/.*)?")
 _CONFIG = re.compile(r"/config/?")
 _LOGIN = re.compile(r"/log(in|out)/?")
+_NOTEBOOKS = "http://localhost:* http://127.0.0.1:* vscode-webview: vscode-file:"
 _REACH = re.compile(r"; (SameSite=\w+|Secure)")
 _PARTITIONED = "SameSite=None; Secure; Partitioned"
 """Inside a Space's frame, a browser that blocks third-party cookies keeps only these."""
@@ -39,12 +40,12 @@ def owner_link(url: str, key: str) -> str:
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, service: Service) -> None:
+    def __init__(self, app: ASGIApp, service: Service, in_notebook: bool = False) -> None:
         self._app = app
         self._service = service
         self._senders = Senders(identify_by_cookies(service, {}, None))
-        self._basic_login = BasicLogin(service.settings.auth)
-        self._policy = _content_security_policy(service.settings)
+        self._basic_login = BasicLogin()
+        self._policy = _content_security_policy(service.settings, in_notebook)
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         if scope["type"] != "http":
@@ -58,11 +59,13 @@ class Gate:
     async def _serve_page(self, scope: Scope, receive: Receive, send: Send) -> None:
         route = _route(scope)
         if _MCP.fullmatch(route):
-            self._basic_login.admit(Request(scope))
+            await self._basic_login.admit(Request(scope))
         request = Request(scope, receive)
         app: ASGIApp = self._refusal(request) or self._owner_welcome(request) or self._app
         if app is self._app and (request.method == "POST" or _FILE.match(route)):
-            caller = identify_by_cookies(self._service, request.cookies, await compat.logged_in_user(request))
+            signs_in = self._service.settings.signs_in
+            user = compat.signed_in_user(request) if signs_in else await compat.logged_in_user(request)
+            caller = identify_by_cookies(self._service, request.cookies, user)
             if request.method == "POST":
                 app = BodyCheck(app, self._service.limits, self._senders, caller)
             elif self._senders.is_anothers(caller, _FILE.sub("", route)):
@@ -103,7 +106,9 @@ class Gate:
             headers["Referrer-Policy"] = "same-origin"
             route = _route(request.scope)
             if BROWSER_COOKIE not in request.cookies and _is_arrival(request):
-                reach = _PARTITIONED if _is_https(request) else "SameSite=Lax"
+                # A browser names a frame only to an address that it holds to be secure, as it does loopback.
+                framed = request.headers.get("sec-fetch-dest") == "iframe"
+                reach = _PARTITIONED if framed or _is_https(request) else "SameSite=Lax"
                 headers.append("Set-Cookie", f"{BROWSER_COOKIE}={secrets.token_urlsafe(16)}; Path=/; HttpOnly; {reach}")
             if _LOGIN.fullmatch(route) and _is_https(request):
                 _partition_cookies(headers)
@@ -125,12 +130,12 @@ def _partition_cookies(headers: MutableHeaders) -> None:
         headers.append("Set-Cookie", f"{_REACH.sub('', cookie)}; {_PARTITIONED}")
 
 
-def _content_security_policy(settings: Settings) -> str:
+def _content_security_policy(settings: Settings, in_notebook: bool) -> str:
     """Nothing that an answer names is fetched from elsewhere, and no other site frames a page that has power."""
     rules = [f"{kind}-src 'self' data: blob:" for kind in ("img", "media", "font")]
     rules += ["style-src 'self' 'unsafe-inline'", "frame-src 'self'", "object-src 'none'", "form-action 'self'"]
     if settings.space_id is None and (settings.auth or not settings.public):
-        rules.append("frame-ancestors 'self'")
+        rules.append(f"frame-ancestors 'self' {_NOTEBOOKS}" if in_notebook else "frame-ancestors 'self'")
     return "; ".join(rules)
 
 

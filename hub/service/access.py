@@ -10,6 +10,8 @@ from hub.core.errors import Forbidden
 from hub.core.settings import Settings
 from hub.service.status import ModelSpec
 
+_BROWSER, _USER = "browser:", "user:"
+
 
 @dataclass(frozen=True)
 class Caller:
@@ -29,6 +31,10 @@ class Caller:
     attended: bool = True
     models: tuple[str, ...] = ()
 
+    @property
+    def anonymous(self) -> bool:
+        return self.id.startswith(_BROWSER)
+
 
 OWNER = Caller("owner", owner=True)
 """The person at the terminal."""
@@ -40,6 +46,18 @@ def require_owner(caller: Caller, action: str) -> None:
     """Refuse a visitor. `action` completes "Only the owner of this app can ..."."""
     if not caller.owner:
         raise Forbidden(f"Only the owner of this app can {action}.")
+
+
+def require_login(caller: Caller, settings: Settings) -> None:
+    """Before any work of a model's. Inside another app, no gate of ours has asked."""
+    if caller.anonymous and not caller.owner:
+        if settings.signs_in:
+            raise Forbidden(
+                "Sign in with Hugging Face first; reload the page if it has no button for that. "
+                "A program sends the header 'Authorization: Bearer' with a Hugging Face token."
+            )
+        if settings.auth:
+            raise Forbidden("This app is for those who log in, and the page that it is in has not asked you to.")
 
 
 class Access:
@@ -57,9 +75,12 @@ class Access:
 
     def identify(self, browser: str, user: str | None = None, owner_key: str | None = None) -> Caller:
         """The caller behind a browser, given the login and the owner's key that it presented, if any."""
-        logins = self._settings.auth
-        owner = user == logins[0].user if logins else not self._settings.public
-        return Caller(f"user:{user}" if user else f"browser:{browser}", owner or self.is_owner_key(owner_key), user)
+        owner = self._is_owner(user) or self.is_owner_key(owner_key)
+        return Caller(_USER + user if user else _BROWSER + browser, owner, user)
+
+    def identify_by_token(self, user: str) -> Caller:
+        """It shares that person's limits, and no more: any app that they have signed in to holds a token of theirs."""
+        return Caller(_USER + user)
 
     def is_owner_key(self, key: str | None) -> bool:
         return bool(key and self.owner_key and secrets.compare_digest(key.encode(), self.owner_key.encode()))
@@ -83,6 +104,14 @@ class Access:
         if spec.options != named.options:
             raise Forbidden("Only the owner of this app can change how a model is loaded, such as its precision.")
         return named
+
+    def _is_owner(self, user: str | None) -> bool:
+        settings = self._settings
+        if settings.signs_in:  # The Hub's names are the same in any case.
+            return (user or "").casefold() == (settings.owner or str(settings.space_id).partition("/")[0]).casefold()
+        if settings.owner or settings.auth:
+            return user == (settings.owner or settings.auth[0].user)
+        return not settings.public
 
     def _by_alias(self, names: tuple[str, ...]) -> dict[str, ModelSpec]:
         return {alias: ModelSpec(name, self._settings.options) for name, alias in _aliases(names).items()}

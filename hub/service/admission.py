@@ -12,7 +12,7 @@ from hub.core.errors import Busy
 from hub.core.messages import Audio, Document, Image, Part, Reasoning, Text, ToolCall, ToolResult, Video
 from hub.core.request import Request
 from hub.core.settings import Settings
-from hub.service.access import Caller
+from hub.service.access import Caller, require_login
 
 MINUTE = 60.0
 BYTES_PER_PIXEL = 4  # Pillow pads RGB.
@@ -38,6 +38,7 @@ class Admission:
     """
 
     def __init__(self, settings: Settings, memory_bytes: int, clock: Callable[[], float] = time.monotonic) -> None:
+        self._settings = settings
         self._visitor = settings.visitor
         self._capacity = settings.queue.active + settings.queue.waiting
         self._memory_bytes = memory_bytes
@@ -51,6 +52,7 @@ class Admission:
 
     def count_work(self, caller: Caller) -> None:
         """Count work that is no answer among a visitor's requests a minute, or raise `Busy`."""
+        require_login(caller, self._settings)
         if not caller.owner:
             with self._lock:
                 self._count_minute(caller)
@@ -62,6 +64,7 @@ class Admission:
     @contextmanager
     def admit(self, caller: Caller, request: Request, *, yielding: bool = False) -> Iterator[Ticket]:
         """Hold a place, or raise `Busy`. A refusal does not count against the visitor."""
+        require_login(caller, self._settings)
         held = sum(_held_bytes(part) for message in request.messages for part in message.parts)
         ticket = Ticket(caller, held, yielding)
         self.check_turn(ticket)

@@ -11,7 +11,7 @@ from hub.backends.protocol import Backend, OpenBackend
 from hub.backends.registry import open_backend
 from hub.backends.speech import open_speech
 from hub.chats import Conversation, Setup
-from hub.core.errors import InvalidRequest, ModelNotFound, ShuttingDown
+from hub.core.errors import Forbidden, InvalidRequest, ModelNotFound, ShuttingDown
 from hub.core.events import Event, Events, Finished, Notice, Progress, Prompted
 from hub.core.generators import drain, mapped
 from hub.core.info import ModelInfo
@@ -28,7 +28,7 @@ from hub.media.source import Origin
 from hub.media.spoken import in_words
 from hub.output.elements import Rectangle
 from hub.output.loops import cut_loops
-from hub.service.access import OWNER, Access, Caller, require_owner
+from hub.service.access import OWNER, Access, Caller, require_login, require_owner
 from hub.service.admission import Admission
 from hub.service.budgets import pool_budget, queue_budget
 from hub.service.capabilities import check_capabilities, without_earlier_media
@@ -176,6 +176,10 @@ class Service:
         for helper in (status.spec for status in self._pool.statuses() if status.spec.task != "chat"):
             self._pool.unload(helper)
 
+    def unload_idle(self) -> None:
+        for status in self._pool.statuses():
+            self._pool.unload(status.spec)
+
     def generate(
         self,
         caller: Caller,
@@ -255,7 +259,8 @@ class Service:
         A request that would be refused is not read; the refusal comes when it is sent.
         """
         spec = self.access.resolve(caller, spec)
-        with suppress(InvalidRequest), self._errors_for(caller), self._pool.hold_if_ready(spec) as backend:
+        with suppress(InvalidRequest, Forbidden), self._errors_for(caller), self._pool.hold_if_ready(spec) as backend:
+            require_login(caller, self.settings)
             if backend:
                 backend.read_ahead(self._checked(caller, spec, backend, request))
 

@@ -1,8 +1,10 @@
 """Every reach into a private or undocumented name of gradio. `tests/ui/test_compat.py` tries each one alone."""
 
+import gc
+import inspect
 import os
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import MappingProxyType
@@ -10,12 +12,40 @@ from typing import Any
 
 import anyio.from_thread
 import gradio as gr
-from gradio import networking, route_utils, tunneling, utils
-from gradio.context import LocalContext
+from fastapi import FastAPI
+from gradio import networking, oauth, route_utils, routes, tunneling, utils
+from gradio.context import Context, LocalContext
+from starlette.middleware import Middleware
 from starlette.requests import Request
+from starlette.routing import BaseRoute
 
 WITHOUT_SELF_CHECK = MappingProxyType({"_frontend": False})
 """For `launch`, whose request to its own server gives up after three seconds on a busy machine."""
+
+
+class PageBlocks(gr.Blocks):
+    """Their server gets OAuth from `oauth_parts`. gradio would add it in `launch`, where it cannot tell a Space."""
+
+    expects_oauth = False
+
+
+def is_on_a_space() -> bool:
+    """Anywhere else gradio's OAuth is a mock, which signs everyone in as whoever this machine's token belongs to."""
+    return utils.get_space() is not None
+
+
+def oauth_parts() -> tuple[list[BaseRoute], list[Middleware]]:
+    """gradio's routes for signing in, and the session that they need. A `ValueError` names a missing variable."""
+    app = FastAPI(openapi_url=None)
+    oauth.attach_oauth(app)
+    return app.routes, app.user_middleware
+
+
+def signed_in_user(request: gr.Request | Request) -> str | None:
+    """What `gr.OAuthProfile` tells a listener, also for the gate and for server functions."""
+    scope = (request.request if isinstance(request, gr.Request) else request).scope
+    signed_in = oauth._get_valid_oauth_info_from_session(scope.get("session", {}))
+    return signed_in["userinfo"]["preferred_username"] if signed_in else None
 
 
 @contextmanager
@@ -67,6 +97,15 @@ async def logged_in_user(request: Request) -> str | None:
     return user
 
 
+async def is_password(request: Request, user: str, password: str) -> bool:
+    """What the login form asks. An app's `auth` is a table, a function, or none."""
+    auth = request.app.auth or {}
+    if not callable(auth):
+        return user in auth and bool(route_utils.compare_passwords_securely(password, auth[user]))
+    verdict = auth(user, password)
+    return bool(await verdict if inspect.isawaitable(verdict) else verdict)
+
+
 def log_in(request: Request, user: str, token: str) -> str:
     """What the login form does once a password is right. Returns the cookie."""
     request.app.tokens[token] = user
@@ -99,11 +138,69 @@ def list_only(page: gr.Blocks, api_names: Collection[str]) -> None:
             listener.api_visibility = "undocumented"
 
 
+def lift_concurrency_limits(page: gr.Blocks) -> None:
+    """On each listener, since the queue's own default is lost inside other Blocks, and there it is one at a time."""
+    for listener in page.fns.values():
+        if listener.concurrency_limit == "default":
+            listener.concurrency_limit = None
+
+
 def calm_queue(page: gr.Blocks, poll_seconds: float) -> None:
     """By default the queue polls a thousand times a second, and recomputes statistics with pandas after each event."""
     queue = page._queue
     queue.sleep_when_free, queue.progress_update_sleep_when_free = poll_seconds, 0.1
     queue.ANAYLTICS_CACHE_FREQUENCY = sys.maxsize
+
+
+def in_notebook() -> bool:
+    return bool(utils.ipython_check())
+
+
+def on_startup(page: gr.Blocks, event: Callable[[], Awaitable[None]]) -> None:
+    """It runs when the page is launched, when the app that it is mounted in starts, or with Blocks that hold it."""
+    page.extra_startup_events.append(event)
+
+
+def enclosing_blocks() -> gr.Blocks | None:
+    return Context.root_block
+
+
+def has_element(blocks: gr.Blocks, elem_id: str) -> bool:
+    """On the page that is being built, of an app that may have several."""
+    return any((block.elem_id, block.page) == (elem_id, blocks.current_page) for block in blocks.blocks.values())
+
+
+@contextmanager
+def outside_any_blocks() -> Iterator[None]:
+    """Blocks that are built inside others give those their components and listeners, and stay empty."""
+    enclosing = Context.root_block, Context.block
+    Context.root_block = Context.block = None
+    try:
+        yield
+    finally:
+        Context.root_block, Context.block = enclosing
+
+
+def mounted_apps(page: gr.Blocks) -> list[routes.App]:
+    """Those that have served nothing yet. `mount_gradio_app` tells Blocks nothing of the app that it makes of them."""
+    apps = (it for it in gc.get_objects() if type(it) is routes.App) if page.custom_mount_path is not None else ()
+    return [app for app in apps if app.blocks is page and app is not page.app and app.middleware_stack is None]
+
+
+def refit_mounted(app: routes.App, parts: Mapping[str, list[Any]], options: Mapping[str, Any]) -> None:
+    """Give it `app_kwargs`, and the looks and the login among `launch`'s options, unless the mount named its own."""
+    app.router.routes[:0] = parts["routes"]
+    app.user_middleware += parts["middleware"]
+    app.middleware_stack = app.build_middleware_stack()
+    page = app.blocks
+    if options["auth"] and app.auth is None and app.auth_dependency is None:
+        app.auth, page.auth_message = dict(options["auth"]), options["auth_message"]
+    if type(page.theme) is gr.themes.Default:
+        page.theme = options["theme"]
+        page._set_html_css_theme_variables()
+    page.favicon_path = page.favicon_path or options["favicon_path"]
+    page.footer_links, page.run_history = options["footer_links"], options["run_history"]
+    page.config = page.get_config_file()
 
 
 def open_tunnel(page: gr.Blocks, host: str, port: int) -> str:

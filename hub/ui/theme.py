@@ -20,13 +20,16 @@ def static_text(*names: str) -> str:
     return "\n".join((STATIC / name).read_text(encoding="utf-8") for name in names)
 
 
-def launch_options(demo: Settings) -> dict[str, Any]:
-    """The arguments of `Blocks.launch` that belong to the page. Every style sheet in `static/` is included."""
+def page_head() -> str:
+    """Every style sheet in `static/`. gradio's `css=` would rewrite the selectors, and breaks nested rules."""
     styles = static_text(*sorted(path.name for path in STATIC.glob("*.css")))
+    return f"<style>{styles}</style><script>{static_text('drafts.js')}</script>"
+
+
+def launch_options(demo: Settings) -> dict[str, Any]:
+    """The arguments of `Blocks.launch` that belong to the page."""
     return {
         "theme": theme_of(demo),
-        # `css=` would rewrite the selectors, and breaks nested rules.
-        "head": f"<style>{styles}</style><script>{static_text('drafts.js')}</script>",
         "favicon_path": demo.logo or STATIC / "favicon.svg",
         "footer_links": ["api"],
     }

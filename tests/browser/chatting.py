@@ -61,3 +61,15 @@ def download(page, name):
     with page.expect_download() as started:
         page.get_by_role("link", name=name).click()
     return Path(started.value.path()).read_text("utf-8-sig")
+
+
+def watch(page):
+    """A list that gathers whatever fails on the page."""
+    failures = []
+    page.on("pageerror", lambda error: failures.append(error.message))
+    page.on("response", lambda response: response.status < 400 or failures.append((response.status, response.url)))
+    page.expose_function("toasted", lambda text: failures.append(text))
+    page.add_init_script("""new MutationObserver(() => {
+      for (const toast of document.querySelectorAll(".toast-body")) toasted(toast.textContent);
+    }).observe(document, { subtree: true, childList: true })""")
+    return failures

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 from starlette.responses import HTMLResponse
 
-from tests.browser.chatting import Chat
+from tests.browser.chatting import Chat, watch
 from tests.lending import APP_ON_THE_CPU, Lender, zerogpu_variables
 from tests.loopback import listening
 from tests.processes import serving_process
@@ -20,18 +20,6 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reas
 def quota_token(name):
     """What a Space's front adds to each request of a visitor."""
     return f"head.{base64.urlsafe_b64encode(json.dumps({'user': name}).encode()).decode().rstrip('=')}.signature"
-
-
-def watch(page):
-    """A list that gathers whatever fails on the page."""
-    failures = []
-    page.on("pageerror", lambda error: failures.append(error.message))
-    page.on("response", lambda response: response.status < 400 or failures.append((response.status, response.url)))
-    page.expose_function("toasted", lambda text: failures.append(text))
-    page.add_init_script("""new MutationObserver(() => {
-      for (const toast of document.querySelectorAll(".toast-body")) toasted(toast.textContent);
-    }).observe(document, { subtree: true, childList: true })""")
-    return failures
 
 
 def test_three_visitors_at_once_are_answered_on_their_own_quotas_and_no_picture_is_read_twice(visit, tmp_path):

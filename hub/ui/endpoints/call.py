@@ -15,6 +15,7 @@ from hub.core.errors import InvalidRequest, LenshubError
 from hub.jobs.registry import Jobs
 from hub.service import Caller, ModelSpec, Service
 from hub.ui.identity import identify
+from hub.ui.sign_in import bearer
 from hub.ui.surrogates import mended
 
 HEARTBEAT_SECONDS = 0.5
@@ -50,7 +51,7 @@ def as_listener(service: Service, endpoint: Callable[Concatenate[EndpointCall, .
     def listener(request: gr.Request, *values: Any) -> Iterator[str]:
         try:
             arguments = [_checked(*checker, value) for checker, value in zip(checkers.items(), values, strict=True)]
-            call = EndpointCall(service, identify(service, request), jobs)
+            call = EndpointCall(service, bearer(service, identify(service, request), request), jobs)
             text = yield from _without_repeats(endpoint(call, *arguments))
         except LenshubError as error:
             raise gr.Error(str(error), print_exception=False) from error
