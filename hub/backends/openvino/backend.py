@@ -74,6 +74,8 @@ class OpenVinoBackend:
             "give log-probabilities": request.logprobs is not None and not request.inspect,
             "keep to a thinking budget": request.thinking_budget is not None and self.info.reasoning,
             "be made to call a tool": request.tool_choice == "required",
+            "be held to a strict tool's schema": request.strict,
+            "take logit biases": bool(request.logit_bias),
             "take processor options": bool(request.processor_kwargs),
         }
         for what, asked in unsupported.items():
@@ -109,8 +111,9 @@ class OpenVinoBackend:
             self._dialect,
             prompt_text=prompt.text,
             stop=sampling.stop,
-            tools=() if request.tool_choice == "none" else request.tools,
+            tools=request.callable_tools,
             end_ids=self._export.end_ids,
+            continues=request.continue_final_message,
         )
         times: list[float] = []
         ended = False
@@ -129,7 +132,9 @@ class OpenVinoBackend:
         cut = not ended and len(times) == sampling.max_tokens
         reason: FinishReason = "length" if cut else "tool_calls" if stream.called else "stop"
         first, last = (times[0], times[-1]) if times else (started, started)
-        yield Finished(reason, run.prompt_tokens(), len(times), 0, first - started, last - first)
+        yield Finished(
+            reason, run.prompt_tokens(), len(times), 0, first - started, last - first, stop_string=stream.stop_string
+        )
 
     def _filled_in(self, asked: Sampling, prompt_text: str) -> Sampling:
         thinking = self._dialect.may_reason_after(prompt_text)
