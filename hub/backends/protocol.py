@@ -1,9 +1,10 @@
 """What a backend is: all that the service knows of a loaded model, and of how it comes to be loaded."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from hub.backends.shared_weights import SharedWeights
 from hub.core.events import Events, Progress, Prompted
 from hub.core.info import ModelInfo
 from hub.core.options import LoadOptions
@@ -42,12 +43,14 @@ class BackendHost:
         idle_bytes: What unloading every idle model would give back.
         unload_idlest: Unloads the least recently used idle model, and says whether there was one.
         runner: The one thread for torch's work.
+        share: The weights of a key, which other models may have in memory already. Call it before `make_room`.
     """
 
     make_room: Callable[[int], None]
     idle_bytes: Callable[[], int]
     unload_idlest: Callable[[], bool]
     runner: Runner
+    share: Callable[[Hashable], SharedWeights] = SharedWeights
 
 
 Opening = Generator[Progress, None, Backend]

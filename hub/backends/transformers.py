@@ -64,6 +64,7 @@ def _describe(name: str, engine: Engine) -> ModelInfo:
         name=name,
         context_length=engine.context_length,
         family=loaded.family,
+        base_model=loaded.base_model,
         vision=vision is not None,
         native_video=vision is not None and vision.native_video,
         chat=bool(loaded.chat_template),

@@ -108,6 +108,7 @@ def _as_json(found: ModelReport) -> dict[str, Any]:
     return {
         "name": str(found.ref),
         "format": found.format,
+        "base_model": found.base and str(found.base.ref),
         "family": needs and (needs.family or None),
         "accepts": found.accepts,
         "chat": found.chat,
@@ -148,23 +149,30 @@ def _list(args: argparse.Namespace) -> None:
         _print_json(
             [
                 {"name": m.name, "revision": m.commit, "bytes": m.size, "complete": m.complete, "path": str(m.folder)}
+                | ({"base_model": str(m.base)} if m.base else {})
                 for m in models
             ]
         )
         return
-    rows = [(m.name, format_bytes(m.size), m.commit[:7], "ready" if m.complete else "incomplete") for m in models]
-    _print_table(("MODEL", "SIZE", "REVISION", "STATE"), rows, "No models are on disk. `lenshub search` finds some.")
+    rows = [
+        (m.name, format_bytes(m.size), m.commit[:7], "ready" if m.complete else "incomplete", str(m.base or ""))
+        for m in models
+    ]
+    header = ("MODEL", "SIZE", "REVISION", "STATE", "ADAPTER OF" if any(m.base for m in models) else "")
+    _print_table(header, rows, "No models are on disk. `lenshub search` finds some.")
     if not all(model.complete for model in models):
         remark("`lenshub pull MODEL` finishes an incomplete download.")
 
 
 def _remove(args: argparse.Namespace) -> None:
-    from hub.hf.inventory import delete, named_by
+    from hub.hf.inventory import delete, named_by, stored_models
 
     doomed = named_by(args.model)
     if not args.yes:
         for model in doomed:
             remark(f"{model.name} ({format_bytes(model.size)})")
+        for adapter in (other for other in stored_models() if other.base in [model.ref for model in doomed]):
+            remark(f"{adapter.name} is an adapter of it, and would have to download it again.")
         print(f"Delete {printable(args.model)} from this disk? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise InvalidRequest("Nothing was deleted. Answer y, or pass --yes.")

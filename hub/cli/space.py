@@ -6,6 +6,7 @@ import argparse
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
@@ -38,6 +39,7 @@ def add_commands(commands: Commands) -> None:
     _add_space_flags(push, "what the Space has; zerogpu for a new one")
     add = push.add_argument
     add("--private", action="store_true", help="make the Space private")
+    add("--upload-adapters", action="store_true", help="upload each local LoRA adapter to a private repository")
     add(
         "--variable",
         action="append",
@@ -92,7 +94,7 @@ def _push(args: argparse.Namespace) -> None:
     variables, secrets = dict(args.variable), dict(args.secret)
     check_variables(variables)
     target = find_target(args.repo)
-    space = _assemble(args, args.hardware or target.flavor, target.repo)
+    space = _assemble(args, args.hardware or target.flavor, target.repo, uploading=args.upload_adapters)
     for secret, reason in _secrets_wanted(space):
         if secret not in secrets:
             remark(f"{reason} Unless the Space has that secret already, push with --secret {secret}.")
@@ -110,8 +112,9 @@ def _push(args: argparse.Namespace) -> None:
     print(target.url)
 
 
-def _assemble(args: argparse.Namespace, hardware_name: str | None, repo: str) -> Space:
+def _assemble(args: argparse.Namespace, hardware_name: str | None, repo: str, *, uploading: bool = False) -> Space:
     from hub.cli.example_answers import with_answers
+    from hub.deploy.adapters import upload_adapters
     from hub.deploy.export import assemble
     from hub.deploy.presets import DEFAULT_HARDWARE, hardware_named
 
@@ -126,6 +129,8 @@ def _assemble(args: argparse.Namespace, hardware_name: str | None, repo: str) ->
         raise InvalidRequest(f'{args.demo} names no model. Add models = ["owner/name"] to it, or give -m.')
     for doubt in _doubts(demo):
         remark(doubt)
+    if uploading:
+        demo = replace(demo, models=upload_adapters(demo.models, repo, hardware, args.quant, remark))
     return assemble(demo, hardware, repo, with_answers if demo.cache_examples else None)
 
 

@@ -16,7 +16,7 @@ from hub.core.errors import InvalidRequest
 from hub.core.settings import Settings
 from hub.demos.bundle import BRANDING, DEMO_FILE, EXAMPLES, bundle, demo_text
 from hub.deploy.card import THUMBNAIL, card
-from hub.deploy.lineup import USUAL_SPEECH_MODELS, line_up, speech_models
+from hub.deploy.lineup import USUAL_SPEECH_MODELS, line_up, speech_models, with_bases
 from hub.deploy.presets import PACKAGE, Hardware, data_folder, filled
 from hub.media import ReadOptions, read_file
 from hub.models.libraries import tested_versions
@@ -58,6 +58,7 @@ def assemble(
     speech_model = demo.speech_model or USUAL_SPEECH_MODELS["cpu" if hardware.all_loaded else hardware.device]
     speech = speech_models(speech_model)
     demo = replace(demo, models=tuple(str(model.ref) for model in models), speech_model=speech_model)
+    models = with_bases(models)
     demo = answered(demo) if answered else demo
     settings = {"LENSHUB_DEMO": DEMO_FILE, "LENSHUB_QUANT": demo.options.quant, **hardware.settings}
     texts = {

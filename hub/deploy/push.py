@@ -63,7 +63,7 @@ def find_target(name: str) -> Target:
     if get_token() is None:
         raise Forbidden(f"You are not logged in to Hugging Face. With a token that may write, {LOG_IN}.")
     api = HfApi()
-    with _refusals(name):
+    with refusals(name):
         user = api.whoami()["name"]
         repo = name if "/" in name else f"{user}/{name}"
         try:
@@ -90,7 +90,7 @@ def push(
     """The secrets go before the code, so that a Space with a login never starts without it."""
     api, repo, flavor = HfApi(), target.repo, SpaceHardware(space.hardware.flavor)
     stale = [file for file in target.files or () if file.partition("/")[0] in OUR_FOLDERS and file not in space.files]
-    with _refusals(repo, space.hardware.flavor):
+    with refusals(repo, space.hardware.flavor):
         if target.files is None:
             api.create_repo(repo, repo_type="space", space_sdk="gradio", space_hardware=flavor, private=private)
         else:
@@ -113,7 +113,7 @@ def follow_build(target: Target) -> Iterator[str]:
     """Yields each stage of the build, and ends when the Space runs."""
     api, deadline = HfApi(), time.monotonic() + _BUILD_SECONDS
     shown, polls = None, 0
-    with _refusals(target.repo):
+    with refusals(target.repo):
         while True:
             stage, polls = str(api.get_space_runtime(target.repo).stage), polls + 1
             if stage not in _UNDER_WAY and (shown or polls > _STALE_POLLS):
@@ -133,7 +133,7 @@ def follow_build(target: Target) -> Iterator[str]:
 
 
 @contextmanager
-def _refusals(repo: str, flavor: str = "") -> Iterator[None]:
+def refusals(repo: str, flavor: str = "") -> Iterator[None]:
     with explained(repo):
         try:
             yield

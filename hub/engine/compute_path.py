@@ -1,5 +1,6 @@
 """Which code computes a model: the fused kernels, transformers with our products, or transformers alone."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import torch
@@ -10,11 +11,13 @@ from hub.engine.transformers_runner import TransformersRunner
 from hub.models.architectures import in_census, needs_whole_prompts
 from hub.models.jit_support import numba_failure
 from hub.models.loaded import LoadedModel
+from hub.models.twin import twin_of
 
 if TYPE_CHECKING:
     from hub.engine.fast_path import FastPath
 
 PLAIN = "transformers"
+KERNEL_DTYPES = (torch.float32, torch.bfloat16)
 WHOLE_PROMPTS_NOTICE = (
     "This model answers differently when it carries on from a cached prompt, so it runs without the prefix cache "
     "and reads each prompt whole. Long chats will be slower to start, and to stop."
@@ -23,13 +26,26 @@ WHOLE_PROMPTS_NOTICE = (
 
 def sped_up(model: PreTrainedModel, *, in_8_bits: bool = False) -> tuple["FastPath | None", str]:
     """`speed_up`, where the kernels can take the model; and otherwise why, if the user should know."""
-    if model.dtype not in (torch.float32, torch.bfloat16):
+    if model.dtype not in KERNEL_DTYPES:
         return None, ""
     if failure := numba_failure():
         return None, failure
     from hub.engine.fast_path import speed_up  # It imports numba.
 
     return speed_up(model, in_8_bits=in_8_bits), ""
+
+
+def shareable(loaded: LoadedModel, *, fused: bool) -> LoadedModel:
+    """A twin for another engine. The weights get the kernels' layout first, or each would make a copy in it."""
+    if _wants_kernels(loaded, fused) and loaded.model.dtype in KERNEL_DTYPES and not numba_failure():
+        from hub.engine.fast_path import converted
+
+        converted(loaded.model)
+    return replace(loaded, model=twin_of(loaded.model))
+
+
+def _wants_kernels(loaded: LoadedModel, fused: bool) -> bool:
+    return fused and set(loaded.placement) == {"cpu"}
 
 
 class ComputePath:
@@ -41,7 +57,7 @@ class ComputePath:
 
     def __init__(self, loaded: LoadedModel, *, fused: bool) -> None:
         self.model = loaded.model
-        self._fast, self._failure = sped_up(self.model) if fused and set(loaded.placement) == {"cpu"} else (None, "")
+        self._fast, self._failure = sped_up(self.model) if _wants_kernels(loaded, fused) else (None, "")
         self._plain = TransformersRunner(self.model, loaded.device)
         self.resumes = not needs_whole_prompts(self.model.config) and (
             in_census(self.model) or resumes_alike(self._plain, self.model)

@@ -15,7 +15,7 @@ from hub.kernels.compiler import compiler
 from hub.kernels.conversion import convert
 from hub.kernels.decoder import can_fuse
 from hub.kernels.encoder import can_fuse_tower
-from hub.kernels.modules import ComputeContext
+from hub.kernels.modules import ComputeContext, Linear
 from hub.kernels.self_check import fuse_decoder, fuse_encoder, products_agree
 from hub.models.machine import cpu_cores, native_bf16, trim_heap
 
@@ -96,15 +96,20 @@ def _quant(model: PreTrainedModel) -> Quant:
     return "8bit" if getattr(model, "is_loaded_in_8bit", False) else "none"
 
 
-def speed_up(model: PreTrainedModel, *, in_8_bits: bool = False) -> FastPath:
+def converted(model: PreTrainedModel, *, in_8_bits: bool = False) -> ComputeContext:
     """Change a model that is wholly in the CPU's memory, before its first forward. Its `dtype` may become float32.
 
     `in_8_bits` also quantizes its linear layers, unless it is in float32.
     """
     # torch counts the host's cores, of which a container may have few.
     torch.set_num_threads(min(torch.get_num_threads(), cpu_cores()))
-    context = ComputeContext(compiler(), native_bf16(), model.dtype, rounding=may_round(model), quant=_quant(model))
+    fresh = ComputeContext(compiler(), native_bf16(), model.dtype, rounding=may_round(model), quant=_quant(model))
+    context = next((layer.context for layer in model.modules() if isinstance(layer, Linear)), fresh)  # As of a twin.
     convert(model, context, in_8_bits=in_8_bits and context.rounding)
-    path = FastPath(model, context)
+    return context
+
+
+def speed_up(model: PreTrainedModel, *, in_8_bits: bool = False) -> FastPath:
+    path = FastPath(model, converted(model, in_8_bits=in_8_bits))
     path.catch_up()
     return path

@@ -21,7 +21,15 @@ from hub.hf.claims import claimed
 from hub.hf.failures import Unchecked, Unreachable, explained
 from hub.hf.gguf_choices import choose_gguf, projector, projector_beside
 from hub.hf.refs import ModelRef
-from hub.hf.selection import Snapshot, config_files, model_files, tokenizer_files, weight_files
+from hub.hf.selection import (
+    ADAPTER_CONFIG,
+    Snapshot,
+    config_files,
+    is_vocabulary,
+    model_files,
+    tokenizer_files,
+    weight_files,
+)
 from hub.hf.transfer import Transfer
 
 T = TypeVar("T")
@@ -63,7 +71,7 @@ def fetch_config(ref: ModelRef, *, remote_code: bool = False) -> Path:
     return ref.path or described(ref, remote_code=remote_code).folder
 
 
-def fetch_tokenizer(ref: ModelRef) -> Fetching[Path]:
+def fetch_own_tokenizer(ref: ModelRef) -> Fetching[Path]:
     """Fetches the tokenizer's files and returns their folder; of a GGUF model, the file, which holds its tokenizer."""
     if ref.path is not None:
         return ref.path
@@ -77,7 +85,7 @@ def described(ref: ModelRef, *, remote_code: bool = False) -> Snapshot:
 
 
 def is_complete(ref: ModelRef) -> bool:
-    """Whether the model would start without the network."""
+    """Whether the model would start without the network. An adapter also needs its base to."""
     return ref.is_local or _runnable(ref) is not None
 
 
@@ -171,15 +179,13 @@ def _check_access(snapshot: Snapshot, files: list[str]) -> None:
 
 
 def _runnable(ref: ModelRef) -> Snapshot | None:
-    """The snapshot, if the disk holds its weights with a config and a vocabulary, or a whole GGUF."""
+    """The snapshot, if the disk holds its weights with a config and a vocabulary, a whole GGUF, or an adapter."""
     snapshot = _present(snapshots.remembered(ref) or snapshots.on_disk(ref), weight_files)
     if snapshot is None or snapshot.is_gguf:
         return snapshot
     here = CachedRepo(ref.repo).sizes(snapshot.commit)
-    vocabulary = any(
-        file.startswith(("tokenizer.", "vocab.")) or file.endswith((".model", ".tiktoken")) for file in here
-    )
-    return snapshot if vocabulary and "config.json" in here else None
+    whole = ADAPTER_CONFIG in here if snapshot.is_adapter else "config.json" in here and any(map(is_vocabulary, here))
+    return snapshot if whole else None
 
 
 def _present(snapshot: Snapshot | None, select: Select) -> Snapshot | None:

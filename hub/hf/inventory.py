@@ -9,17 +9,22 @@ from pathlib import Path
 from huggingface_hub import DeleteCacheStrategy, HFCacheInfo, constants, scan_cache_dir
 
 from hub.core.errors import InvalidRequest, ModelError, ModelNotFound
+from hub.hf.adapters import Adapter
 from hub.hf.cache import CachedRepo, cache_root, cached_repos
 from hub.hf.claims import is_claimed
 from hub.hf.fetching import is_complete
 from hub.hf.gguf_choices import gguf_choices
 from hub.hf.refs import ModelRef, parse_model
+from hub.hf.selection import Snapshot
 from hub.hf.snapshots import remembered
 
 
 @dataclass(frozen=True)
 class StoredModel:
-    """One commit of a repository, or one GGUF quantization of it. `ref` loads it, or finishes its download."""
+    """One commit of a repository, or one GGUF quantization of it. `ref` loads it, or finishes its download.
+
+    An adapter has a `base`, without which it is not `complete`.
+    """
 
     ref: ModelRef
     commit: str
@@ -27,6 +32,7 @@ class StoredModel:
     complete: bool
     folder: Path
     files: tuple[str, ...]
+    base: ModelRef | None = None
 
     @property
     def name(self) -> str:
@@ -102,8 +108,16 @@ def _stored_in(cached: CachedRepo) -> Iterator[StoredModel]:
             found[ref] = files
         for ref, files in found.items():
             size = sum(sizes.get(file, 0) for file in files)
-            complete = is_complete(replace(ref, revision=commit))
-            yield StoredModel(ref, commit, size, complete, cached.snapshot(commit), files)
+            base = _base_of(remembered(ref) or Snapshot(ref, cached.snapshot(commit), sizes), cached.snapshot(commit))
+            complete = is_complete(replace(ref, revision=commit)) and (base is None or is_complete(base))
+            yield StoredModel(ref, commit, size, complete, cached.snapshot(commit), files, base)
+
+
+def _base_of(listing: Snapshot, folder: Path) -> ModelRef | None:
+    try:
+        return Adapter.of(replace(listing, folder=folder)).base if listing.is_adapter else None
+    except ModelError:  # Listing it is still right. Loading it says what is wrong.
+        return None
 
 
 def _quantizations(ref: ModelRef, sizes: dict[str, int]) -> dict[str, tuple[str, ...]]:

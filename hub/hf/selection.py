@@ -19,12 +19,14 @@ _CHECKPOINTS = (
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
 )
+_ADAPTERS = ("adapter_model.safetensors", "adapter_model.bin")
+ADAPTER_CONFIG, MODEL_CARD = "adapter_config.json", "README.md"
 _OPENVINO = re.compile(r"openvino_[^/]*\.(?:xml|bin)")
 _DESCRIPTION = re.compile(r"[^/]+\.(?:json|jinja|txt|model|tiktoken|ttf|otf)|additional_chat_templates/[^/]+\.jinja")
 _NOT_NEEDED = re.compile(
     r".*\.index\.json|trainer_state\.json|.*results\.json|requirements\.txt|(?i:licen[cs]e|notice).*"
 )
-_TOKENIZER = re.compile(r"config\.json|.*(?:token|vocab|merges|chat_template).*|.*\.model")
+_TOKENIZER = re.compile(r"(?:adapter_)?config\.json|README\.md|.*(?:token|vocab|merges|chat_template).*|.*\.model")
 _LARGEST_DESCRIPTION = 100_000_000  # Past any tokenizer: such a file is training data.
 
 
@@ -36,6 +38,10 @@ class Snapshot:
     folder: Path
     sizes: Mapping[str, int]
 
+    @classmethod
+    def of_folder(cls, ref: ModelRef, folder: Path) -> Snapshot:
+        return cls(ref, folder, {file.name: file.stat().st_size for file in folder.iterdir() if file.is_file()})
+
     @property
     def commit(self) -> str:
         return self.folder.name
@@ -46,12 +52,18 @@ class Snapshot:
         return next((file for file in _CHECKPOINTS if file in self.sizes), None)
 
     @property
+    def is_adapter(self) -> bool:
+        """Whole weights come first: beside an adapter, they usually have it merged in."""
+        return not self.ref.is_gguf and self.checkpoint is None and ADAPTER_CONFIG in self.sizes
+
+    @property
     def is_openvino(self) -> bool:
         return not self.ref.is_gguf and self.checkpoint is None and any(map(_OPENVINO.fullmatch, self.sizes))
 
     @property
     def is_gguf(self) -> bool:
-        return self.ref.is_gguf or not (self.checkpoint or self.is_openvino or not gguf_choices(self.sizes))
+        other = self.checkpoint or self.is_openvino or self.is_adapter
+        return self.ref.is_gguf or bool(not other and gguf_choices(self.sizes))
 
     def size(self, files: list[str]) -> int:
         return sum(self.sizes.get(file, 0) for file in files)
@@ -79,12 +91,17 @@ def config_files(snapshot: Snapshot, remote_code: bool = False) -> list[str]:
         if (_DESCRIPTION.fullmatch(file) and not _NOT_NEEDED.fullmatch(file) and size <= _LARGEST_DESCRIPTION)
         or (file.endswith(".json") and file == snapshot.checkpoint)
         or (file.endswith(".xml") and snapshot.is_openvino and _OPENVINO.fullmatch(file))
+        or (file == MODEL_CARD and snapshot.is_adapter)
         or (file.endswith(".py") and remote_code)
     ]
 
 
 def tokenizer_files(snapshot: Snapshot) -> list[str]:
     return [file for file in config_files(snapshot) if _TOKENIZER.fullmatch(file) and not file.endswith(".xml")]
+
+
+def is_vocabulary(file: str) -> bool:
+    return file.startswith(("tokenizer.", "vocab.")) or file.endswith((".model", ".tiktoken"))
 
 
 def model_files(snapshot: Snapshot, remote_code: bool = False) -> list[str]:
@@ -100,10 +117,8 @@ def weight_files(snapshot: Snapshot) -> list[str]:
     if snapshot.is_openvino:
         graphs = [file for file in snapshot.sizes if _OPENVINO.fullmatch(file) and file.endswith(".xml")]
         return [graph.removesuffix(".xml") + ".bin" for graph in graphs]
-    if snapshot.checkpoint is None and "adapter_config.json" in snapshot.sizes:
-        raise ModelError(
-            f"{snapshot.ref.repo} is only an adapter. Choose its base model, or one with the adapter merged in."
-        )
+    if snapshot.is_adapter:
+        return [_adapter_weights(snapshot)]
     if snapshot.checkpoint is None:
         raise ModelError(
             f"{snapshot.ref.repo} has no safetensors, PyTorch, GGUF or OpenVINO weights of a whole model. "
@@ -122,6 +137,12 @@ def download_bytes(snapshot: Snapshot, remote_code: bool = False) -> int:
         stem, suffix = index.split(".")[:2]
         files |= {file for file in snapshot.sizes if file.startswith(stem) and file.endswith(suffix)}
     return snapshot.size(list(files))
+
+
+def _adapter_weights(snapshot: Snapshot) -> str:
+    if file := next((file for file in _ADAPTERS if file in snapshot.sizes), None):
+        return file
+    raise ModelError(f"The adapter {snapshot.ref} has no {_ADAPTERS[0]}. Choose a copy that has its weights.")
 
 
 def _is_json(file: Path) -> bool:

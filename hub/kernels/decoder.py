@@ -1,5 +1,6 @@
 """The fused path of language models: a few tokens of every request in one kernel call, and a prompt in one a layer."""
 
+import copy
 import inspect
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,6 +12,7 @@ from torch import Tensor, nn
 from transformers import Cache, PreTrainedModel
 
 from hub.core.lru import ByteCache
+from hub.kernels.adapted import highest_rank
 from hub.kernels.families import READERS
 from hub.kernels.head import Head
 from hub.kernels.jit.blocks import Attention, Convolution, DeltaNet, Past
@@ -47,7 +49,7 @@ class FusedDecoder:
         rotary_kinds = sorted(set(kinds)) if by_kind else [None]
         self._angles = [_RotaryTable(text.rotary_emb, kind) for kind in rotary_kinds]
 
-        parts, held = Parts(_activation(config), config.hidden_size), new_cache(model.config).layers
+        parts, held = Parts(_activation(config), config.hidden_size, highest_rank(text)), new_cache(model.config).layers
         layers = [READERS[config.model_type](parts, layer) for layer in text.layers]
         self.sources = [_source(index, layers, kinds) for index in range(len(layers))]
         """For each layer, the one whose cache it uses."""
@@ -131,6 +133,10 @@ class PromptLayer(nn.Module):
         self.stock = stock
         self._decoder = decoder
         self._index = index
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> nn.Module:
+        """The kernel would go on computing the original, whatever became of the copy's modules."""
+        return copy.deepcopy(self.stock, memo)
 
     def forward(self, hidden_states: Tensor, *own: Tensor | None, **inputs: Any) -> Tensor:
         """Gemma 4 passes the layer's `own` embedding."""

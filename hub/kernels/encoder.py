@@ -1,5 +1,6 @@
 """The fused path of vision towers: a layer of a tile or picture in one kernel call."""
 
+import copy
 from collections.abc import Callable
 from functools import partial
 from itertools import accumulate
@@ -9,8 +10,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from hub.kernels.adapted import highest_rank
 from hub.kernels.jit.blocks import NO_ROTARY, ROTATE_HALVES, Attention, Past
-from hub.kernels.layers import ACTIVATIONS, Layer, Parts, Step, matrix, parted
+from hub.kernels.layers import ACTIVATIONS, Layer, Parts, Step, matrix
 from hub.kernels.modules import ComputeContext
 from hub.kernels.stack import Stack
 from hub.kernels.weights import BITS, address
@@ -31,7 +33,9 @@ def _qwen(parts: Parts, layer: Any) -> Layer:
     shape = parts.attention(
         module.num_heads, module.num_heads, module.head_dim, module.scaling, causal=0, rotary=ROTATE_HALVES
     )
-    attention = Step(shape, parts.norm(layer.norm1), tuple(parted(module.qkv, *[parts.width] * 3)), matrix(module.proj))
+    attention = Step(
+        shape, parts.norm(layer.norm1), tuple(parts.parted(module.qkv, *[parts.width] * 3)), matrix(module.proj)
+    )
     return [attention, parts.feed_forward(layer.norm2, *(m for m in layer.mlp.children() if hasattr(m, "weights")))]
 
 
@@ -68,7 +72,8 @@ def _config(tower: Any) -> Any:
 
 class FusedEncoder:
     def __init__(self, tower: Any, context: ComputeContext) -> None:
-        parts, read = Parts(_config(tower).hidden_act, _config(tower).hidden_size), READERS[type(tower).__name__]
+        config, read = _config(tower), READERS[type(tower).__name__]
+        parts = Parts(config.hidden_act, config.hidden_size, highest_rank(tower))
         self.stack = Stack(parts, [read(parts, layer) for layer in layers_of(tower)], context)
         shape = self.stack.layers[0][0].mixer
         assert isinstance(shape, Attention)
@@ -96,6 +101,10 @@ class TileLayer(nn.Module):
         self.stock = stock
         self._encoder = encoder
         self._index = index
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> nn.Module:
+        """The kernel would go on computing the original, whatever became of the copy's modules."""
+        return copy.deepcopy(self.stock, memo)
 
     def forward(self, hidden_states: Tensor, *masks: Tensor | None, **inputs: Any) -> Tensor:
         masked = any(mask is not None for mask in (*masks, inputs.get("attention_mask")))

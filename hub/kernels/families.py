@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import Any
 
 from hub.kernels.jit.blocks import NO_ROTARY, ROTATE_HALVES, ROTATE_PAIRS, DeltaNet, Experts, FeedForward, Norm
-from hub.kernels.layers import NO_MATRIX, Layer, Parts, Step, matrix, parted
+from hub.kernels.layers import NO_MATRIX, Layer, Parts, Step, matrix
 from hub.kernels.weights import Weights
 
 Reader = Callable[[Parts, Any], Layer]
@@ -99,7 +99,7 @@ def _attention(parts: Parts, norm: Any, module: Any, rotary: int = ROTATE_HALVES
     heads = output.columns // size
     kv_heads = heads // module.num_key_value_groups
     if hasattr(module, "qkv_proj"):
-        inputs = parted(module.qkv_proj, heads * size, kv_heads * size, kv_heads * size)
+        inputs = parts.parted(module.qkv_proj, heads * size, kv_heads * size, kv_heads * size)
     else:
         inputs = [matrix(getattr(module, name, None)) for name in ("q_proj", "k_proj", "v_proj")]
     declared = {
@@ -116,7 +116,7 @@ def _mlp(parts: Parts, norm: Any, module: Any) -> Step:
         return _mixture(parts, norm, module)
     if hasattr(module, "gate_up_proj"):
         return parts.feed_forward(
-            norm, *parted(module.gate_up_proj, *[module.down_proj.in_features] * 2), module.down_proj
+            norm, *parts.parted(module.gate_up_proj, *[module.down_proj.in_features] * 2), module.down_proj
         )
     return parts.feed_forward(norm, module.gate_proj, module.up_proj, module.down_proj)
 

@@ -21,8 +21,10 @@ class Head:
 
     def __init__(self, exact: Linear, layer_bits: int, context: ComputeContext) -> None:
         self._exact = exact
-        draft = _draft(exact.weights, layer_bits)
-        self._draft = draft and context.arranged(draft)
+        if layer_bits not in exact.drafts:
+            draft = _draft(exact.weights, layer_bits)
+            exact.drafts[layer_bits] = draft and context.arranged(draft)
+        self._draft = exact.drafts[layer_bits]
         self._context = context
         self._cutoffs = torch.empty(FEW_ROWS)
         self.vocabulary = exact.out_features

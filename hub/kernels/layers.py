@@ -26,7 +26,7 @@ from hub.kernels.weights import address
 
 ACTIVATIONS = {"silu": SILU, "gelu_pytorch_tanh": GELU_TANH}
 NO_NORM = Norm(0, 0, 0.0)
-NO_MATRIX = Matrix(0, 0, 0, 0, 0, 0, 0, 0)
+NO_MATRIX = Matrix(0, 0, 0, 0, 0, 0, 0, 0, 0)
 _LARGE = 2.0**20  # Beside its square, a norm's epsilon vanishes.
 
 
@@ -48,11 +48,15 @@ Layer = list[Step]
 
 
 class Parts:
-    """Makes records of modules, and keeps alive the memory that they point to."""
+    """Makes records of modules, and keeps alive the memory that they point to.
 
-    def __init__(self, activation: str, width: int) -> None:
+    `rank` is the highest of any adapter among them.
+    """
+
+    def __init__(self, activation: str, width: int, rank: int) -> None:
         self.activation = ACTIVATIONS[activation]
         self.width = width
+        self.rank = rank
         self._kept: list[object] = []
 
     def floats(self, values: Tensor | None) -> int:
@@ -85,6 +89,11 @@ class Parts:
         *inputs, output = map(matrix, linears)
         return Step(FeedForward(self.activation, -1), self.norm(norm), tuple(inputs), output)
 
+    def parted(self, linear: Any, *sizes: int) -> list[Matrix]:
+        """The matrices that a layer holds one below the other."""
+        self._kept.append(parts := [linear.weights.part(sum(sizes[:index]), size) for index, size in enumerate(sizes)])
+        return [part.matrix for part in parts]
+
     def blocks(self, layers: list[Layer]) -> list[bytes]:
         """Each layer as the kernel reads it."""
         return [pack(tuple(self._block(index, step) for step in layer)) for index, layer in enumerate(layers)]
@@ -99,8 +108,3 @@ class Parts:
 def matrix(linear: Any) -> Matrix:
     """That of one of our linear layers, of `None`, or of a matrix already."""
     return NO_MATRIX if linear is None else linear if isinstance(linear, Matrix) else linear.weights.matrix
-
-
-def parted(linear: Any, *sizes: int) -> list[Matrix]:
-    """The matrices that a layer holds one below the other."""
-    return [linear.weights.part(sum(sizes[:index]), size).matrix for index, size in enumerate(sizes)]

@@ -70,30 +70,32 @@ class Linear(nn.Module):
         super().__init__()
         self.weights = weights
         self.out_features, self.in_features = weights.matrix.rows, weights.matrix.columns
-        self._context = context
+        self.context = context
+        self.drafts: dict[int, Weights | None] = {}
+        """Of an output head: its low-bit copies, by the layers' format, for all the models that share it."""
 
     @property
     def weight(self) -> Tensor:
         """For the rare model that reads it directly. Unless it is stored in this type, it is a fresh copy."""
-        values, dtype = self.weights.values, self._context.dtype
+        values, dtype = self.weights.values, self.context.dtype
         return values if values.dtype == dtype else self.weights.floats().to(dtype)
 
     @property
     def bias(self) -> Tensor | None:
-        return None if self.weights.bias is None else self.weights.bias.to(self._context.dtype)
+        return None if self.weights.bias is None else self.weights.bias.to(self.context.dtype)
 
     def forward(self, x: Tensor) -> Tensor:
         if x.shape[-1] != self.in_features:  # A kernel would read past its end.
             raise RuntimeError(f"A linear layer of {self.in_features} inputs was given {x.shape[-1]}.")
-        if not self._context.trusted or not x.numel():
+        if not self.context.trusted or not x.numel():
             return self.by_torch(x, exact=False)
-        if self._context.prefers_torch(x) and not self.weights.tiled_rows:
-            return linear(x, self._in_bfloat16(), self.bias)
+        if self.context.prefers_torch(x) and not self.weights.tiled_rows:
+            return self.by_bfloat16(x)
         return self.by_kernel(x)
 
     def by_torch(self, x: Tensor, *, exact: bool = True) -> Tensor:
         weights = self.weights
-        if weights.values.dtype == x.dtype == self._context.dtype:
+        if weights.values.dtype == x.dtype == self.context.dtype:
             return linear(x, weights.values, self.bias)
         if weights.values.dtype == torch.bfloat16 and x.numel() == self.in_features and not exact:
             out = linear(x.bfloat16(), weights.values).float()  # As stock does: widening costs more than one row.
@@ -101,17 +103,23 @@ class Linear(nn.Module):
             out = torch.cat([linear(x.float(), weights.floats(rows)) for rows in weights.strips], dim=-1)
         return (out if weights.bias is None else out + weights.bias).to(x.dtype)
 
+    def by_bfloat16(self, x: Tensor) -> Tensor:
+        return linear(x, self._in_bfloat16(), self.bias)
+
     def by_kernel(self, x: Tensor) -> Tensor:
         flat = x.reshape(-1, self.in_features).float().contiguous()
         out = flat.new_empty(len(flat), self.out_features)
-        self._context.run(Product(self.weights.matrix, rows_of(flat), rows_of(out)))
+        self.run(Product(self.weights.matrix, rows_of(flat), rows_of(out)))
         return out.view(*x.shape[:-1], -1).to(x.dtype)
+
+    def run(self, product: Product) -> None:
+        self.context.run(product)
 
     def _in_bfloat16(self) -> Tensor:
         if self.weights.scales is None:
             return self.weights.values.bfloat16()
         unpacked = torch.empty(self.out_features, self.in_features, dtype=torch.bfloat16)
-        self._context.run(Unpacking(self.weights.matrix, unpacked.data_ptr()))
+        self.context.run(Unpacking(self.weights.matrix, unpacked.data_ptr()))
         return unpacked
 
 
@@ -131,6 +139,19 @@ class FastExperts(nn.Module):
         )
         del stock.gate_up_proj, stock.down_proj
         self._gate = expert_gate(stock)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "FastExperts":
+        """It is all weights, which a model's twin shares."""
+        return self
+
+    @property
+    def gate_up_proj(self) -> Tensor:
+        """A fresh copy in float32, as `down_proj` is."""
+        return self.stacks[0].floats().unflatten(0, (len(self.gate_up), -1))
+
+    @property
+    def down_proj(self) -> Tensor:
+        return self.stacks[1].floats().unflatten(0, (len(self.down), -1))
 
     @staticmethod
     def can_replace(module: nn.Module) -> bool:

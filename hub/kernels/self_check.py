@@ -20,12 +20,12 @@ ROWS = FEW_ROWS + 1
 
 
 def products_agree(model: PreTrainedModel, dtype: torch.dtype) -> bool:
-    """Tries the smallest layer of each format, on one row and on many."""
+    """Tries the smallest layer of each format, with and without an adapter, on one row and on many."""
     layers = [module for module in model.modules() if isinstance(module, Linear)]
     layers.sort(key=lambda layer: -layer.in_features * layer.out_features)
     return all(
         agrees(layer.by_kernel(x), layer.by_torch(x), torch.float16 if layer.weights.tiled_rows else dtype)
-        for layer in {layer.weights.matrix.bits: layer for layer in layers}.values()
+        for layer in {(type(layer), layer.weights.matrix.bits): layer for layer in layers}.values()
         for x in (_noise(1, layer.in_features), _noise(ROWS, layer.in_features))
     )
 

@@ -88,11 +88,12 @@ class Stack:
                 self._memory = torch.empty(sum(sizes))
                 self._order = torch.empty(2 * shapes[-1][0] + self._shapes[4][1] + 1, dtype=torch.int64)
             starts = accumulate(sizes, initial=0)
-            normed, *projected, mixed, routed, raised = (
+            normed, *inputs, mixed, routed, raised = (
                 Rows(address(self._memory) + 4 * start, stride, rows)
                 for start, (rows, stride) in zip(starts, shapes, strict=False)
             )
-            self._work = Scratch(normed, Projected(*projected), mixed, routed, raised, address(self._order))
+            projected, lowered = Projected(*inputs[:4]), Projected(*inputs[4:])
+            self._work = Scratch(normed, projected, lowered, mixed, routed, raised, address(self._order))
         return self._work
 
     @cached_property
@@ -104,5 +105,6 @@ class Stack:
         inputs[3] = max([inputs[3], *(mixture.router.rows for mixture in mixtures)])
         chosen = max((mixture.chosen for mixture in mixtures), default=0)
         inner = max((mixture.down.columns for mixture in mixtures), default=0)
+        inputs += [self._parts.rank] * 4
         mixed = max(step.output.columns for step in steps)
         return [(1, width), *((1, size) for size in inputs), (1, mixed), (chosen, width), (chosen, 2 * inner)]

@@ -38,7 +38,7 @@ class Weights:
         columns = 2 * stored if bits == NIBBLES else stored
         tiled = int(self.tiled_rows > 0)
         scales, code, bias = map(address, (self.scales, self.code, self.bias))
-        return Matrix(bits, address(self.values), self.tiled_rows or rows, columns, scales, code, bias, tiled)
+        return Matrix(bits, address(self.values), self.tiled_rows or rows, columns, scales, code, bias, tiled, 0)
 
     @property
     def strips(self) -> list[slice]:

@@ -22,6 +22,10 @@ def towers(model: PreTrainedModel) -> dict[str, nn.Module]:
     return found
 
 
+def path_of(member: nn.Module, model: nn.Module) -> str:
+    return next(name for name, module in model.named_modules() if module is member)
+
+
 def linear_layers(model: PreTrainedModel) -> dict[str, nn.Linear]:
     """The layers that bitsandbytes replaces. An empty linear layer of its size stands for GPT-2's transposed kind."""
     return {

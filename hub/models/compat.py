@@ -26,9 +26,12 @@ INTERNALS = MappingProxyType(
         "ModelOutput": "utils",
         "VIDEO_PROCESSOR_MAPPING_NAMES": "models.auto.video_processing_auto",
         "VideoMetadata": "video_utils",
+        "WeightRenaming": "core_model_loading",
         "get_class_from_dynamic_module": "dynamic_module_utils",
+        "get_model_conversion_mapping": "conversion_mapping",
         "mark_control_tokens": "utils.chat_template_utils",
         "parse_response": "utils.chat_parsing",
+        "rename_source_key": "core_model_loading",
         "render_jinja_template": "utils.chat_template_utils",
         "should_convert_module": "quantizers.quantizers_utils",
     }
@@ -60,6 +63,13 @@ def unsplittable_modules(model: Any) -> list[str]:
 def float32_modules(model: Any) -> list[str]:
     """The modules that lose too much in a narrower type."""
     return list(model._keep_in_fp32_modules or ())
+
+
+def weight_renamer(model: Any) -> Callable[[str], str]:
+    """Gives a weight's name in an older checkpoint of this model the form that it has today."""
+    kind, rename = __getattr__("WeightRenaming"), __getattr__("rename_source_key")
+    renamings = [step for step in __getattr__("get_model_conversion_mapping")(model) if isinstance(step, kind)]
+    return lambda name: rename(name, renamings, [])[0]
 
 
 def expert_gate(experts: Any) -> Callable[[Any], Any]:

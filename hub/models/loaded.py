@@ -12,6 +12,7 @@ class LoadedModel:
     """`processor` is `None` for a text model, and for a vision model loaded without its tower.
 
     `family` is the type that it was published as, which is not the config's where another's class runs it.
+    `base_model` names the model that it adapts, if it is an adapter.
     """
 
     model: PreTrainedModel
@@ -23,3 +24,4 @@ class LoadedModel:
     device: torch.device
     notices: tuple[str, ...] = ()
     family: str = ""
+    base_model: str = ""

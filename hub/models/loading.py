@@ -16,6 +16,7 @@ from safetensors import SafetensorError
 from hub.core.errors import ModelError, OutOfMemory
 from hub.core.options import LoadOptions
 from hub.core.units import format_bytes
+from hub.hf.selection import ADAPTER_CONFIG
 from hub.models.anatomy import towers
 from hub.models.checkpoint import Checkpoint, read_checkpoint
 from hub.models.devices import is_out_of_memory, weight_dtype
@@ -29,6 +30,11 @@ from hub.models.sizing import Packed, measure, packed_layers
 from hub.models.support import missing_package
 from hub.models.tokenizers import restore_published
 from hub.models.unmapped import unmapped_source
+
+BESIDE_AN_ADAPTER = (
+    "This model has both whole weights and an adapter, so the adapter is taken to be merged in, and is not applied. "
+    "If it is not, name a folder that holds the adapter alone."
+)
 
 
 def load_model(path: Path, options: LoadOptions) -> LoadedModel:
@@ -45,17 +51,19 @@ def load_model(path: Path, options: LoadOptions) -> LoadedModel:
             "Allow it more memory, or choose a smaller or unquantized model."
         )
     with explained():
-        tokenizer, processor = _load_readers(checkpoint, options)
+        tokenizer, processor = load_readers(checkpoint, options)
         settings = _format_settings(checkpoint, skeleton, options, device_map)
         model, lacking = _load_weights(checkpoint, dtype, device_map, settings)
     trim_heap()
     placement = bytes_by_device(model, device_map)
     of_file = checkpoint.gguf.notices if checkpoint.gguf else []
+    if (checkpoint.folder / ADAPTER_CONFIG).is_file() and not checkpoint.gguf:
+        of_file = [BESIDE_AN_ADAPTER]
     return LoadedModel(
         model=model,
         tokenizer=tokenizer,
         processor=None if options.text_only else processor,
-        chat_template=_chat_template(tokenizer, processor),
+        chat_template=template_of(tokenizer, processor),
         precision=f"{packed.bits}-bit" if packed.layers else str(dtype).removeprefix("torch."),
         placement=placement,
         device=main_device(device_map),
@@ -64,7 +72,7 @@ def load_model(path: Path, options: LoadOptions) -> LoadedModel:
     )
 
 
-def _load_readers(
+def load_readers(
     checkpoint: Checkpoint, options: LoadOptions
 ) -> tuple[tf.PreTrainedTokenizerBase, tf.ProcessorMixin | None]:
     if checkpoint.gguf:
@@ -85,7 +93,7 @@ def _load_readers(
     return tokenizer, processor
 
 
-def _chat_template(tokenizer: tf.PreTrainedTokenizerBase, processor: tf.ProcessorMixin | None) -> str | None:
+def template_of(tokenizer: tf.PreTrainedTokenizerBase, processor: tf.ProcessorMixin | None) -> str | None:
     template = getattr(processor, "chat_template", None) or tokenizer.chat_template
     return template.get("default") if isinstance(template, dict) else template or None
 
@@ -114,6 +122,7 @@ def _load_weights(
         offload_folder=spill and spill.name,
         trust_remote_code=False,  # By now it could only allow a custom `generate`, which we never call.
         output_loading_info=True,
+        adapter_kwargs={"subfolder": "no-adapter"},  # An adapter beside whole weights would be added a second time.
         **{"pretrained_model_name_or_path": checkpoint.folder, **settings},
     )
     if spill:

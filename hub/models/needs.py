@@ -1,7 +1,7 @@
 """What a model would take in memory, known before its weights are. Importing it needs no torch."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hub.core.options import Quant
 
@@ -32,6 +32,10 @@ class Needs:
     cache_bytes: int
     fixed_precision: bool = False
     unpacked_from: str = ""
+
+    def plus(self, nbytes: int) -> "Needs":
+        """With that much more in memory at every precision."""
+        return replace(self, loaded_bytes={quant: max(0, size + nbytes) for quant, size in self.loaded_bytes.items()})
 
     @property
     def in_float32(self) -> bool:

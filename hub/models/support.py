@@ -63,8 +63,9 @@ def read_config(folder: Path) -> Json:
     if (folder / "config.json").is_file():
         return _read_json(folder / "config.json")
     if (folder / "adapter_config.json").is_file():
-        base = _read_json(folder / "adapter_config.json").get("base_model_name_or_path") or "its base model"
-        raise ModelError(f"This is only an adapter for {base}. Choose that model, or one with the adapter merged in.")
+        raise ModelError("This is an adapter, which can only be chatted with. Choose a whole model here.")
+    if saved := sorted(file.parent.name for file in folder.glob("*/adapter_config.json")):
+        raise ModelError(f"This folder holds no model itself. Name one of the adapters in it: {', '.join(saved[:8])}.")
     raise ModelError("This model has no config.json, so it is not in transformers' format. Choose one that is.")
 
 

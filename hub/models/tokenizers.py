@@ -30,7 +30,8 @@ def load_tokenizer(
 
 def locate_tokenizer(model: str, report: Callable[[Progress], object] = lambda progress: None) -> Path:
     """The file or folder that holds a model's tokenizer, fetched if need be."""
-    if os.path.exists(model):  # noqa: PTH110 (pathlib raises for a name that is too long)
+    # pathlib raises for a name that is too long.
+    if os.path.exists(model) and not Path(model, "adapter_config.json").exists():  # noqa: PTH110
         return Path(model)
     from hub.core.generators import drain
     from hub.hf import fetch_tokenizer, parse_model  # The Hub's client is slow to import.

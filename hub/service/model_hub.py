@@ -9,10 +9,13 @@ from hub.core.errors import Busy, InvalidRequest, ModelError
 from hub.core.options import LoadOptions
 from hub.engine.protocol import Runner
 from hub.hf import ModelRef, fetch, fetch_projector, inventory, parse_model
+from hub.hf.adapters import Adapter, find_adapter
 from hub.hf.claims import repository_of
 from hub.hf.downloads import Download, Downloads
 from hub.hf.fetching import Fetching, described, is_complete
 from hub.hf.search import Listing, Query, search
+from hub.hf.selection import Snapshot
+from hub.models.adapters.support import check_adapter
 from hub.models.catalog import SUGGESTIONS, Suggestion
 from hub.models.support import check_supported, is_speech_model
 from hub.service.access import Caller, require_owner
@@ -48,6 +51,8 @@ def suggestions(query: Query) -> Found:
 
 def pull(ref: ModelRef, options: LoadOptions, *, update: bool = False) -> Fetching[Path]:
     """Downloads all that `options` would load. A checkpoint that cannot run is refused before its weights move."""
+    if adapter := find_adapter(ref, remote_code=options.trust_remote_code):
+        return (yield from _pull_adapter(adapter, options, update))
     if ref.is_local:
         raise InvalidRequest(f"{ref} is on this machine already. There is nothing to download.")
     if not is_complete(ref):
@@ -58,6 +63,18 @@ def pull(ref: ModelRef, options: LoadOptions, *, update: bool = False) -> Fetchi
     if path.is_file() and options.engine == "llama.cpp":
         yield from fetch_projector(ref)
     return path
+
+
+def _pull_adapter(adapter: Adapter, options: LoadOptions, update: bool) -> Fetching[Path]:
+    """With its base, which an update may have changed."""
+    check_adapter(adapter.config)
+    folder = yield from fetch(adapter.ref, remote_code=options.trust_remote_code, update=update)
+    adapter = Adapter.of(Snapshot.of_folder(adapter.ref, folder))
+    base = adapter.base_files(remote_code=options.trust_remote_code).ref
+    if not base.is_local:
+        with adapter.about_base():
+            yield from pull(base, options, update=update)
+    return folder
 
 
 class ModelHub:
@@ -103,9 +120,11 @@ class ModelHub:
         """Deletes from the Hub cache, and returns the bytes freed. A repository in use keeps all its files."""
         require_owner(caller, "delete a model")
         repo = parse_model(name).repo
-        held = [status.spec.name for status in self._pool.statuses() if status.state != "failed"]
-        if repo and repo in map(repository_of, held):
-            raise InvalidRequest(f"{repo} is in memory. Unload it, and then delete it.")
+        for status in self._pool.statuses() if repo else ():
+            if status.state != "failed" and repo == repository_of(status.spec.name):
+                raise InvalidRequest(f"{repo} is in memory. Unload it, and then delete it.")
+            if status.info and status.info.base_model and repo == repository_of(status.info.base_model):
+                raise InvalidRequest(f"{repo} is in memory as the base of {status.spec.name}. Unload that first.")
         return inventory.delete(name)
 
     def close(self) -> None:

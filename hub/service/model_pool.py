@@ -4,12 +4,13 @@ import copy
 import logging
 import threading
 import time
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Hashable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
 from hub.backends.protocol import Backend, BackendHost, OpenBackend
+from hub.backends.shared_weights import SharedWeights
 from hub.core.errors import Busy, LenshubError, ModelError, OutOfMemory
 from hub.core.events import Progress
 from hub.core.generators import drain
@@ -36,6 +37,7 @@ class PooledModel:
     users: int = 0
     last_used: float = field(default_factory=time.monotonic)
     reserved_bytes: int = 0
+    shared: SharedWeights | None = None
     dismissed: bool = False
     holdings: ExitStack = field(default_factory=ExitStack)
 
@@ -46,6 +48,9 @@ class PooledModel:
     @property
     def memory_bytes(self) -> int:
         return self.backend.info.memory_bytes if self.backend else self.reserved_bytes
+
+    def shares_with(self, other: "PooledModel") -> bool:
+        return self.shared is not None and self.shared is other.shared
 
     @property
     def status(self) -> ModelStatus:
@@ -127,26 +132,35 @@ class ModelPool:
 
     def idle_bytes(self) -> int:
         with self._lock:
-            return sum(model.memory_bytes for model in self._idle())
+            models = self._models.values()
+            return _bytes_of(models) - _bytes_of(model for model in models if not model.idle)
+
+    def share(self, newcomer: PooledModel, key: Hashable) -> SharedWeights:
+        with self._lock:
+            held = (other.shared for other in self._models.values() if other.shared and other.shared.key == key)
+            newcomer.shared = next(held, None) or SharedWeights(key)
+            return newcomer.shared
 
     def make_room(self, newcomer: PooledModel, needed_bytes: int) -> None:
-        """Unload idle models, least recently used first, until the newcomer fits the budget. Alone, it always does."""
+        """Unload idle models, least recently used first, until the newcomer fits the budget. Alone, it always does.
+
+        Those that run on the same weights count as one model with it.
+        """
         with self._lock:
-            others = [other for other in self._models.values() if other is not newcomer and other.memory_bytes]
-            busy_bytes = sum(other.memory_bytes for other in others if not other.idle)
+            others = [other for other in self._models.values() if other is not newcomer]
+            busy_bytes = _bytes_of(other for other in others if not (other.idle or other.shares_with(newcomer)))
             if busy_bytes and busy_bytes + needed_bytes > self._budget_bytes:
                 raise Busy(
                     f"This model needs {format_bytes(needed_bytes)}, and models in use hold {format_bytes(busy_bytes)} "
                     f"of the {format_bytes(self._budget_bytes)} allowed. Try again when their answers have ended.",
                     retry_after=5,
                 )
-            excess = sum(other.memory_bytes for other in others) + needed_bytes - self._budget_bytes
-            leaving = []
+            newcomer.reserved_bytes, leaving = needed_bytes, []
             for other in self._idle():
-                if excess > 0 and other.memory_bytes:
-                    excess -= other.memory_bytes
+                staying = [model for model in self._models.values() if not model.idle and model.shares_with(other)]
+                frees_memory = _bytes_of([*staying, other]) > _bytes_of(staying)
+                if frees_memory and _bytes_of(self._models.values()) > self._budget_bytes:
                     leaving.append(self._models.pop(other.spec))
-            newcomer.reserved_bytes = needed_bytes
         for other in leaving:
             _close(other)
 
@@ -177,7 +191,8 @@ class ModelPool:
         """Settle the model, however its load ends."""
         spec = model.spec
         error: LenshubError = ModelError(f"Loading {spec.name} was cancelled.")
-        host = BackendHost(partial(self.make_room, model), self.idle_bytes, self.unload_idlest, self._runner)
+        make_room, share = partial(self.make_room, model), partial(self.share, model)
+        host = BackendHost(make_room, self.idle_bytes, self.unload_idlest, self._runner, share)
         try:
             with closing(self._openers[spec.task](spec.name, spec.options, host)) as opening:
                 while not model.dismissed:
@@ -185,7 +200,8 @@ class ModelPool:
                     yield model.progress
         except StopIteration as opened:
             if not spec.options.is_remote:
-                model.holdings.enter_context(claimed(spec.name))
+                for name in filter(None, (spec.name, opened.value.info.base_model)):
+                    model.holdings.enter_context(claimed(name))
             model.holdings.callback(opened.value.close)
             model.backend = opened.value
         except LenshubError as expected:
@@ -198,7 +214,7 @@ class ModelPool:
         finally:
             if model.backend is None:
                 # A copy has no traceback, whose frames would keep half a model's weights alive.
-                model.error, model.reserved_bytes = copy.copy(error), 0
+                model.error, model.reserved_bytes, model.shared = copy.copy(error), 0, None
             elif model.dismissed:
                 _close(model)
             model.settled.set()
@@ -215,6 +231,13 @@ def _await_backend(model: PooledModel, loading: Iterator[Progress] | None) -> Ge
     return model.backend
 
 
+def _bytes_of(models: Iterable[PooledModel]) -> int:
+    """What they take together. Weights that several of them run on count once."""
+    held = [(model.memory_bytes, model.shared) for model in models if model.memory_bytes]
+    own = sum(max(0, size - shared.nbytes) if shared else size for size, shared in held)
+    return own + sum(shared.nbytes for shared in {shared for _, shared in held} if shared)
+
+
 def _close(model: PooledModel) -> None:
-    model.dismissed, model.backend = True, None
+    model.dismissed, model.backend, model.shared = True, None, None
     model.holdings.close()

@@ -12,12 +12,14 @@ from hub.core.errors import Busy, ModelError
 from hub.core.options import LoadOptions, Quant
 from hub.core.units import format_bytes, format_count
 from hub.hf import ModelRef, parse_model, snapshots
+from hub.hf.adapters import Adapter, find_adapter, listing_of
 from hub.hf.failures import Gated
 from hub.hf.fetching import described, is_complete
 from hub.hf.gguf_choices import GgufChoice, choose_gguf, gguf_choices
 from hub.hf.search import Listing, look_up
 from hub.hf.selection import Snapshot, download_bytes, weight_files
 from hub.models import fit, listed
+from hub.models.adapters.support import check_adapter
 from hub.models.needs import CACHE_TOKENS, Needs
 from hub.models.support import check_supported, has_chat_template, read_config
 
@@ -37,6 +39,7 @@ class ModelReport:
         verdicts: By precision. There is only `none` where the checkpoint fixes its own.
         chat: It has a chat template, which a base model lacks. `None` where that is not known.
         note: How to read the verdicts.
+        base: Of an `adapter`, the report on the model that it adapts. Its download counts, unless it is on disk.
     """
 
     ref: ModelRef
@@ -52,6 +55,8 @@ class ModelReport:
     verdicts: Mapping[Quant, fit.Verdict] = field(default_factory=dict)
     chat: bool | None = None
     note: str = ""
+    adapter: Adapter | None = None
+    base: ModelReport | None = None
 
     @property
     def needs_choice(self) -> bool:
@@ -73,6 +78,7 @@ class ModelReport:
         """What is known, as labels and values for people."""
         context = self.needs.context_length if self.needs else 0
         facts = {
+            "Adapter of": self.base and self.base.ref,
             "Accepts": ", ".join(self.accepts),
             "Kind": self.chat is False and "base model: it continues text, and has no chat template",
             "Parameters": self.parameters and format_count(self.parameters),
@@ -96,8 +102,19 @@ class ModelReport:
 def survey(name: str, options: LoadOptions) -> ModelReport:
     """Reads the Hub's entry and fetches the small files. No torch; a name that leads nowhere raises."""
     ref = parse_model(name)
-    if ref.path is not None:
-        return _survey_path(ref, ref.path)
+    found = _survey_path(ref, ref.path) if ref.path else _survey_hub(ref, options)
+    try:
+        adapter = (
+            None
+            if found.problem or found.format != "transformers"
+            else find_adapter(found.ref, remote_code=options.trust_remote_code)
+        )
+        return _survey_adapter(found, adapter, options) if adapter else found
+    except ModelError as refusal:
+        return replace(found, problem=str(refusal))
+
+
+def _survey_hub(ref: ModelRef, options: LoadOptions) -> ModelReport:
     problem = ""
     try:
         snapshot = described(ref, remote_code=options.trust_remote_code)
@@ -122,14 +139,15 @@ def judge(found: ModelReport, options: LoadOptions, reclaimable_bytes: int = 0) 
     if found.problem:
         return found
     try:
-        needs, note = _needs(found, options)
+        needs, note = _adapter_needs(found, options) if found.base else _needs(found, options)
     except ModelError as refusal:
         return replace(found, problem=str(refusal))
     if needs is None:
         return replace(found, note=note)
     verdicts = fit.verdicts(needs, fit.free_room(options, reclaimable_bytes))
     shown = {quant: verdict for quant, verdict in verdicts.items() if quant == "none" or not needs.fixed_precision}
-    chat = has_chat_template(found.source) if found.source and found.format != "gguf" else None
+    sources = [report.source for report in (found, found.base) if report and report.source]
+    chat = any(map(has_chat_template, sources)) if sources and found.format != "gguf" else None
     return replace(found, needs=needs, verdicts=shown, chat=chat, note=note)
 
 
@@ -139,10 +157,25 @@ def _survey_path(ref: ModelRef, path: Path) -> ModelReport:
         sizes = {file.name: file.stat().st_size for file in path.parent.glob("*.gguf") if file.is_file()}
         shards = next((choice.size for choice in gguf_choices(sizes) if path.name in choice.files), 0)
         return replace(found, format="gguf", packed_bytes=shards or path.stat().st_size)
-    local = Snapshot(ref, path, {file.name: file.stat().st_size for file in path.iterdir() if file.is_file()})
+    local = Snapshot.of_folder(ref, path)
     if local.is_openvino:
         return replace(found, format="openvino", packed_bytes=local.size(weight_files(local)))
     return found
+
+
+def _survey_adapter(found: ModelReport, adapter: Adapter, options: LoadOptions) -> ModelReport:
+    check_adapter(adapter.config)
+    own = listing_of(adapter.ref, remote_code=options.trust_remote_code)
+    base = survey(str(adapter.base_files(remote_code=options.trust_remote_code).ref), options)
+    size = (found.download_bytes or 0) + (0 if base.downloaded else base.download_bytes or 0)
+    return replace(
+        found,
+        adapter=adapter,
+        base=base,
+        packed_bytes=own.size(weight_files(own)),
+        download_bytes=size or None,
+        downloaded=found.downloaded and base.downloaded,
+    )
 
 
 def _survey_gguf(found: ModelReport, snapshot: Snapshot) -> ModelReport:
@@ -161,6 +194,22 @@ def _listing(ref: ModelRef) -> Listing | None:
         return look_up(ref)
     except (ModelError, Busy):
         return None
+
+
+def _adapter_needs(found: ModelReport, options: LoadOptions) -> tuple[Needs | None, str]:
+    """Once its own weights are here, it is also held against its base's shape."""
+    adapter, base, nbytes = found.adapter, found.base, found.packed_bytes
+    assert adapter is not None and base is not None
+    with adapter.about_base():
+        if base.problem:
+            raise ModelError(base.problem)
+        needs, note = _needs(base, options)
+    if is_complete(adapter.ref) and (base.downloaded or not options.trust_remote_code):
+        from hub.models.adapters.reading import read_tuning
+
+        nbytes = read_tuning(adapter, adapter.base_files(remote_code=options.trust_remote_code), options).nbytes
+    sharing = f"Beside its base in the same precision, it takes only {format_bytes(nbytes)} more for weights."
+    return needs and needs.plus(nbytes), " ".join((*adapter.notices, note, sharing))
 
 
 def _needs(found: ModelReport, options: LoadOptions) -> tuple[Needs | None, str]:

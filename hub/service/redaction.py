@@ -37,6 +37,7 @@ class Redactor:
         alias, info = self._aliases[status.spec.name], status.info
         if info is not None:
             notices = tuple(map(self.text, info.notices))
+            info = replace(info, base_model=self.text(info.base_model))
             info = replace(info, name=alias, device=self.text(info.device), path=self.text(info.path), notices=notices)
         return replace(status, spec=replace(status.spec, name=alias), info=info, error=status.error and _UNAVAILABLE)
 

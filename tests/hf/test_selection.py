@@ -47,8 +47,8 @@ def test_python_files_come_only_with_remote_code(needed):
 def test_a_repository_without_weights_is_refused(needed):
     with pytest.raises(ModelError, match="has no safetensors"):
         needed([])
-    with pytest.raises(ModelError, match="only an adapter"):
-        needed(["adapter_config.json", "adapter_model.safetensors"])
+    with pytest.raises(ModelError, match=r"has no adapter_model\.safetensors"):
+        needed(["adapter_config.json", "checkpoint-5/adapter_model.safetensors"])
 
 
 def test_gguf_files_group_into_choices():

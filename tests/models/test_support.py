@@ -53,8 +53,8 @@ def test_each_refusal_has_its_sentence(folder, config, told, monkeypatch):
         check_supported(folder(config), LoadOptions())
 
 
-def test_an_adapter_points_to_its_base_model(folder):
-    with pytest.raises(ModelError, match="only an adapter for acme/base"):
+def test_an_adapter_is_no_whole_model(folder):
+    with pytest.raises(ModelError, match="an adapter, which can only be chatted with"):
         check_supported(folder({"base_model_name_or_path": "acme/base"}, "adapter_config.json"), LoadOptions())
 
 

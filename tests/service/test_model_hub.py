@@ -64,7 +64,7 @@ def test_a_gated_model_still_shows_its_facts(service, stand_in):
 @pytest.mark.parametrize(
     ("files", "sentence"),
     [
-        ({"adapter_config.json": b"{}", "adapter_model.safetensors": b"a"}, "only an adapter"),
+        ({"adapter_config.json": b"{}", "adapter_model.safetensors": b"a"}, "not saved by peft"),
         ({**MODEL, "config.json": b'{"model_type": "unheard_of"}'}, "does not support"),
         ({"config.json": RUNNABLE["config.json"], "onnx/model.onnx": b"o"}, "has no safetensors"),
     ],

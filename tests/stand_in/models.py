@@ -87,7 +87,9 @@ class Models:
 
     def _info(self, call, name, revision):
         repo, commit = self._find(name, revision or "main")
-        return as_json({**repo.facts, "sha": commit})
+        return as_json(
+            {**repo.facts, "sha": commit, "siblings": [{"rfilename": file} for file in repo.commits[commit]]}
+        )
 
     def _tree(self, call, name, revision):
         repo, commit = self._find(name, revision)

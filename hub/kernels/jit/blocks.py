@@ -161,6 +161,7 @@ class Scratch(NamedTuple):
 
     normed: Rows
     projected: Projected
+    lowered: Projected
     mixed: Rows
     routed: Rows
     raised: Rows

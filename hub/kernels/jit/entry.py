@@ -14,12 +14,13 @@ from hub.kernels.jit import products
 from hub.kernels.jit.blocks import Pass
 from hub.kernels.jit.linear import Product, Shortlist, Unpacking, project, shortlist, unpack
 from hub.kernels.jit.llvm import FEATURES
+from hub.kernels.jit.low_rank import AdaptedProduct, project_adapted
 from hub.kernels.jit.records import call, pack, pointer_to
 from hub.kernels.jit.team import MEMBER_BYTES, SHARED_BYTES, join
 from hub.kernels.jit.transformer import run_blocks
 
-Job = Product | Shortlist | Unpacking | Pass
-_JOBS = (Product, Shortlist, Unpacking, Pass)
+Job = Product | Shortlist | Unpacking | AdaptedProduct | Pass
+_JOBS = (Product, Shortlist, Unpacking, AdaptedProduct, Pass)
 
 
 class _Shift(NamedTuple):
@@ -34,7 +35,7 @@ class _Shift(NamedTuple):
     in_pairs: int
 
 
-_shift_at, _product_at, _shortlist_at, _unpacking_at, _pass_at = map(pointer_to, (_Shift, *_JOBS))
+_shift_at, _product_at, _shortlist_at, _unpacking_at, _adapted_at, _pass_at = map(pointer_to, (_Shift, *_JOBS))
 
 
 def _work(address: int) -> None:
@@ -46,6 +47,9 @@ def _work(address: int) -> None:
         shortlist(me, _shortlist_at(job)[0])
     elif kind == 2:
         unpack(me, _unpacking_at(job)[0])
+    elif kind == 3:
+        product, lowered = _adapted_at(job)[0]
+        project_adapted(me, product, lowered, products.SET)
     else:
         run_blocks(me, _pass_at(job)[0])
 

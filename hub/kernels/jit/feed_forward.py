@@ -6,7 +6,8 @@ from numba import int64
 
 from hub.kernels.jit.blocks import GELU_TANH, Experts, FeedForward, Inputs, Pass
 from hub.kernels.jit.integers import BAND
-from hub.kernels.jit.linear import Product, multiply_part, project, split
+from hub.kernels.jit.linear import Product, project, split
+from hub.kernels.jit.low_rank import adapted_part, project_adapted
 from hub.kernels.jit.norms import ROWS_A_TASK, rows_of_task
 from hub.kernels.jit.products import SET, multiply
 from hub.kernels.jit.records import Floats, Integers, Rows, address_of, ceil_div, floats_at, inlined, kernel, row_of
@@ -30,13 +31,15 @@ def _activate(activation: int, gate: Floats, up: Floats, factor: float, count: i
 def feed_forward(me: Member, job: Pass, kind: FeedForward, inputs: Inputs, x: Rows) -> None:
     """Each task applies the activation to what it has just computed, still in cache."""
     work, cut = job.work, split(inputs.first, x.height, me.threads)
-    project(me, Product(inputs.third, x, work.projected.third), SET)
+    project_adapted(me, Product(inputs.third, x, work.projected.third), work.lowered.third, SET)
     for task in share(me, cut[0]):
-        gates, width = multiply_part(me, Product(inputs.first, x, work.mixed), cut, task, SET)
+        gates, width = adapted_part(me, Product(inputs.first, x, work.mixed), work.lowered.first, cut, task, SET)
         top, column = divmod((address_of(gates.start) - address_of(work.mixed.start)) // 4, work.mixed.stride)
         ups = Rows(floats_at(0), int64(0), int64(0))
         if inputs.second.rows:
-            ups, _ = multiply_part(me, Product(inputs.second, x, work.projected.second), cut, task, SET)
+            ups, _ = adapted_part(
+                me, Product(inputs.second, x, work.projected.second), work.lowered.second, cut, task, SET
+            )
         elif kind.layer_input >= 0:
             own = row_of(job.layer_inputs, top) + (kind.layer_input + column)
             ups = Rows(own, job.layer_inputs.stride, gates.height)

@@ -32,7 +32,7 @@ def _add(in_pairs: bool, sums: Vector, w: Vector, x: float) -> Vector:
 
 
 @inlined
-def _mix_rows(bits: int, in_pairs: bool, m: Matrix, column: int, readable: int, x: Rows, out: Rows, count: int) -> None:
+def mix_rows(bits: int, in_pairs: bool, m: Matrix, column: int, readable: int, x: Rows, out: Rows, count: int) -> None:
     """`out[:, :count] += x @ m[:, column : column + readable]`, for up to `MIX_ROWS` rows and `WIDTH` columns."""
     last = x.height - 1
     x0, x1, x2 = x.start, row_of(x, min(1, last)), row_of(x, min(2, last))
@@ -61,9 +61,9 @@ def mix(bits: int, m: Matrix, x: Rows, out: Rows) -> None:
         for column in range(0, m.columns, WIDTH):
             target, left = Rows(row_of(out, first) + column, out.stride, height), m.columns - column
             if left >= WIDTH:  # As a constant, it leaves the loop without masks.
-                _mix_rows(bits, False, m, column, np.int64(WIDTH), some, target, left)
+                mix_rows(bits, False, m, column, np.int64(WIDTH), some, target, left)
             else:
-                _mix_rows(bits, False, m, column, left, some, target, left)
+                mix_rows(bits, False, m, column, left, some, target, left)
 
 
 @kernel
@@ -109,9 +109,9 @@ def _mix_panels(panels: Floats, in_pairs: bool, depth: int, columns: int, x: Row
             panel = plain_matrix(FLOAT32, address_of(panels + column * PANEL_DEPTH), steps, WIDTH)
             target = Rows(row_of(out, first) + column, out.stride, height)
             if AVX512_BF16 and in_pairs:  # As a constant, it leaves the loop without branches.
-                _mix_rows(FLOAT32, True, panel, zero, width, some, target, columns - column)
+                mix_rows(FLOAT32, True, panel, zero, width, some, target, columns - column)
             else:
-                _mix_rows(FLOAT32, False, panel, zero, width, some, target, columns - column)
+                mix_rows(FLOAT32, False, panel, zero, width, some, target, columns - column)
 
 
 @kernel

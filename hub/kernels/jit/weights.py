@@ -33,6 +33,8 @@ class Matrix(NamedTuple):
     A `tiled` matrix is for integer products. In each run of `LANES` rows, the 32-bit words of its values, and the
     scales of `NIBBLES`, are stored column by column. Its rows are padded to a multiple of `WIDTH`, `INT8` values
     have `BYTE_OFFSET` added, and `code` holds whole numbers that fit a byte.
+
+    `low_rank` is the address of an adapter's `LowRank`, or 0. Only the products of that module heed it.
     """
 
     bits: int
@@ -43,6 +45,7 @@ class Matrix(NamedTuple):
     code: Floats
     bias: Floats
     tiled: int
+    low_rank: int
 
 
 def _read(b: Any, bits: int, matrix: Any, row: Any, column: Any, count: Any, in_pairs: bool = False) -> Any:
@@ -157,7 +160,8 @@ def write(_: Any, bits: Any, address: Any, vector: Any, count: Any) -> Any:
 
 @inlined
 def plain_matrix(bits: int, values: int, rows: int, columns: int) -> Matrix:
-    return Matrix(int64(bits), values, int64(rows), int64(columns), floats_at(0), floats_at(0), floats_at(0), int64(0))
+    none, zero = floats_at(0), int64(0)
+    return Matrix(int64(bits), values, int64(rows), int64(columns), none, none, none, zero, zero)
 
 
 @inlined
@@ -173,4 +177,4 @@ def rows_of(m: Matrix, first: int, count: int) -> Matrix:
     values = m.values + first * m.columns * m.bits // 8
     scales = m.scales + (first * m.columns // BLOCK if m.bits == NIBBLES else first)
     bias = m.bias + (first if address_of(m.bias) else 0)
-    return Matrix(m.bits, values, min(count, m.rows - first), m.columns, scales, m.code, bias, m.tiled)
+    return Matrix(m.bits, values, min(count, m.rows - first), m.columns, scales, m.code, bias, m.tiled, int64(0))
