@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from tests.browser.chatting import Chat
 from tests.judging import rated, unzipped
-from tests.scripted import ScriptedBackend
+from tests.scripted import Gate, ScriptedBackend
 from tests.service.asking import VISITOR
 
 pytestmark = pytest.mark.slow
@@ -16,7 +16,8 @@ def downloaded(page, click):
 
 
 def test_a_visitor_rates_and_comments_and_the_owner_reads_and_downloads_it(scripted_app, visit):
-    app = scripted_app(ScriptedBackend(), feedback=True, proxied=True)
+    model, gate = ScriptedBackend(), Gate()
+    app = scripted_app(model, feedback=True, proxied=True)
     for number in range(20):
         rated(app.service, VISITOR, text=f"Earlier {number}")
     chat = Chat(visit(app.url))
@@ -27,10 +28,16 @@ def test_a_visitor_rates_and_comments_and_the_owner_reads_and_downloads_it(scrip
     chat.attach("clean.png")
     chat.ask("What is it?")
     chat.ask("Why?")
-    chat.ask("Sure?")
+    model.say("Quite", gate, " sure.")
+    chat.send("Sure?")
+    expect(chat.growing).to_contain_text("Quite")
     chat.button("Bad answer").first.click()
     chat.button("Add a comment").click()
     chat.dialog.get_by_label("What was good or bad").fill("<b>Wrong</b> ${1}")
+    gate.open()
+    expect(chat.answers).to_have_count(3)
+    chat.page.keyboard.press("Escape")
+    chat.button("Add a comment").click()
     chat.dialog.get_by_label("The right answer").fill("Stripes")
     chat.button("Send to the owner").click()
     expect(chat.button("Edit your comment")).to_be_visible()

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 from PIL import Image as Pillow
 
+from hub.batch.bundles import bundled_cases, unpack
 from hub.chats import Setup
 from hub.chats.archive import from_json, to_json
 from hub.chats.feedback.files import as_files
@@ -55,6 +56,18 @@ def test_a_row_is_a_case_with_its_picture_and_says_nothing_of_who_sent_it(servic
     assert Pillow.open(io.BytesIO(files[row["file"][0]])).tobytes() == noise(1).tobytes()
     assert '"ada"' not in str(row).replace("'", '"')
     assert rated(service, ada).visitor == row["visitor"] != rated(service, VISITOR).visitor
+
+
+def test_a_batch_takes_the_download_as_cases(service, download, tmp_path):
+    rated(service, VISITOR, "bad", text="One\u2028question")
+    vote(service, "b", "x", "y")
+    download()
+    unpack(tmp_path / "feedback.zip", tmp_path / "cases")
+    cases = bundled_cases(tmp_path / "cases", [])
+    assert [(len(case.files), case.prompt, case.expected, case.problem) for case in cases] == [
+        (1, "One\u2028question", "", ""),
+        (0, "Which?", "y says", ""),
+    ]
 
 
 def test_a_change_of_mind_keeps_one_row_and_its_comment(service, download):

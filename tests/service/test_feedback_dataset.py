@@ -101,6 +101,17 @@ def test_two_runs_that_overlap_lose_nothing(start, stand_in):
     assert len(new.feedback.everyones(OWNER)) == 2
 
 
+def test_another_run_does_not_bring_back_what_a_visitor_took_back(start, stand_in):
+    space = start()
+    entry = rated(space, VISITOR)
+    space.feedback.backup.flush()
+    laptop = start()
+    space.feedback.remove(VISITOR, entry.id)
+    space.close()
+    laptop.close()
+    assert sent(stand_in) == ([], set())
+
+
 def test_much_feedback_goes_in_bounded_commits_and_shards(start, stand_in, monkeypatch):
     monkeypatch.setattr(dataset, "COMMIT_ENTRIES", 2)
     monkeypatch.setattr(dataset, "SHARD_BYTES", 100)

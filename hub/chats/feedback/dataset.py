@@ -95,7 +95,7 @@ class FeedbackDataset:
             return known
         rows = self._rows(file.path, commit)
         entries = [entry for _, entry in rows if entry]
-        self._store.merge(entries)
+        self._store.merge(self._name, entries)
         times = {entry.id: entry.time.timestamp() for entry in entries}
         return _Shard(file.blob_id, file.size, times, len(rows) - len(entries))
 
@@ -128,9 +128,8 @@ class FeedbackDataset:
 
     def _unsent(self) -> Iterator[str]:
         """The oldest first, and no more than a commit should carry."""
-        sent, size = {row for shard in self._shards.values() for row in shard.times.items()}, 0
-        unsent = [summary for summary in reversed(self._store.summaries()) if (summary.id, summary.time) not in sent]
-        for summary in unsent[:COMMIT_ENTRIES]:
+        size = 0
+        for summary in self._store.unsent(self._name)[:COMMIT_ENTRIES]:
             if size < COMMIT_BYTES:
                 yield summary.id
             size += summary.size

@@ -92,7 +92,7 @@ class Entry(Record):
 def judged(chat: Conversation, node: Node, setup: Setup) -> JudgedAnswer:
     history = [_turn(message) for message in chat.messages_before(node.id)]
     complete = node.answer is not None and node.answer.is_whole
-    return JudgedAnswer(text=_turn(node.message).text, complete=complete, setup=setup, history=history)
+    return JudgedAnswer(text=_turn(node.message).text.strip(), complete=complete, setup=setup, history=history)
 
 
 def _turn(message: Message) -> TurnRecord:

@@ -25,8 +25,10 @@ CREATE TABLE IF NOT EXISTS entries (
     first TEXT NOT NULL,
     second TEXT NOT NULL,
     size INTEGER NOT NULL,
+    dataset TEXT NOT NULL,
     record TEXT NOT NULL
 );
+CREATE INDEX IF NOT EXISTS entries_by_visitor ON entries (visitor, size);
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, content BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS uses (entry TEXT NOT NULL, path TEXT NOT NULL, PRIMARY KEY (entry, path));
 CREATE INDEX IF NOT EXISTS uses_by_path ON uses (path);
@@ -70,12 +72,13 @@ class FeedbackStore:
                 sizes = database.execute("SELECT visitor = ?, size FROM entries", (entry.visitor,))
                 quota.check(size, sizes.fetchall())
 
-    def merge(self, entries: Iterable[Entry]) -> None:
-        """Take in a copy's entries, without their files, unless they have been changed or removed here since."""
+    def merge(self, dataset: str, entries: Iterable[Entry]) -> None:
+        """Take in a dataset's entries, without their files, unless they have been changed or removed here since."""
         with self._database.transaction(writing=True) as database:
             for entry in entries:
                 if not database.execute(f"{_CHANGES} WHERE id = ? AND time >= ?", _stamp(entry)).fetchone():
                     _replace(database, entry)
+                database.execute("UPDATE entries SET dataset = ? WHERE id = ? AND time = ?", (dataset, *_stamp(entry)))
 
     def remove(self, entry_id: str) -> None:
         """The latest removals are remembered, so that a copy does not bring an entry back."""
@@ -97,8 +100,11 @@ class FeedbackStore:
 
     def summaries(self, visitor: str | None = None) -> list[EntrySummary]:
         """Everyone's or one visitor's, the latest first."""
-        statement = f"SELECT {', '.join(EntrySummary._fields)} FROM entries WHERE visitor = coalesce(?, visitor)"
-        return [EntrySummary(*row) for row in self._select(f"{statement} ORDER BY time DESC", visitor)]
+        return self._summaries("visitor = ?", visitor) if visitor else self._summaries("TRUE")
+
+    def unsent(self, dataset: str) -> list[EntrySummary]:
+        """Those never met in a dataset, the oldest first. One that has left it since was removed by another run."""
+        return self._summaries("dataset != ?", dataset)[::-1]
 
     def changes(self) -> dict[str, float]:
         """When each entry was last written, or removed."""
@@ -123,7 +129,11 @@ class FeedbackStore:
     def _salt(self) -> bytes:
         return bytes(self._select("SELECT value FROM salt")[0][0])
 
-    def _select(self, statement: str, *values: str | None) -> list[Any]:
+    def _summaries(self, condition: str, *values: str) -> list[EntrySummary]:
+        statement = f"SELECT {', '.join(EntrySummary._fields)} FROM entries WHERE {condition} ORDER BY time DESC"
+        return [EntrySummary(*row) for row in self._select(statement, *values)]
+
+    def _select(self, statement: str, *values: str) -> list[Any]:
         with self._database.transaction() as database:
             return database.execute(statement, values).fetchall()
 
@@ -141,7 +151,7 @@ def _replace(database: sqlite3.Connection, entry: Entry) -> int:
     size = len(record.encode()) + int(database.execute(weigh, (entry.id,)).fetchone()[0])
     first, second = [*entry.contenders, ""][:2]
     row = (*_stamp(entry), entry.visitor, entry.verdict, bool(entry.comment or entry.correction), first, second)
-    database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, size, record))
+    database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, '', ?)", (*row, size, record))
     return size
 
 

@@ -26,7 +26,8 @@ class Marked:
 
 
 class Previews:
-    def __init__(self) -> None:
+    def __init__(self, longest_side: int = 640) -> None:
+        self._longest_side = longest_side
         self._by_digest: dict[str, list[str]] = {}
         self._marked: dict[str, Marked | None] = {}
 
@@ -36,7 +37,7 @@ class Previews:
             return []
         if part.digest not in self._by_digest:
             self._by_digest[part.digest] = (
-                [picture_uri(part.pixels)]
+                [picture_uri(part.pixels, self._longest_side)]
                 if isinstance(part, Image)
                 else [picture_uri(frame.pixels, FRAME_SIDE) for frame in part.frames]
             )

@@ -9,12 +9,15 @@ from hub.chats.transcript import remarks
 from hub.core.errors import InvalidRequest, LenshubError
 from hub.ui.chat.draft import Change, Draft
 from hub.ui.chat.links import base_address
+from hub.ui.chat.previews import Previews
 from hub.ui.chat.session import Session
 from hub.ui.published import published_link
 from hub.ui.theme import static_text
 from hub.ui.views import render
 
 LISTED = 100
+PICTURE_SIDE = 1280
+"""A reader has no other way to the picture, and must be able to read a receipt."""
 
 
 def page_of(session: Session) -> str:
@@ -22,9 +25,8 @@ def page_of(session: Session) -> str:
     if not session.chat.path:
         raise InvalidRequest("This chat is empty. Send a message first.")
     session.require_quiet()
-    styles = Markup(static_text("parts.css"))
-    redacted = session.service.for_strangers
-    return str(render("chat/standalone.html", session=session, styles=styles, remarks=remarks, redacted=redacted))
+    styles, previews = Markup(static_text("parts.css")), Previews(PICTURE_SIDE)
+    return str(render("chat/standalone.html", session=session, styles=styles, previews=previews, remarks=remarks))
 
 
 def open_links(session: Session, draft: Draft) -> Iterator[Change]:

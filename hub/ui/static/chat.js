@@ -27,6 +27,7 @@ let sentAt = -Infinity;
 let following = true;
 let arrived = false;
 let typed = false;
+let sheetHtml = "";
 const linked = [...new URLSearchParams(location.search).keys()].some((name) => !name.startsWith("__"));
 
 // What the model picker shows.
@@ -203,9 +204,10 @@ const signals = {
   },
   copy: copyText,
   dialog(html) {
-    if (!html) return sheet.close();
-    sheet.innerHTML = html;
-    if (!sheet.open) sheet.showModal();
+    // A form that was closed by accident opens again with what was typed in it.
+    if (html !== sheetHtml) sheet.innerHTML = sheetHtml = html;
+    if (!html) sheet.close();
+    else if (!sheet.open) sheet.showModal();
   },
   download: ({ name, text }) => downloadText(name, text),
 };

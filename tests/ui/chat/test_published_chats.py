@@ -1,11 +1,14 @@
+import base64
 import re
 
 from hub.core.events import Notice
+from hub.media import picture
 from hub.service import OWNER
 from hub.ui.chat import publishing, saved
 from hub.ui.chat.messaging import send
 from hub.ui.chat.versions import undo
-from tests.chats.examples import full_chat
+from tests.chats.examples import full_chat, noise
+from tests.judging import answered
 from tests.scripted import ScriptedBackend
 
 
@@ -31,6 +34,13 @@ def test_text_stays_text_and_this_machines_folders_are_left_out(open_desk, tmp_p
     assert not re.search("<script|<img|<iframe", page)
     assert "<h2>tuned</h2>" in page
     assert str(tmp_path) not in page
+
+
+def test_a_picture_leaves_without_its_metadata(desk):
+    pixels = noise(1)
+    pixels.info = {"comment": b"at home"}
+    desk.session.show(answered(picture(pixels, "photo.jpg")))
+    assert b"at home" not in base64.b64decode(re.search('base64,([^"]*)', exported(desk))[1])
 
 
 def test_a_link_shows_the_chat_as_it_was_until_it_is_updated(desk):

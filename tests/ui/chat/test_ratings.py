@@ -27,7 +27,7 @@ def test_without_feedback_the_page_offers_none(desk):
 
 
 def test_a_rating_belongs_to_its_version_and_a_second_press_takes_it_back(visitor):
-    assert "sends the chat and its files" in visitor.shown["status"]
+    assert "A rating sends this chat" in visitor.shown["status"]
     visitor.do(ratings.rate, target=f"{visitor.last.id}.bad")
     ((label, entry_id),) = pressed(visitor)
     assert label == "Bad"
