@@ -11,6 +11,7 @@ import torch
 from transformers.utils import logging
 
 from benchmarks import (
+    adapters,
     batch,
     contention,
     drafting,
@@ -36,6 +37,7 @@ GROUPS: dict[str, Callable[[Runner, Selection], Iterator[Row]]] = {
     "text": text.text,
     "towers": photo.towers,
     "drafting": drafting.drafting,
+    "adapters": adapters.adapters,
     "threads": contention.threads,
     "start": startup.start,
     "quantized": quality.quantized,
