@@ -218,6 +218,12 @@ def _explaining(request: Request, *, reading: bool) -> Iterator[None]:
             advice = "Send less, lower the detail, or load the model in 4-bit."
             raise OutOfMemory(f"This request ran out of memory. {advice}") from error
         if reading and request.processor_kwargs and request.media and not isinstance(error, LenshubError):
-            options, cause = ", ".join(request.processor_kwargs), str(error).partition("\n")[0][:200].rstrip(".")
-            raise InvalidRequest(f"The model fails with these processor options ({options}): {cause}.") from error
+            # Only these come of a check. The others speak of tensors that the caller never saw.
+            cause = (
+                str(error).partition("\n")[0][:200].rstrip(". ") if isinstance(error, ValueError | TypeError) else ""
+            )
+            options = ", ".join(request.processor_kwargs) + (f" ({cause})" if cause else "")
+            raise InvalidRequest(
+                f"The model fails with the processor options {options}. Check their values."
+            ) from error
         raise

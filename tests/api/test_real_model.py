@@ -8,6 +8,7 @@ import httpx
 import openai
 import pydantic
 import pytest
+from transformers import AutoTokenizer
 
 from hub.core.options import LoadOptions
 from hub.core.settings import Settings
@@ -75,6 +76,22 @@ def test_a_seed_repeats_an_answer_and_the_prompt_is_cached(api):
     assert first.choices[0].message == again.choices[0].message != other.choices[0].message
     cached = [completion.usage.prompt_tokens_details.cached_tokens for completion in (first, again)]
     assert cached[0] < cached[1] <= again.usage.prompt_tokens
+
+
+def test_n_answers_are_those_of_the_seeds_in_a_row(api):
+    def words(**options):
+        answer = api.ask("Invent a word.", temperature=1.5, max_tokens=3, **options)
+        return [choice.message.content for choice in answer.choices]
+
+    assert words(n=2, seed=1) == words(seed=1) + words(seed=2)
+
+
+def test_a_begun_answer_goes_on_without_a_token_that_is_ruled_out(api):
+    begun = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "The capital of France is"}]
+    options = {"messages": begun, "temperature": 0, "max_tokens": 1, "extra_body": {"continue_final_message": True}}
+    (paris,) = AutoTokenizer.from_pretrained(TEXT_MODEL).encode(" Paris")
+    assert api.ask(**options).choices[0].message.content == " Paris"
+    assert api.ask(logit_bias={paris: -100}, **options).choices[0].message.content != " Paris"
 
 
 def test_a_short_request_is_answered_while_a_long_one_streams(api):

@@ -63,6 +63,12 @@ def test_models_come_from_the_server(server):
         open_with(open_remote, "other", server.options)
 
 
+@pytest.mark.parametrize(("told", "met"), [({"stop_reason": "END"}, "END"), ({"matched_stop": 2}, "")])
+def test_the_stop_string_is_known_if_the_server_tells(server, told, met):
+    server.say({"choices": [{"delta": {"content": "Hi"}, "finish_reason": "stop", **told}]})
+    assert answer(server)[-1].stop_string == met
+
+
 @pytest.mark.parametrize("field", ["reasoning", "reasoning_content"])
 def test_text_reasoning_and_usage_pass_through(server, field):
     usage = {"prompt_tokens": 9, "completion_tokens": 4, "prompt_tokens_details": {"cached_tokens": 8}}
