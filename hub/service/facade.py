@@ -139,7 +139,7 @@ class Service:
         for alias, offered in self.access.offered(caller).items():
             with suppress(ModelNotFound):  # A folder may be gone.
                 if parse_model(offered.name) == parse_model(info.base_model):
-                    return replace(spec, name=offered.name if caller.owner else alias)
+                    return replace(spec, name=alias)
         return replace(spec, name=info.base_model) if caller.owner else None
 
     def for_strangers(self, text: str) -> str:

@@ -131,7 +131,7 @@ class Feedback:
         """Every entry as a row of JSONL, with their files. Returns the files that are nowhere to be had."""
         lost = self.fetch_files(caller)
         try:
-            target.parent.mkdir(parents=True, exist_ok=True)
+            target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             write_zip(self._store, target)
         except OSError as error:
             raise StorageError(f"{target} cannot be written ({error.strerror}). Check its disk.") from error

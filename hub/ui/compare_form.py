@@ -48,7 +48,7 @@ class CompareForm:
         self.choices = [control for side in self._sides for control in side]
         with gr.Row(elem_id="compare-modes"):
             voting = service.feedback.enabled
-            self.blind = gr.Checkbox(
+            self._blind = gr.Checkbox(
                 voting and len(service.access.named) > 1,
                 label="Blind: hide which is which until I vote",
                 visible=voting,
@@ -65,7 +65,7 @@ class CompareForm:
         settings = {"system_prompt": self._system, "temperature": self._temperature, "max_tokens": self._max_tokens}
         for name, control in settings.items():
             follow_demo(service, page_load, name, control)
-        self.inputs = [*settings.values(), self.in_turn, *self.choices, self.blind]
+        self.inputs = [*settings.values(), self.in_turn, *self.choices, self._blind]
 
         quiet: dict[str, Any] = {"inputs": set(self.choices), "show_progress": "hidden"}
         offers.survey(self._survey, outputs=[offers, *self.choices], api_name="compare_survey", **quiet)
@@ -78,6 +78,10 @@ class CompareForm:
         if not all(contender.model for contender in contenders):
             raise InvalidRequest("Choose a model for each side.")
         return [Setup(**contender._asdict(), system=system, sampling=sampling) for contender in contenders]
+
+    def is_blind(self, values: Values) -> bool:
+        """A browser's draft can tick the box of an app that has since hidden it."""
+        return self._service.feedback.enabled and bool(values[self._blind])
 
     def showing(self, contenders: Sequence[Contender]) -> Values:
         """The updates that make these side A and side B."""
@@ -93,8 +97,10 @@ class CompareForm:
         return [*picker.inputs, detail]
 
     def _contenders(self, values: Values) -> list[Contender]:
+        """The owner can call a named model by its folder too, which must not pass for another model."""
+        alias_of = self._service.access.alias_of
         chosen = ([values[control] for control in side] for side in self._sides)
-        return [Contender(mended(name or "").strip(), quant, detail) for name, quant, detail in chosen]
+        return [Contender(alias_of(mended(name or "").strip()), quant, detail) for name, quant, detail in chosen]
 
     def _survey(self, values: Values, event: gr.EventData, request: gr.Request) -> Values:
         """Offer each adapter against its base. As the tab opens, also part two sides that are the same."""
@@ -113,12 +119,13 @@ class CompareForm:
             tuned = service.spec(sent_text(event, "model"), cast(Quant, sent_text(event, "quant")))
             if (base := service.base_of(identify(service, request), tuned)) is None:
                 raise InvalidRequest(f"{tuned.name} is no longer in memory. Load it in the Chat tab first.")
-        return self.showing([Contender(spec.name, spec.options.quant, detail) for spec in (tuned, base)])
+        names = (service.access.alias_of(spec.name) for spec in (tuned, base))
+        return self.showing([Contender(name, tuned.options.quant, detail) for name in names])
 
 
 def rivals(service: Service, caller: Caller, first: Contender) -> Iterator[Contender]:
     """What the caller could set against a side, the most telling first. None of it needs a download."""
-    models = {(status.spec.name, status.spec.options.quant): status for status in service.models(caller)}
+    models = {(service.access.alias_of(it.spec.name), it.spec.options.quant): it for it in service.models(caller)}
     own = models.pop((first.model, first.quant), None)
     if own and (base := service.base_of(caller, own.spec)):
         yield first._replace(model=base.name)

@@ -62,7 +62,7 @@ class CompareTab:
     def _send(self, values: Values, request: gr.Request) -> Iterator[Values]:
         caller = identify(self._service, request)
         with showing_errors():
-            comparison = (values[self._state] or Comparison()).continued(blind=values[self._form.blind])
+            comparison = (values[self._state] or Comparison()).continued(blind=self._form.is_blind(values))
             turn = self._prepare(comparison, caller, values)
         asked = (comparison.shown or comparison.marker) + message_html(turn.question)
         comparison.running = turn
@@ -100,11 +100,12 @@ class CompareTab:
 
     def _turn_to(self, before: Comparison | None, event: gr.EventData, request: gr.Request) -> Values:
         """The saved comparison that is asked for, or else a new one under a list of those."""
-        caller, before = identify(self._service, request), before or Comparison()
+        caller, before, wanted = identify(self._service, request), before or Comparison(), sent_text(event, "id")
         with showing_errors():
             before.require_quiet()
-            self._reveal(caller, before)  # Or it would be in no list.
-            chats = open_pair(self._service, caller, sent_text(event, "id"))
+            if wanted != before.id:
+                self._reveal(caller, before)  # Or it would be in no list.
+            chats = open_pair(self._service, caller, wanted)
             comparison = Comparison(chats, list(rounds_of(self._service, caller, chats)))
             comparison.redraw()
             revealed = {} if all(map(can_be_judged, comparison.rounds)) else self._reveal(caller, comparison)

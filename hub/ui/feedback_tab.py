@@ -2,7 +2,9 @@
 
 import io
 import secrets
+import shutil
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
@@ -41,6 +43,7 @@ class FeedbackTab:
     def __init__(self, service: Service, _page_load: PageLoad) -> None:
         self._service = service
         self._feedback = service.feedback
+        self._packed: Path | None = None
         overview = html_view()
         # Its value is the address of the zip that was last asked for.
         controls = html_view(html_template=" ", js_on_load=static_text("download.js", "feedback.js"))
@@ -61,10 +64,13 @@ class FeedbackTab:
         return self._list(event, request)
 
     def _pack(self, request: gr.Request) -> str:
-        """Among the uploads, where it is served and expires as they do, under a name that cannot be guessed."""
+        """Among the uploads, which gradio serves, under a name that cannot be guessed. Only the latest is kept."""
         target = compat.upload_folder() / secrets.token_hex(16) / "feedback.zip"
         with showing_errors():
             lost = self._feedback.write_zip(identify(self._service, request), target)
+        earlier, self._packed = self._packed, target
+        if earlier:
+            shutil.rmtree(earlier.parent, ignore_errors=True)  # It may have expired.
         if lost:
             gr.Warning(f"The download lacks {counted(len(lost), 'file')} that the dataset no longer has.")
         return upload_address(target)

@@ -153,6 +153,13 @@ def test_clearing_a_blind_comparison_saves_it(tab):
     assert "Keep me</button>" in tab.html
 
 
+def test_without_feedback_nothing_is_blind(open_tab, models):
+    tab = open_tab(*models)
+    tab.values[tab.find(BLIND)] = True
+    assert "goliath" in tab.send("Hi")
+    assert "ballot" not in tab.html
+
+
 def test_the_sides_are_dealt_by_lot_and_must_differ():
     one, other, chats, question = Setup(model="a"), Setup(model="b"), (Conversation(),) * 2, Message.of("user", "Hi")
     assert {dealt([one, other], chats, question)[0].model for _ in range(64)} == {"a", "b"}
@@ -176,6 +183,15 @@ def test_it_opens_on_two_different_sides_where_there_is_a_choice(open_tab, info,
     assert tab.second == ("acme/only", "none", "auto")
     tab.trigger("survey", opening=True)
     assert tab.second == second
+
+
+def test_a_models_folder_is_no_rival_to_its_name(open_tab, tmp_path):
+    tab = open_tab(ScriptedBackend(str(tmp_path / "tuned")), feedback=True)
+    tab.values |= {tab.find("Model B"): str(tmp_path / "tuned"), tab.find(BLIND): True}
+    with pytest.raises(gr.Error, match="the same"):
+        tab.send("Hi")
+    tab.trigger("survey", opening=True)
+    assert tab.second == ("tuned", "none", "low")
 
 
 def test_a_visitor_gets_tuned_against_base_only_if_the_base_is_served_and_never_its_folder(open_tab, tmp_path):
