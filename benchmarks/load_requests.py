@@ -68,7 +68,7 @@ def picture_cases() -> list[Case]:
 def bad_cases() -> list[Case]:
     return [
         Case("temperature out of range", _body(_user("Hi."), temperature=9), 400),
-        Case("unsupported option", _body(_user("Hi."), n=3), 400),
+        Case("unsupported option", _body(_user("Hi."), min_tokens=3), 400),
         Case("invalid schema", _body(_user("Hi."), response_format=_format({"type": "colour"})), 400),
         Case("prompt too long", _body(_user("word " * 9000)), 400),
         Case("unknown model", _body(_user("Hi."), model="nobody/nothing"), 404),

@@ -40,7 +40,7 @@ def bundled_cases(folder: Path, remarks: list[str]) -> list[Case]:
     files, cases, tables = list(files_under(folder)), list[Case](), set[Path]()
     for table in (file for file in files if file.suffix.lower() in TABLE_SUFFIXES):
         try:
-            finder = _Finder(table, files)
+            finder = _Finder(folder, table, files)
             cases += map(finder.unambiguous, table_cases(table, finder.locate, remarks))
             tables.add(table)
         except NoHeader as other:
@@ -54,10 +54,10 @@ def bundled_cases(folder: Path, remarks: list[str]) -> list[Case]:
 
 
 class _Finder:
-    """An upload loses its folders, so a path that leads to no file means the one of that name."""
+    """An upload loses its folders, so a path that leads to no file means the one that ends alike."""
 
-    def __init__(self, table: Path, files: Sequence[Path]) -> None:
-        self._folder = table.parent
+    def __init__(self, root: Path, table: Path, files: Sequence[Path]) -> None:
+        self._root, self._folder = root, table.parent
         self._by_name = defaultdict(list)
         self._asked_as: defaultdict[Location, set[str]] = defaultdict(set)
         for file in files:
@@ -66,13 +66,20 @@ class _Finder:
     def locate(self, name: str) -> Location:
         path = PureWindowsPath(name)  # It takes either slash.
         named = self._by_name.get(_folded(path.name), [])
-        found = [file for file in named if file == self._folder.joinpath(*path.parts)] or named
+        found = [file for file in named if file == self._folder.joinpath(*path.parts)]
+        found = found or [file for file in named if self._ends_alike(file, path)]
         if not found:
             raise InvalidRequest(f"{name} did not come with the table. Add it to the files.")
         if len(found) > 1:
             raise InvalidRequest(f"Several files are named {path.name}. Write its path from the table's folder.")
-        self._asked_as[found[0]].add(_folded(path.as_posix()))
+        if found[0].parent == self._folder:
+            self._asked_as[found[0]].add(_folded(path.as_posix()))
         return found[0]
+
+    def _ends_alike(self, file: Path, path: PureWindowsPath) -> bool:
+        own = file.relative_to(self._folder if file.is_relative_to(self._folder) else self._root).parts
+        asked = [part for part in path.parts if part != ".."]
+        return all(_folded(one) == _folded(other) for one, other in zip(own[::-1], asked[::-1], strict=False))
 
     def unambiguous(self, case: Case) -> Case:
         """cats/1.png and dogs/1.png are not both the one 1.png that came."""

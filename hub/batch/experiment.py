@@ -123,7 +123,8 @@ def read_schema(text: str) -> dict[str, Any]:
 def _engine_name(engine: str) -> str:
     """An address may hold a password."""
     if is_address(engine):
-        return f"on {urlsplit(engine).netloc.rpartition('@')[2]}"
+        address = urlsplit(engine)
+        return f"on {address.netloc.rpartition('@')[2]}{address.path.rstrip('/').removesuffix('/v1')}"
     return "local" if engine == "auto" else engine
 
 
@@ -132,7 +133,8 @@ def _fields(schema: Any, root: Mapping[str, Any], seen: tuple[str, ...]) -> list
         return []
     if isinstance(reference := schema.get("$ref"), str) and reference not in seen:
         section, _, name = reference.removeprefix("#/").partition("/")
-        return _fields(root.get(section, {}).get(name), root, (*seen, reference))
+        definitions = root.get(section)
+        return _fields(definitions.get(name), root, (*seen, reference)) if isinstance(definitions, Mapping) else []
     properties = schema.get("properties")
     return [
         path

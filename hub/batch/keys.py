@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -16,6 +17,7 @@ from hub.hf.cache import CachedRepo
 from hub.service import ModelSpec
 
 KEY_LENGTH = 21
+_MODEL_FILE = re.compile(r"(?!\.).*(\.(safetensors|bin|gguf|jinja)|(config|tokenizer|template)\.json)", re.IGNORECASE)
 
 
 def row_keys(cases: Sequence[Case], experiment: Experiment) -> Iterator[list[str]]:
@@ -42,7 +44,7 @@ def revision_of(spec: ModelSpec) -> str:
     if model.path is None:
         return CachedRepo(model.repo).commit(model.revision) or ""
     files = sorted(model.path.iterdir()) if model.path.is_dir() else [model.path]
-    own = (file for file in files if file.is_file() and file.suffix not in (".csv", ".jsonl", ".html", ".md"))
+    own = (file for file in files if _MODEL_FILE.fullmatch(file.name) and file.is_file())
     return _digest([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in own])
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from hub.batch.cases import Case
 from hub.batch.experiment import CASE_PROMPT, DEFAULT_PROMPT, Experiment
-from hub.batch.scoring import grade
+from hub.batch.scoring import alternatives, grade, is_by_field
 from hub.core.units import counted
 
 
@@ -18,6 +18,10 @@ def remarks_on(cases: Sequence[Case], experiment: Experiment) -> Iterator[str]:
         )
     if "" in prompts and (without := sum(bool(case.name and not case.prompt) for case in cases)):
         yield f"No prompt is given for {counted(without, 'case')}, so it is {DEFAULT_PROMPT!r}"
+    if 0 < (unscored := sum(not (case.expected or case.problem) for case in cases)) < len(cases):
+        yield f"No answer is expected for {counted(unscored, 'case')}, so there is no score there."
+    if lists := sum(bool(alternatives(case.expected)) and not is_by_field(case.expected, experiment) for case in cases):
+        yield f"A list is expected for {counted(lists, 'case')}. Any one of its texts counts as right."
     unusable = [
         n for n, case in enumerate(cases, 1) if case.expected and grade("", case.expected, experiment).score is None
     ]

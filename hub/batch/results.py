@@ -58,7 +58,7 @@ class Outcome:
 class Results:
     """Thread-safe. Cases and candidates go by their places, from 0. Rows are scored anew as they are read.
 
-    Rows of other cases or settings move to a file beside the output, and come back when a run wants them.
+    Rows of other cases, settings or weights move to a file beside the output, and come back when a run wants them.
 
     Attributes:
         version: Grows with each change.
@@ -67,16 +67,14 @@ class Results:
 
     def __init__(self, path: Path, cases: Sequence[Case], experiment: Experiment, keys: Iterable[list[str]]) -> None:
         self.cases, self.experiment, self.labels = cases, experiment, experiment.labels
-        self.version = 0
+        self.version, self._tidy = 0, False
         self._file, self._old = RowFile(path, experiment.fields), RowFile(set_aside_path(path))
         self._lock = threading.RLock()
         self._database = sqlite3.connect("", check_same_thread=False, isolation_level=None)
         self._database.executescript(_SCHEMA)
         cells = ((number, candidate, key) for number, own in enumerate(keys) for candidate, key in enumerate(own))
         self._database.executemany("INSERT INTO cells (number, candidate, key) VALUES (?, ?, ?)", cells)
-        for row in self._old.read():
-            self._index(row)
-        self.set_aside = sum(not self._index(row) and not row.error for row in self._file.read())
+        self.set_aside = self._read()
 
     def close(self) -> None:
         with self._lock:
@@ -101,9 +99,12 @@ class Results:
             lock.release()
 
     def add(self, number: int, candidate: int, row: ResultRow) -> ResultRow:
-        """Write a new row at once. It replaces any earlier one."""
+        """Write a new row at once. Of one that it replaces, it keeps what a person has added and that still holds."""
         with self._lock:
+            self._make_tidy()
             ((key,),) = self._query("SELECT key FROM cells WHERE number = ? AND candidate = ?", number, candidate)
+            if earlier := self.rows_of(number)[candidate]:
+                row = replace(row, added=earlier.added, mark=earlier.mark if earlier.answer == row.answer else "")
             row = self._scored(number, candidate, replace(row, key=key))
             self._file.append(row)
             return row
@@ -111,11 +112,11 @@ class Results:
     def mark(self, number: int, candidate: int, mark: str) -> None:
         """A person's `right` or `wrong` stands in for the score. An empty mark takes that back."""
         with self._lock:
+            self._make_tidy()
             row = self.rows_of(number)[candidate]
             if row is None or row.error or mark not in ("", *MARKS):
                 raise InvalidRequest("Only an answer can be marked, as right or wrong.")
-            self._scored(number, candidate, replace(row, mark=mark))
-            self._rewrite()  # A crash may have left half a line, which an added one would join.
+            self._file.append(self._scored(number, candidate, replace(row, mark=mark)))
 
     def pending(self, candidate: int, revision: str) -> list[int]:
         """The cases with no row, a failed one, or one from other weights."""
@@ -139,17 +140,35 @@ class Results:
         found = self._query(f"SELECT {columns} FROM cells WHERE candidate = ? AND row IS NOT NULL", candidate)
         return [Outcome(n, bool(failed), score, json.loads(parts), *cost) for n, failed, score, parts, *cost in found]
 
+    def _read(self) -> int:
+        """Returns how many of the output's answers are not of this run. A later row replaces an earlier one."""
+        for row in self._old.read():
+            self._index(row)
+        return sum(not self._index(row) and not row.error for row in self._file.read())
+
+    def _make_tidy(self) -> None:
+        """Before a row is added. A crash may have left half a line, or a spreadsheet its own dialect."""
+        if not self._tidy or self._file.changed:
+            self._rewrite()
+
+    def _set_aside(self, row: ResultRow) -> None:
+        if not row.error:
+            self._query("REPLACE INTO others VALUES (?, ?)", row.key + row.revision, json.dumps(vars(row)))
+
     def _index(self, row: ResultRow) -> bool:
         """Whether a row that was read is of this run."""
         place = self._query("SELECT number, candidate FROM cells WHERE key = ?", row.key)
         if place:
             self._file.keep_columns(row.added)
             self._scored(place[0][0], place[0][1], row)
-        elif not row.error:
-            self._query("REPLACE INTO others VALUES (?, ?)", row.key, json.dumps(vars(row)))
+        else:
+            self._set_aside(row)
         return bool(place)
 
     def _scored(self, number: int, place: int, row: ResultRow) -> ResultRow:
+        if (earlier := self.rows_of(number)[place]) and (row.error or earlier.revision != row.revision):
+            self._set_aside(earlier)
+        self._query("DELETE FROM others WHERE key = ? AND NOT ?", row.key + row.revision, bool(row.error))
         case, candidate = self.cases[number], self.experiment.candidates[place]
         graded = grade(row.answer, "" if row.error else case.expected, self.experiment)
         score = MARKS.get(row.mark.strip().lower(), graded.score)
@@ -178,6 +197,8 @@ class Results:
     def _rewrite(self) -> None:
         """In an order that leaves each row in one file or the other, whenever it is cut short."""
         with self._lock:
+            if self._file.changed:
+                self._read()
             if others := self._query("SELECT 1 FROM others LIMIT 1"):
                 self._old.replace(chain(self._all("others"), self.rows()))
             self._file.replace(self.rows())
@@ -185,6 +206,7 @@ class Results:
                 self._old.replace(self._all("others"))
             else:
                 self._old.path.unlink(missing_ok=True)
+            self._tidy = True
 
     def _all(self, table: str) -> Iterator[ResultRow]:
         last = 0

@@ -56,13 +56,24 @@ class RowFile:
 
     def __init__(self, path: Path, answer_fields: Sequence[str] = ()) -> None:
         self.path = path
+        self._seen: tuple[int, int] | None = None
         self._is_csv = path.suffix.lower() == ".csv"
         self._fields = {f"answer.{name}" if name.casefold() in _COLUMNS else name: name for name in answer_fields}
         place = _COLUMNS.index("answer") + 1
         self._columns = dict.fromkeys([*_COLUMNS[:place], *self._fields, *_COLUMNS[place:]])
 
+    @property
+    def changed(self) -> bool:
+        """Someone else has written it since it was last read or written here."""
+        return self._stamp() != self._seen
+
     def read(self) -> Iterator[ResultRow]:
         """A last row that a crash cut short is left out. Any other file is refused, since it would be replaced."""
+        stamp = self._stamp()
+        yield from self._read()
+        self._seen = stamp
+
+    def _read(self) -> Iterator[ResultRow]:
         if not self.path.exists() or not self.path.stat().st_size:
             return
         source, whole, torn = Source(self.path.name, self.path), 0, None
@@ -74,8 +85,10 @@ class RowFile:
                     if row := self._row(record):
                         whole += 1
                         yield row
-                    else:
+                    elif self._may_be_torn(record):
                         torn = record
+                    else:
+                        raise self._foreign(record)
         except NoHeader as error:
             raise self._foreign() from error
         # Rows of ours can be missing only after a header of ours, or the start of a first line.
@@ -99,12 +112,24 @@ class RowFile:
             yield f"\ufeff{_csv_line(self._columns)}"
         yield from map(self._line, rows)
 
+    def _may_be_torn(self, record: TableRow) -> bool:
+        """It begins as ours do, and the file has no last line break."""
+        with self.path.open("rb") as file:
+            file.seek(-1, io.SEEK_END)
+            ended = file.read() == b"\n"
+        return not ended and (str(record.cells.get("case")).isdecimal() if self._is_csv else bool(record.problem))
+
+    def _stamp(self) -> tuple[int, int] | None:
+        status = self.path.stat() if self.path.exists() else None
+        return status and (status.st_size, status.st_mtime_ns)
+
     def _write(self, path: Path, mode: str, lines: Iterable[str], move_to: Path | None = None) -> None:
         try:
             with path.open(mode) as file:
                 file.writelines(line.encode(errors="replace") for line in lines)
             if move_to:
                 path.replace(move_to)
+            self._seen = self._stamp()
         except OSError as error:
             raise StorageError(
                 f"{self.path} cannot be written: {error.strerror}. Its rows are kept, so mend that and run again."
@@ -119,7 +144,11 @@ class RowFile:
         return json.dumps(own, ensure_ascii=False).translate(_LINE_BREAKS) + "\n"
 
     def _row(self, record: TableRow) -> ResultRow | None:
-        cells = {column: _unescaped(cell) if self._is_csv else cell for column, cell in record.cells.items()}
+        cells = (
+            {_unescaped(name): _unescaped(cell) for name, cell in record.cells.items()}
+            if self._is_csv
+            else record.cells
+        )
         if record.problem or len(str(cells.get("key"))) != KEY_LENGTH:
             return None
         blank = ResultRow()

@@ -6,7 +6,10 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
+from types import MappingProxyType
 from typing import Any
+
+from rapidfuzz.distance import Levenshtein
 
 from hub.batch.experiment import Experiment
 
@@ -26,21 +29,25 @@ class Grade:
 def grade(answer: str, expected: str, experiment: Experiment) -> Grade:
     if not expected:
         return Grade()
-    wanted = _parsed(expected) if experiment.metric == "json" or experiment.schema is not None else _MISSING
-    match experiment.metric or ("json" if isinstance(wanted, dict | list) else "contains"):
-        case "contains":
-            return Grade(float(folded(expected) in folded(answer)))
-        case "exact":
-            return Grade(float(_trimmed(expected) == _trimmed(answer)))
-        case "cer":
-            from rapidfuzz.distance import Levenshtein
-
-            errors = Levenshtein.distance(_trimmed(expected), _trimmed(answer))
-            return Grade(max(0.0, 1 - errors / len(_trimmed(expected))))
-    if wanted is _MISSING:
+    if not is_by_field(expected, experiment):
+        score = _TEXT_METRICS[experiment.metric or "contains"]
+        return Grade(max(score(answer, one) for one in (expected, *alternatives(expected))))
+    if (wanted := _parsed(expected)) is _MISSING:
         return Grade()
     fields = dict(_compared(wanted, json_in(answer), ""))
     return Grade(sum(fields.values()) / len(fields), fields)
+
+
+def is_by_field(expected: str, experiment: Experiment) -> bool:
+    if experiment.metric:
+        return experiment.metric == "json"
+    return experiment.schema is not None and expected.startswith(("{", "["))
+
+
+def alternatives(expected: str) -> list[str]:
+    """Where it is a JSON list of texts, any of them is a right answer."""
+    texts = _parsed(expected) if expected.startswith("[") else None
+    return texts if isinstance(texts, list) and all(isinstance(one, str) and one.strip() for one in texts) else []
 
 
 def folded(text: str) -> str:
@@ -49,10 +56,26 @@ def folded(text: str) -> str:
 
 
 def json_in(answer: str) -> Any:
-    """An answer's JSON, also where it stands in a code block or after some words."""
-    if (whole := _parsed(fenced[1] if (fenced := _FENCED.search(answer)) else answer)) is not _MISSING:
-        return whole
-    return _parsed(answer[answer.find("{") : answer.rfind("}") + 1])
+    """An answer's JSON, also where it stands in a code block or among some words."""
+    spans = [answer[answer.find(opening) : answer.rfind(closing) + 1] for opening, closing in ("{}", "[]")]
+    texts = [answer, *_FENCED.findall(answer)[:1], *sorted(spans, key=len, reverse=True)]
+    return next((value for value in map(_parsed, texts) if value is not _MISSING), _MISSING)
+
+
+def _contains(answer: str, expected: str) -> float:
+    return float(folded(expected) in folded(answer))
+
+
+def _exact(answer: str, expected: str) -> float:
+    return float(_trimmed(expected) == _trimmed(answer))
+
+
+def _right_characters(answer: str, expected: str) -> float:
+    answer, expected = _trimmed(answer), _trimmed(expected)
+    return max(0.0, 1 - Levenshtein.distance(expected, answer) / len(expected))
+
+
+_TEXT_METRICS = MappingProxyType({"contains": _contains, "exact": _exact, "cer": _right_characters})
 
 
 def _trimmed(text: str) -> str:

@@ -2,24 +2,22 @@
 
 import math
 from collections.abc import Sequence
-from statistics import NormalDist, fmean
+from statistics import NormalDist
 
 CONFIDENCE = 0.95
 _MOST_ENUMERATED = 14
 
 
 def interval(scores: Sequence[float]) -> tuple[float, float]:
-    """Wilson's interval for the mean. Scores between 0 and 1 vary less than coin flips, and so count as more cases.
+    """Agresti and Coull's interval for the mean: about two scores of 0 and two of 1 join those that were seen.
 
-    Two flips are added to their variance, so that a few alike scores do not pass for certainty.
+    They stand for the outliers that a few cases have not met, so that alike scores do not pass for certainty.
     """
-    mean, z = fmean(scores), NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
-    flip = mean * (1 - mean)
-    spread = (sum((score - mean) ** 2 for score in scores) / flip + 2) / (len(scores) + 2) if flip > 0 else 1
-    count = len(scores) / spread
-    centre, reach = mean + z * z / (2 * count), z * math.sqrt(flip / count + (z / (2 * count)) ** 2)
-    low, high = ((centre + sign * reach) / (1 + z * z / count) for sign in (-1, 1))
-    return max(0.0, min(mean, low)), min(1.0, max(mean, high))
+    z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
+    count = len(scores) + z * z
+    mean, square = ((sum(score**power for score in scores) + z * z / 2) / count for power in (1, 2))
+    reach = z * math.sqrt((square - mean * mean) / count)
+    return max(0.0, mean - reach), min(1.0, mean + reach)
 
 
 def chance_of(differences: Sequence[float]) -> float:

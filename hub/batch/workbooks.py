@@ -4,6 +4,7 @@ import re
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime, time
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from typing import Any
 
 from hub.core.errors import TooLarge
@@ -12,7 +13,8 @@ from hub.media.limits import MAX_UNPACKED_BYTES
 from hub.media.office import unpacked_size
 from hub.media.source import Source
 
-_DIGITS = re.compile(r"(?P<whole>0+)(?:\.(?P<decimals>0+))?(?P<percent>%?)")
+_DECORATION = re.compile(r'\[.*?\]|".*?"|[\\_*].|;.*')
+_DIGITS = re.compile(r"[^\d#?]*[#,]*(?P<whole>0+)(?:\.(?P<fixed>0*)(?P<optional>#*))? ?(?P<percent>%?)[^\d#?,/%]*")
 
 
 def sheets_of(source: Source) -> Generator[tuple[str, Iterator[tuple[int, list[str]]]], None, None]:
@@ -37,7 +39,7 @@ def _rows(source: Source, sheet: Any) -> Iterator[tuple[int, list[str]]]:
 
 
 def _shown(value: object, number_format: str) -> str:
-    """A number keeps the zeros that its format gives it. A date is in ISO's order, whatever its format."""
+    """A number keeps the decimals of a plain format, without currency or groups. A date is in ISO's order."""
     from openpyxl.utils.escape import unescape
 
     match value:
@@ -45,15 +47,19 @@ def _shown(value: object, number_format: str) -> str:
             return ""
         case bool():
             return str(value).upper()
-        case int() | float() if digits := _DIGITS.search(number_format):
-            decimals = len(digits["decimals"] or "")
-            width = len(digits["whole"]) + decimals + bool(decimals)
-            return f"{value * (100 if digits['percent'] else 1):0{width}.{decimals}f}{digits['percent']}"
+        case int() | float() if digits := _DIGITS.fullmatch(_DECORATION.sub("", number_format)):
+            return _formatted(Decimal(f"{value:.15g}"), **digits.groupdict(""))
         case float():
-            return f"{value:.15g}"
+            return f"{Decimal(f'{value:.15g}'):f}"
         case datetime() if value.time() == time():
             return value.date().isoformat()
     return str(unescape(str(value))).replace("\r\n", "\n")
+
+
+def _formatted(number: Decimal, whole: str, fixed: str, optional: str, percent: str) -> str:
+    with localcontext(rounding=ROUND_HALF_UP):
+        before, _, after = f"{number * (100 if percent else 1):.{len(fixed + optional)}f}".partition(".")
+    return f"{before.zfill(len(whole))}.{after.rstrip('0').ljust(len(fixed), '0')}".removesuffix(".") + percent
 
 
 @contextmanager

@@ -117,7 +117,7 @@ def _read(args: argparse.Namespace, pages: list[Page]) -> Generator[PageResult, 
 
 
 def _problems(result: PageResult) -> Iterator[str]:
-    for problem in result.remarks if result.flagged or result.error else ():
+    for problem in result.remarks:
         yield f"lenshub: {problem}" if problem.startswith(result.name) else f"lenshub: {result.name}: {problem}"
 
 

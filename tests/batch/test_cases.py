@@ -97,9 +97,15 @@ def test_a_lone_column_needs_no_quotes_and_a_cell_may_be_long(tmp_path):
 
 
 def test_a_workbook_gives_what_its_cells_show(tmp_path):
-    cells = [42, 0.1 + 0.2, (12.5, "#,##0.00"), (0.15, "0%"), (7, "000"), datetime.date(2026, 3, 1), True, 0]
-    cases = read(tmp_path, as_workbook(One=[["expected"], *([cell] for cell in cells)]), "cases.xlsx")
-    assert [case.expected for case in cases] == ["42", "0.3", "12.50", "15%", "007", "2026-03-01", "TRUE", "0"]
+    shown = [
+        (42, "42"), (0, "0"), (0.1 + 0.2, "0.3"), (True, "TRUE"), (datetime.date(2026, 3, 1), "2026-03-01"),
+        ((12.5, "#,##0.00"), "12.50"), ((0.15, "0%"), "15%"), ((7, "000"), "007"), ((2.5, "0"), "3"),
+        ((12.99, "[$$-409]#,##0.00;[Red]-0"), "12.99"), ((12.9, '_-* #,##0.00\\ "€"_-'), "12.90"),
+        ((1.25, "0.##"), "1.25"), ((1.2, "0.0#"), "1.2"), ((0.000012, "0.00E+00"), "0.000012"),
+        ((1.5, "0 ?/?"), "1.5"), ((1234.5, "0,"), "1234.5"),
+    ]  # fmt: skip
+    cases = read(tmp_path, as_workbook(One=[["expected"], *([cell] for cell, _ in shown)]), "cases.xlsx")
+    assert [case.expected for case in cases] == [text for _, text in shown]
 
 
 def test_what_is_left_out_is_said(tmp_path):
@@ -173,3 +179,9 @@ def test_an_archive_keeps_its_folders_and_stays_inside_its_own(tmp_path):
     (case,) = bundled_cases(tmp_path / "in", [])
     assert [file.read_text() for file in case.files] == ["set/dogs/1.png", "set/cats/1.png"]
     assert not (tmp_path / "out.png").exists()
+
+
+def test_a_missing_file_is_not_taken_from_another_folder(tmp_path):
+    lay_out(tmp_path, "dogs/1.png")
+    (tmp_path / "cases.csv").write_text("file\ncats/1.png\ndogs/1.png\nD:\\pets\\dogs\\1.png")
+    assert [case.files for case in bundled_cases(tmp_path, [])] == [(), *[(tmp_path / "dogs/1.png",)] * 2]

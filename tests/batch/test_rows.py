@@ -60,6 +60,19 @@ def test_another_kind_of_file_is_refused(tmp_path, name, text):
         list(RowFile(tmp_path / name).read())
 
 
+@pytest.mark.parametrize("note", ["Looks good", "Looks good\r\n"])
+def test_a_note_under_the_last_row_is_not_taken_for_a_torn_one(tmp_path, note):
+    (file := RowFile(tmp_path / "out.csv")).replace([ROW])
+    file.path.write_bytes(file.path.read_bytes() + note.encode())
+    with pytest.raises(InvalidRequest, match="is no result"):
+        list(file.read())
+
+
+def test_a_field_named_like_a_formula_is_known_again(tmp_path):
+    (file := RowFile(tmp_path / "out.csv", ["@type"])).replace([row := replace(ROW, answer='{"@type": "A"}')])
+    assert list(file.read()) == [row]
+
+
 def test_the_keys_of_saved_rows_stay_the_same(tmp_path):
     (file := tmp_path / "a.txt").write_text("A")
     cases = [Case("a.txt", (file,), "Hi"), Case(prompt="Hi"), Case(prompt="Hi")]

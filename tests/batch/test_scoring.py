@@ -19,6 +19,8 @@ RECEIPT = '{"shop": "Café", "total": 12.5, "paid": true, "items": [{"n": 1}, {"
         (None, "Die STRASSE, Cafe\u0301", "straße, café", 1),
         (None, "gate 4", "gate 47", 0),
         (None, "anything", "", None),
+        (None, "A kitten.", '["cat", "kitten"]', 1),
+        ("json", 'Here: [{"a": 1}, {"a": 2}]', '[{"a": 1}, {"a": 2}]', 1),
         ("exact", " Paris\n", "Paris", 1),
         ("exact", "Paris.", "Paris", 0),
         ("cer", "sitting", "kitten", 0.5),
@@ -40,12 +42,14 @@ def test_with_a_schema_json_is_compared_by_field_and_other_text_is_looked_for():
     experiment, answer = Experiment(candidates=ONE, schema={}), '{"total": 12.5, "shop": "Inn"}'
     assert grade(answer, '{"shop": "Café", "total": 12.50}', experiment).fields == {"shop": False, "total": True}
     assert grade(answer, "12.5", experiment).score == 1
+    assert grade(answer, "{'total': 12.5}", experiment).score is None
 
 
 def test_a_schemas_fields_go_into_objects_and_through_references():
     shop = {"properties": {"name": {}, "parent": {"$ref": "#/$defs/Shop"}}}
     schema = {"properties": {"shop": {"$ref": "#/$defs/Shop"}, "items": {"type": "array"}}, "$defs": {"Shop": shop}}
     assert Experiment(candidates=ONE, schema=schema).fields == ["shop.name", "shop.parent", "items"]
+    assert Experiment(candidates=ONE, schema={"$ref": "#/$defs/x", "$defs": []}).fields == []
 
 
 def test_candidates_are_named_by_what_sets_them_apart():
@@ -58,9 +62,9 @@ def test_candidates_are_named_by_what_sets_them_apart():
 
 
 @pytest.mark.parametrize(
-    ("right", "count", "bounds"), [(8, 10, (0.4902, 0.9433)), (0, 10, (0, 0.2775)), (1, 1, (0.2065, 1))]
+    ("right", "count", "bounds"), [(8, 10, (0.4794, 0.9541)), (0, 10, (0, 0.3209)), (1, 1, (0.1675, 1))]
 )
-def test_the_interval_of_rights_and_wrongs_is_wilsons(right, count, bounds):
+def test_the_interval_of_rights_and_wrongs_is_agresti_and_coulls(right, count, bounds):
     assert interval([1] * right + [0] * (count - right)) == pytest.approx(bounds, abs=1e-4)
 
 
@@ -72,9 +76,16 @@ def test_the_interval_of_partial_scores_holds_their_true_mean(count, shape):
     assert sum(low <= mean <= high for low, high in found) >= 0.92 * len(found)
 
 
+@pytest.mark.parametrize("count", [5, 10, 20, 30])
+def test_the_interval_allows_for_a_rare_disaster_among_near_perfect_scores(count):
+    rng = random.Random(0)
+    found = [interval([rng.uniform(0.96, 1) * (rng.random() > 0.1) for _ in range(count)]) for _ in range(2000)]
+    assert sum(low <= 0.9 * 0.98 <= high for low, high in found) >= 0.9 * len(found)
+
+
 def test_close_scores_give_a_closer_interval_than_coin_flips():
     (low, high), (flips_low, flips_high) = interval([0.79, 0.81] * 50), interval([1] * 80 + [0] * 20)
-    assert high - low < (flips_high - flips_low) / 4
+    assert high - low < (flips_high - flips_low) / 3
 
 
 @pytest.mark.parametrize(("wins", "losses", "chance"), [(0, 0, 1), (5, 0, 0.0625), (9, 1, 0.0215), (15, 6, 0.0784)])

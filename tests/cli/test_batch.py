@@ -107,14 +107,27 @@ def test_a_second_run_does_only_what_failed_or_changed(models, pictures, out, ca
     assert asked() == (0, [])
 
 
-def test_other_weights_under_the_same_name_are_noticed(models, tmp_path):
-    (weights := tmp_path / A / "model.safetensors").parent.mkdir(parents=True)
+def test_other_weights_under_the_same_name_are_noticed_and_the_earlier_answers_kept(models, tmp_path):
+    (tmp_path / A).mkdir(parents=True)
     (tmp_path / "cases.csv").write_text("prompt\nHi")
-    for content, requests in (("one", 1), (None, 1), ("three", 2)):
-        if content:
-            weights.write_text(content)
+    models[0].say("Before")
+    for changed, requests in (("model.safetensors", 1), ("notes.txt", 1), ("config.json", 2), (".DS_Store", 2)):
+        (tmp_path / A / changed).touch()
         assert batch("cases.csv", "-m", A, "-o", "out.jsonl") == 0
         assert len(models[0].requests) == requests
+    assert (column("answer"), column("answer", "out.jsonl.old.jsonl")) == (["You said: Hi"], ["Before"])
+
+
+def test_a_mark_that_is_saved_during_a_run_is_kept(models, pictures, tmp_path):
+    models[0].say("First")
+    models[0].say(gate := Gate())
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(batch, "pics", "-m", A, "-o", "out.jsonl")
+        gate.wait_until_reached()
+        (tmp_path / "out.jsonl").write_text(json.dumps(rows()[0] | {"mark": "wrong"}))
+        gate.open()
+        assert running.result() == 0
+    assert column("score") == [0, None, None]
 
 
 def test_answers_are_scored_anew_and_a_spreadsheets_edits_are_kept(models, tmp_path):
