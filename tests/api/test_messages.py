@@ -149,8 +149,14 @@ def test_tokens_are_counted_with_pictures_and_without_an_answer(api, backend):
 def test_a_backend_that_cannot_measure_is_asked_for_one_token(start):
     backend = ScriptedBackend()
     backend.measure = lambda request: None
-    backend.generate = lambda request: (yield Finished("length", 7, request.sampling.max_tokens))
+
+    def generate(request):
+        backend.requests.append(request)
+        yield Finished("length", 7, 1)
+
+    backend.generate = generate
     assert post(start(backend), "/count_tokens").json() == {"input_tokens": 7}
+    assert backend.requests[0].sampling.max_tokens == 1
 
 
 @pytest.mark.parametrize(

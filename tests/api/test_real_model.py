@@ -55,6 +55,23 @@ def test_a_named_tool_is_called_and_its_result_is_read(api):
     assert prompt_tokens("rain rain rain") == prompt_tokens("rain") + 2
 
 
+@pytest.mark.slow
+def test_a_call_that_the_model_chooses_to_make_follows_the_schema_if_it_is_strict(api):
+    def example(city):
+        call = {"id": city, "function": {"name": "weather", "arguments": json.dumps({"city": city})}}
+        yield from ({"role": "user", "content": f"Weather in {city}?"}, {"role": "assistant", "tool_calls": [call]})
+        yield from ({"role": "tool", "tool_call_id": city, "content": "Sun."}, {"role": "assistant", "content": "Sun."})
+
+    def city(strict):
+        messages = [*example("Oslo"), *example("Lima"), {"role": "user", "content": "Weather in Rome?"}]
+        tools = [WEATHER | {"function": WEATHER["function"] | {"strict": strict}}]
+        (call,) = api.ask(messages=messages, tools=tools, temperature=0, max_tokens=40).choices[0].message.tool_calls
+        return json.loads(call.function.arguments)["city"]
+
+    assert city(strict=False) == "Rome"
+    assert city(strict=True) in ("Oslo", "Lima")
+
+
 def test_logprobs_are_the_raw_distribution_with_a_row_for_each_token(api):
     def ask(**sampling):
         return api.ask("What is the capital of France?", logprobs=True, top_logprobs=3, **sampling)

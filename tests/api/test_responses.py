@@ -89,12 +89,8 @@ def test_the_clients_accumulator_follows_the_stream(responses, backend):
         events = list(stream)
         assert stream.get_final_response().output[2].parsed_arguments == {"city": "Oslo"}
     assert [event.sequence_number for event in events] == list(range(len(events)))
-    snapshots = {
-        event.type: event.snapshot
-        for event in reversed(events)
-        if getattr(event, "output_index", 0) == 2 and hasattr(event, "snapshot")
-    }
-    assert snapshots == {"response.function_call_arguments.delta": CALLS[0].arguments}
+    calls = [event.snapshot for event in events if event.type == "response.function_call_arguments.delta"]
+    assert calls == [call.arguments for call in CALLS]
     assert "".join(event.delta for event in events if event.type == "response.output_text.delta") == "One moment."
 
 

@@ -146,6 +146,17 @@ def test_the_projector_beside_the_model_is_loaded(installed, text_only):
 
 
 @pytest.mark.slow
+def test_a_message_is_continued_and_a_bias_is_passed_on(installed):
+    begun = (*CAPITAL.messages, Message.of("assistant", "The capital of France is"))
+    request = replace(CAPITAL, messages=begun, continue_final_message=True, reasoning_effort="none", logprobs=0)
+    with opened(text_gguf()) as backend:
+        first, *_ = (event for event in backend.generate(request) if isinstance(event, TextDelta))
+        assert first.text == " Paris"
+        banned = replace(request, logit_bias={first.tokens[0].id: -100})
+        assert not collect(backend.generate(banned)).text.startswith(" Paris")
+
+
+@pytest.mark.slow
 def test_our_api_passes_schemas_logprobs_and_tool_calls_through(installed, monkeypatch, tmp_path):
     monkeypatch.setenv("LLAMA_ARG_CHAT_TEMPLATE", TOOL_TEMPLATE)
     settings = Settings(models=(str(text_gguf()),), options=OPTIONS, data_dir=tmp_path)

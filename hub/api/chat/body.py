@@ -71,7 +71,7 @@ class StructuredOutputs(Shape):
 
 
 class ReasoningOptions(Shape):
-    """OpenRouter's, and but for the effort and the summary not OpenAI's."""
+    """`enabled` and `max_tokens` are OpenRouter's."""
 
     effort: Effort | None = None
     summary: str | None = None

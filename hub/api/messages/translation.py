@@ -56,7 +56,7 @@ def _messages(body: shapes.MessagesBody, read: Read) -> Iterator[Message]:
                 yield tool_message(block.tool_use_id, [*failure, *_all_shown(block.content, place, read)])
             else:
                 shown += _shown(block, place, read)
-        if shown or not isinstance(turn.content[-1], shapes.ToolResultBlock):  # Its attachments may be still unread.
+        if not all(isinstance(block, shapes.ToolResultBlock) for block in turn.content):
             yield Message(turn.role, tuple(shown))
 
 

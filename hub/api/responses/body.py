@@ -121,7 +121,8 @@ class TextOptions(Shape):
 
 
 class ResponsesBody(Body):
-    labels = OPENAI_LABELS | {"client_metadata", "max_tool_calls", "storage_routing"}  # It limits only hosted tools.
+    # `max_tool_calls` limits only hosted tools.
+    labels = OPENAI_LABELS | {"client_metadata", "max_tool_calls", "storage_routing"}
     refused = {
         "previous_response_id": _STATELESS,
         "conversation": _STATELESS,
