@@ -15,15 +15,16 @@ from hub.service import OWNER, ModelSpec, Service
 
 
 def with_answers(demo: Settings) -> Settings:
-    """The first model answers with the demo's own settings. An example that has an answer keeps it."""
-    if all(example.answer for example in demo.examples):
+    """The first model answers with the demo's own settings. Only an answer that no model wrote is kept."""
+    unanswered = [replace(example, answer="", model="") if example.model else example for example in demo.examples]
+    if all(example.answer for example in unanswered):
         return demo
     examples = []
     with closing(Service(demo, InlineRunner(), open_backend)) as service:
         spec = service.spec(demo.models[0])
         try:
             ProgressLine(spec.name).follow(service.load(OWNER, spec))
-            for number, example in enumerate(demo.examples, 1):
+            for number, example in enumerate(unanswered, 1):
                 if not example.answer:
                     remark(f"Answering example {number} of {len(demo.examples)}")
                 examples.append(example if example.answer else _answered(service, spec, example))

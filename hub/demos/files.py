@@ -1,5 +1,6 @@
 """Finding and reading a demo file. The built-in presets are such files."""
 
+import re
 import tomllib
 from pathlib import Path
 from types import MappingProxyType
@@ -23,9 +24,16 @@ def read_demo(demo: str | Path, *, gpu: bool | None = None) -> dict[str, Any]:
     try:
         return {"demo": True, **read_keys(tomllib.loads(text), file.parent, gpu=gpu)}
     except tomllib.TOMLDecodeError as error:
-        raise InvalidRequest(f"{file} is not valid TOML: {error}.") from error
+        raise InvalidRequest(f"{file} is not valid TOML: {error}.{_faulty_line(text, error)}") from error
     except LenshubError as refusal:
         raise InvalidRequest(f"{file}: {refusal}") from refusal
+
+
+def _faulty_line(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """Spelled so that what an editor hides, such as a no-break space, can be seen."""
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1] if place else ""
+    return f" It reads {line[:120]!r}. Text goes in straight quotes, and a path takes forward slashes." if line else ""
 
 
 def _find(demo: str | Path) -> Path:

@@ -1,31 +1,27 @@
 """A Space's README: what the Hub builds it by, and shows of it in a list."""
 
+import colorsys
+import math
 import re
 from collections.abc import Sequence
 
 from huggingface_hub import SpaceCardData, constants
+from PIL import ImageColor
 
 from hub.core.settings import Settings
 from hub.demos.bundle import BRANDING
 from hub.deploy.lineup import SpaceModel
 from hub.deploy.presets import Hardware, filled
 from hub.models.libraries import tested_versions
+from hub.ui.palette import shades
 from hub.ui.unfolding import short_description
 
 THUMBNAIL = f"{BRANDING}/card/thumbnail.png"
 
 _PYTHON_VERSION = "3.12"
 _MODEL_THUMBNAILS = "https://cdn-thumbnails.huggingface.co/social-thumbnails/models"
-_CARD_COLORS = {
-    "red": ("red", "rose"),
-    "yellow": ("yellow", "amber", "orange"),
-    "green": ("green", "lime", "emerald", "teal", ""),
-    "blue": ("blue", "sky", "cyan"),
-    "indigo": ("indigo",),
-    "purple": ("purple", "violet"),
-    "pink": ("pink", "fuchsia"),
-}
-"""The few that the Hub knows, with the palettes that each stands for. It also has gray."""
+_HUES = {"red": 0, "yellow": 40, "green": 140, "blue": 215, "indigo": 243, "purple": 272, "pink": 325}
+"""The colours that the Hub knows beside gray, in degrees."""
 
 
 def card(
@@ -34,7 +30,7 @@ def card(
     """A thumbnail is a whole address, so without the Space's name `repo` it is the Hub's picture of the first model."""
     repos = list(dict.fromkeys(model.ref.repo for model in models))
     sees = any(model.needs and model.needs.vision for model in models)
-    color = next((name for name, palettes in _CARD_COLORS.items() if demo.color in palettes), "gray")
+    color = _nearest_color(demo.color)
     own_picture = f"https://huggingface.co/spaces/{repo}/resolve/main/{THUMBNAIL}"
     data = SpaceCardData(
         title=demo.title,
@@ -61,6 +57,13 @@ def card(
         models=", ".join(f"[{name}](https://huggingface.co/{name})" for name in repos),
     )
     return f"---\n{data.to_yaml()}\n---\n\n{body}"
+
+
+def _nearest_color(color: str) -> str:
+    hue, saturation, _ = colorsys.rgb_to_hsv(*ImageColor.getrgb(shades(color)[600])[:3])
+    return (
+        "gray" if saturation < 0.35 else min(_HUES, key=lambda name: abs(math.remainder(360 * hue - _HUES[name], 360)))
+    )
 
 
 def _named_after(model: str) -> str:

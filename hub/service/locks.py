@@ -27,7 +27,7 @@ def all_locked(demo: Settings) -> frozenset[str]:
 def settled(request: Request, demo: Settings, info: ModelInfo) -> Request:
     """The request with the demo's value for all that it leaves open, and all that is locked."""
     if request.task:
-        return replace(request, detail=demo.defaults.detail) if "detail" in demo.locked else request
+        return _with_locked_detail(request, demo)
     request, defaults = _without_locked(request, demo), demo.defaults
     # The owner may load another model, whose processor has other options.
     knobs = {knob.name for knob in info.knobs}
@@ -73,6 +73,14 @@ def _without_locked(request: Request, demo: Settings) -> Request:
         sampling=replace(request.sampling, **sampling),  # type: ignore[arg-type]
         **{field.name: getattr(silent, field.name) for field in fields(Request) if field.name in locked},
     )
+
+
+def _with_locked_detail(request: Request, demo: Settings) -> Request:
+    """A lock on `auto` leaves a task to choose for each picture, as it does when nobody asks for a detail."""
+    if "detail" not in demo.locked:
+        return request
+    messages = request.messages if demo.defaults.detail == "auto" else tuple(map(_without_details, request.messages))
+    return replace(request, messages=messages, detail=demo.defaults.detail)
 
 
 def _without_details(message: Message) -> Message:

@@ -19,13 +19,12 @@ def tabs_for(demo: Settings, models: Sequence[ModelStatus]) -> tuple[str, ...]:
         return demo.tabs
     seeing = [model.info for model in models if _may_see(model)]
     watching = any(info is None or not info.ocr_prompts for info in seeing)
-    pair = len(models) > 1 or any(model.info and model.info.base_model for model in models)
     suits = {
         "ocr": bool(seeing),
         "video": watching,
         "live": watching,
         # With one model these are for studying it, and not for showing it.
-        "compare": pair or not demo.demo,
+        "compare": len(models) > 1 or not demo.demo,
         "tokenizer": not demo.demo,
     }
     return tuple(tab for tab in TABS if suits.get(tab, True))

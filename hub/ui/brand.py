@@ -27,7 +27,7 @@ def build_brand(service: Service, page_load: PageLoad) -> None:
         demo, previewing = service.demo.shown_to(caller), service.demo.is_preview(caller)
         if not (previewing or caller.user):
             return {}
-        return {"value": _bar(demo, caller.user) + (_preview(demo, service.settings) if previewing else Markup())}
+        return {"value": _bar(demo, caller.user) + (_preview(service, caller) if previewing else Markup())}
 
     scripts = static_text("copy.js", "demo-preview.js", "frame.js")
     bar = html_view(_bar(service.settings), elem_id="brand", js_on_load=scripts, server_functions=[end_preview])
@@ -38,12 +38,13 @@ def _bar(demo: Settings, user: str | None = None) -> Markup:
     return render("brand.html", demo=demo, logo=demo.logo and _logo_uri(demo.logo), user=user)
 
 
-def _preview(draft: Settings, running: Settings) -> Markup:
+def _preview(service: Service, caller: Caller) -> Markup:
     """The page was built with the app's own theme and order of tabs, so the draft's are laid over them."""
+    draft, running = service.demo.shown_to(caller), service.settings
     unshown = [name for name in ("feedback", "sign_in") if getattr(draft, name) != getattr(running, name)]
     # A theme from the Hub is a stranger's text, which must not close the element that it stands in.
     css = Markup(compat.theme_css(theme_of(draft)).replace("<", "\\3c "))
-    return render("demo/preview.html", demo=draft, css=css, unshown=unshown)
+    return render("demo/preview.html", tabs=service.tabs(caller), css=css, unshown=unshown)
 
 
 @lru_cache(maxsize=8)

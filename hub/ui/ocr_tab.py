@@ -15,7 +15,7 @@ from hub.ocr.reader import PageReader
 from hub.ocr.region import Region
 from hub.ocr.tasks import TASKS
 from hub.service import Service
-from hub.ui.controls import ModelPicker, html_view, keep_as_draft, showing_errors
+from hub.ui.controls import ModelPicker, follow_demo, html_view, keep_as_draft, showing_errors
 from hub.ui.identity import identify
 from hub.ui.ocr_html import html_head
 from hub.ui.ocr_pages import FollowingPages, ShownPage, news, ocr_job
@@ -52,6 +52,7 @@ class OcrTab:
             js_on_load=static_text("jobs.js", "ocr-results.js"),
             server_functions=[self._jobs.follower(FollowingPages, news)],
         )
+        follow_demo(service, page_load, "detail", detail)
         keep_as_draft("ocr", files, pages, task, detail, *picker.inputs, layer)
         region = gr.JSON(visible=False)
 

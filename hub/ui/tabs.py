@@ -7,12 +7,14 @@ from typing import Any
 
 import gradio as gr
 
+from hub.core.settings import Settings
 from hub.service import Caller, Service
 from hub.ui import models_tab, tokenizer_tab
 from hub.ui.batch_tab import BatchTab
 from hub.ui.chat.tab import ChatTab
 from hub.ui.compare_tab import CompareTab
 from hub.ui.controls import html_view
+from hub.ui.demo_editor import tab as demo_tab
 from hub.ui.feedback_tab import FeedbackTab
 from hub.ui.live_tab import LiveTab
 from hub.ui.ocr_tab import OcrTab
@@ -28,7 +30,7 @@ class Tab:
     label: str
     build: Callable[[Service, PageLoad], object]
     for_owner: bool = False
-    on_spaces: bool = True
+    exists: Callable[[Settings], bool] = lambda _settings: True
 
     @property
     def name(self) -> str:
@@ -41,23 +43,26 @@ TABS: tuple[Tab, ...] = (
     Tab("Video", VideoTab),
     Tab("Live", LiveTab),
     Tab("Compare", CompareTab),
-    Tab("Batch", BatchTab, for_owner=True, on_spaces=False),  # A Space's disk would not keep its runs.
+    # A Space's disk would not keep its runs.
+    Tab("Batch", BatchTab, for_owner=True, exists=lambda settings: settings.space_id is None),
     Tab("Models", models_tab.build, for_owner=True),
     Tab("Tokenizer", tokenizer_tab.build),
+    Tab("Demo", demo_tab.build, for_owner=True),
+    Tab("Feedback", FeedbackTab, for_owner=True, exists=lambda settings: settings.feedback),
 )
-FEEDBACK = Tab("Feedback", FeedbackTab, for_owner=True)
 
 
 def build_tabs(service: Service, page_load: PageLoad) -> None:
-    """All are built, since who opens the page decides which are shown, and the owner may preview any."""
-    settings = service.settings
-    usual = service.tabs(Caller("", owner=not (settings.public or settings.auth)))
-    places = {name: place for place, name in enumerate(settings.tabs)}
-    wanted = (*TABS, FEEDBACK) if settings.feedback else TABS
-    built = [tab for tab in wanted if tab.on_spaces or settings.space_id is None]
+    """All are built, since who opens the page decides which are shown, and the owner may preview any.
+
+    Only the first starts visible: when the page opens, gradio can show a tab but not hide one.
+    """
+    places = {name: place for place, name in enumerate(service.settings.tabs)}
+    built = (tab for tab in TABS if tab.exists(service.settings))
+    ordered = sorted(built, key=lambda tab: places.get(tab.name, len(places)))
     with gr.Tabs(elem_id="tabs") as tabs:
-        for tab in sorted(built, key=lambda tab: places.get(tab.name, len(places))):
-            with gr.Tab(tab.label, id=tab.name, elem_id=f"{tab.name}-tab", visible=tab.name in usual) as shown:
+        for tab in ordered:
+            with gr.Tab(tab.label, id=tab.name, elem_id=f"{tab.name}-tab", visible=tab is ordered[0]) as shown:
                 if not (tab.for_owner or tab.name == "chat"):
                     page_load.update(html_view(elem_id=f"{tab.name}-intro"), partial(_intro, service, tab))
                 tab.build(service, page_load)

@@ -71,6 +71,7 @@ def test_keys_may_be_spelled_as_people_spell_them(tmp_path):
         ('logo = "demo.toml"', "demo.toml"),
         ('emoji = "smile"', "one emoji"),
         (f'short_description = "{"x" * 61}"', "the Hub takes 60"),
+        ('title =\xa0"Acme"', "It reads 'title =\\xa0"),
         ("title = Acme", "not valid TOML: Invalid value (at line 1"),
     ],
 )

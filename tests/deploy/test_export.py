@@ -194,6 +194,7 @@ def test_a_demo_file_reaches_the_space_whole(export, tmp_path, monkeypatch):
     card = SpaceCard.load(space / "README.md")
     assert card.data["short_description"] == "Acme-VL reads receipts."
     assert (card.data["emoji"], card.data["hf_oauth"], card.data.models) == ("🧾", True, ["acme/8b"])
+    assert card.data["colorFrom"] == "red"
     assert "[Model card](<https://huggingface.co/acme/8b>)" in card.text
     picture = card.data["thumbnail"].removeprefix("https://huggingface.co/spaces/acme/reader/resolve/main/")
     assert Image.open(space / picture).size == (1200, 630)
@@ -203,6 +204,11 @@ def test_a_demo_file_reaches_the_space_whole(export, tmp_path, monkeypatch):
     export("--demo", str(space / "demo.toml"), "--no-sign-in")
     assert (space / "demo.toml").read_text() == before.replace("sign_in = true\n", "")
     assert "hf_oauth" not in SpaceCard.load(space / "README.md").data
+
+
+def test_a_theme_that_the_hub_lacks_is_refused_before_it_stops_a_space(export, tmp_path):
+    file = write_demo(tmp_path, 'theme = "acme/absent"')
+    assert "acme/absent is no gradio theme" in export("--demo", str(file), "-m", "acme/8b", status=1)
 
 
 def test_an_export_spares_the_owners_own_demo_file(export, tmp_path):

@@ -74,9 +74,9 @@ def test_a_templates_variable_does_not_undo_a_lock(locking, backend):
 
 
 def test_the_apps_own_tasks_keep_their_sampling_and_get_no_system_prompt(locking, backend):
-    task = replace(question(PHOTO, task=True), sampling=Sampling(temperature=0))
-    assert not notices(ask(locking(True), request=task))
-    assert backend.requests == [replace(task, detail="low")]
+    task = replace(question(replace(PHOTO, detail="high"), task=True), sampling=Sampling(temperature=0))
+    assert notices(ask(locking(True), request=task)) == ["Locked in this demo, and so not as asked for: detail."]
+    assert backend.requests == [replace(task, messages=question(PHOTO).messages, detail="low")]
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_the_apps_own_tasks_keep_their_sampling_and_get_no_system_prompt(locking
         ([{"vision": False}], "chat"),
         ([{}], "chat ocr video live"),
         ([{"ocr_prompts": {"text": "OCR:"}}], "chat ocr"),
-        ([{"vision": False, "base_model": "acme/base"}], "chat compare"),
+        ([{"vision": False, "base_model": "acme/base"}], "chat"),
         ([{"vision": False}, {"vision": False}], "chat compare"),
     ],
 )

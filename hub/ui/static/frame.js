@@ -44,7 +44,7 @@ element.addEventListener("click", async (event) => {
   location.href = link.href;
 });
 
-// The owner's own tab appears a moment after the others.
+// Most tabs appear a moment after the first.
 let wanted = location.search.replace(/[?&]__\w+=[^&]*/g, "") ? null : drafts.get("tab");
 function followTabs() {
   const buttons = [...document.querySelectorAll("#tabs > .tab-wrapper [role=tab]")];

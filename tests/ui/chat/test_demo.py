@@ -5,7 +5,7 @@ import pytest
 from hub.core.settings import Example
 from hub.demos import read_keys
 from hub.service import Caller
-from hub.ui.chat import messaging
+from hub.ui.chat import inspection, messaging
 from hub.ui.chat.examples import Examples
 from tests.scripted import ScriptedBackend
 from tests.ui.chat.conftest import SAMPLES
@@ -32,6 +32,7 @@ def test_a_saved_answer_is_marked_and_asks_no_model_until_it_is_retried(desk, mo
     assert (desk.texts, model.requests) == (["Total?", "It is 12."], [])
     assert "computed when the demo was exported" in desk.shown["transcript"]
     assert "first token" not in desk.shown["transcript"]
+    assert "dialog" in desk.do(inspection.inspect, target=desk.last.id)
     desk.do(messaging.retry, target=desk.last.id, settings=START)
     assert (desk.texts[-1], desk.last.answer.notices) == ("You said: Total? [clean.png]", ())
 
