@@ -51,16 +51,20 @@ def test_every_kind_of_block(name):
     assert torch.equal(in_company, path.runner.forward([Chunk([5], 0, alone, 1, True)])[0])
 
 
+@pytest.mark.parametrize("native_bf16", [False, True])
 @pytest.mark.parametrize("rank", [0, 3, 256])
 @pytest.mark.parametrize("stored", [Weights, lambda w: Weights(w).in_8_bits(), lambda w: Weights(w).in_4_bits()])
-def test_one_layer_in_each_format(stored, rank):
-    context = ComputeContext(compiler(), False, torch.float32, rounding=True, trusted=True)
-    base = Linear(context.arranged(stored(torch.randn(1100, 192).div(8).bfloat16())), context)
+def test_one_layer_in_each_format(stored, rank, native_bf16):
+    context = ComputeContext(
+        compiler(), native_bf16, torch.bfloat16 if native_bf16 else torch.float32, rounding=True, trusted=True
+    )
+    columns = 201 if stored is Weights else 192
+    base = Linear(context.arranged(stored(torch.randn(1100, columns).div(8).bfloat16())), context)
     stock = with_change(base, rank, gain=True, dtype=torch.bfloat16)
     ours = AdaptedLinear(stock, base)
     assert ours.weights.values is base.weights.values
     for height in (1, FEW_ROWS, FEW_ROWS + 1, 301):
-        x = torch.randn(height, 192)
+        x = torch.randn(height, columns)
         expected = stock(x)
         for out in (ours.by_kernel(x), ours.by_torch(x)):
             assert (out - expected).norm() < 0.02 * expected.norm()

@@ -11,6 +11,7 @@ from hub.kernels.jit.vectors import WIDTH, Vector, add_product, load, load_repea
 from hub.kernels.jit.weights import (
     BFLOAT16,
     BLOCK,
+    FLOAT32,
     INT8,
     NIBBLES,
     Matrix,
@@ -41,8 +42,10 @@ def _add_products(in_pairs: bool, weights: Vector, x: Rows, at: int, count: int,
 
 
 @inlined
-def _add_columns(bits: int, m: Matrix, rows: Four, x: Rows, column: int, count: int, sums: Sums) -> Sums:
-    return _add_products(False, four_rows(bits, m, rows, column, count), x, column, count, sums)
+def _add_columns(
+    bits: int, in_pairs: bool, m: Matrix, rows: Four, x: Rows, column: int, count: int, sums: Sums
+) -> Sums:
+    return _add_products(in_pairs, four_rows(bits, m, rows, column, count), x, column, count, sums)
 
 
 @inlined
@@ -54,17 +57,17 @@ def _sum_blocks(bits: int, in_pairs: bool, m: Matrix, rows: Four, x: Rows) -> Su
             for line in range(0, BLOCK * bits // 8, 64):
                 prefetch(here + line + _PREFETCH_BYTES)
         # Written out, so that the parts share the work of scaling a 4-bit block's code.
-        if AVX512_BF16 and in_pairs:
+        if AVX512_BF16 and in_pairs and bits == NIBBLES:
             first, second = block * BLOCK // 2, block * BLOCK // 2 + lanes
             sums = _add_products(True, four_rows_in_pairs(m, rows, block * BLOCK), x, first, lanes, sums)
             sums = _add_products(True, four_rows_in_pairs(m, rows, block * BLOCK + 2 * lanes), x, second, lanes, sums)
             continue
         for part in range(BLOCK // WIDTH):
             column = block * BLOCK + part * WIDTH
-            sums = _add_columns(bits, m, rows, x, column, lanes, sums)
-            sums = _add_columns(bits, m, rows, x, column + lanes, lanes, sums)
-            sums = _add_columns(bits, m, rows, x, column + 2 * lanes, lanes, sums)
-            sums = _add_columns(bits, m, rows, x, column + 3 * lanes, lanes, sums)
+            sums = _add_columns(bits, in_pairs, m, rows, x, column, lanes, sums)
+            sums = _add_columns(bits, in_pairs, m, rows, x, column + lanes, lanes, sums)
+            sums = _add_columns(bits, in_pairs, m, rows, x, column + 2 * lanes, lanes, sums)
+            sums = _add_columns(bits, in_pairs, m, rows, x, column + 3 * lanes, lanes, sums)
     return sums
 
 
@@ -89,7 +92,7 @@ def _dot(bits: int, in_pairs: bool, m: Matrix, x: Rows, out: Rows) -> None:
             else:
                 sums = _sum_blocks(bits, in_pairs, m, rows, some)
             for column in range(m.columns - m.columns % BLOCK, m.columns if bits != NIBBLES else 0, LANES):
-                sums = _add_columns(bits, m, rows, some, column, m.columns - column, sums)
+                sums = _add_columns(bits, in_pairs, m, rows, some, column, m.columns - column, sums)
             for i in range(_DOT_ROWS):
                 if i < some.height:
                     _add_sums(bits, m, rows, sums[i], row_of(out, first + i))
@@ -99,6 +102,12 @@ def _dot(bits: int, in_pairs: bool, m: Matrix, x: Rows, out: Rows) -> None:
 def dot(bits: int, m: Matrix, x: Rows, out: Rows) -> None:
     """`out += x @ m.T`."""
     _dot(bits, False, m, x, out)
+
+
+@kernel
+def dot_of_pairs(m: Matrix, x: Rows, out: Rows) -> None:
+    """`out += x @ m.T`, where both hold a pair of bfloat16 in the place of each float32."""
+    _dot(FLOAT32, True, m, x, out)
 
 
 @kernel

@@ -79,7 +79,7 @@ def _unpack(bits: int, m: Matrix, start: int, depth: int, panel: Floats) -> None
 
 
 @kernel
-def _pair_up(bits: int, m: Matrix, column: int, panel: Floats) -> None:
+def pair_up(bits: int, m: Matrix, column: int, panel: Floats) -> None:
     """Write `WIDTH` columns of `m` to `panel`, a vector for every two rows. `m` may lie in the panel."""
     left = m.columns - column
     for k in range(0, m.rows, 2):
@@ -98,7 +98,7 @@ def _rounded(x: Rows, depth: int, room: Floats) -> Rows:
 
 
 @kernel
-def _mix_panels(panels: Floats, in_pairs: bool, depth: int, columns: int, x: Rows, out: Rows) -> None:
+def mix_panels(panels: Floats, in_pairs: bool, depth: int, columns: int, x: Rows, out: Rows) -> None:
     zero, width, steps = np.int64(0), np.int64(WIDTH), ceil_div(depth, 2) if in_pairs else depth
     for first in range(0, x.height, MIX_ROWS):
         height = min(MIX_ROWS, x.height - first)
@@ -118,9 +118,9 @@ def _mix_panels(panels: Floats, in_pairs: bool, depth: int, columns: int, x: Row
 def mix_in_pairs(m: Matrix, x: Rows, out: Rows, panels: Floats) -> None:
     """`out += x @ m`, for a `BFLOAT16` matrix of up to `PANEL_DEPTH` rows."""
     for column in range(0, m.columns, WIDTH):
-        _pair_up(BFLOAT16, m, column, panels)
+        pair_up(BFLOAT16, m, column, panels)
         target = Rows(out.start + column, out.stride, out.height)
-        _mix_panels(panels, np.bool_(True), m.rows, min(WIDTH, m.columns - column), x, target)
+        mix_panels(panels, np.bool_(True), m.rows, min(WIDTH, m.columns - column), x, target)
 
 
 @kernel
@@ -141,5 +141,5 @@ def by_panels(m: Matrix, x: Rows, out: Rows, panels: Floats, in_pairs: bool) -> 
                 else:
                     _unpack(FLOAT32, part, start, depth, panel)
                 if AVX512_BF16 and in_pairs:
-                    _pair_up(FLOAT32, plain_matrix(FLOAT32, address_of(panel), depth, WIDTH), np.int64(0), panel)
-            _mix_panels(panels, in_pairs, depth, strip.rows, Rows(x.start + start, x.stride, x.height), target)
+                    pair_up(FLOAT32, plain_matrix(FLOAT32, address_of(panel), depth, WIDTH), np.int64(0), panel)
+            mix_panels(panels, in_pairs, depth, strip.rows, Rows(x.start + start, x.stride, x.height), target)
