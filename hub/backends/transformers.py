@@ -1,4 +1,4 @@
-"""The adapter over transformers' models: an engine, and the runner that drives it."""
+"""The backend over transformers' models: an engine, and the runner that drives it."""
 
 from collections import Counter
 from collections.abc import Callable

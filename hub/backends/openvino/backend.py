@@ -1,4 +1,4 @@
-"""The adapter over an OpenVINO pipeline."""
+"""The backend over an OpenVINO pipeline."""
 
 import time
 from collections.abc import Iterator
