@@ -12,6 +12,7 @@ from hub.chats.store import ChatStore, ChatSummary
 from hub.core.errors import InvalidRequest, StorageError
 from hub.core.events import Events, Notice
 from hub.core.pacing import Pace
+from hub.core.settings import Settings
 from hub.service.access import Caller
 from hub.service.limits import Limits
 from hub.service.publications import Publications
@@ -25,12 +26,12 @@ SEALED_BYTES = 200_000_000
 class Chats:
     """Thread-safe. Not even the owner can reach another caller's chats, but for those that are `published`."""
 
-    def __init__(self, data_dir: Path, limits: Limits) -> None:
+    def __init__(self, settings: Settings, limits: Limits) -> None:
         self._limits = limits
-        self._saved = SqliteChatStore(data_dir / "chats.sqlite")
+        self._saved = SqliteChatStore(settings.data_dir / "chats.sqlite")
         self._in_memory = MemoryChatStore()
         self._sealed = MemoryChatStore(SEALED_BYTES)
-        self.published = Publications(data_dir)
+        self.published = Publications(settings)
 
     def is_saved(self, caller: Caller) -> bool:
         """Whether the caller's chats outlive their visit."""

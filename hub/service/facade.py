@@ -65,14 +65,14 @@ class Service:
         self.model_hub = ModelHub(settings.options, runner, self._pool)
         self.demo = Demo(settings)
         self.limits = Limits(settings.visitor, self.demo)
-        self.chats = Chats(settings.data_dir, self.limits)
+        self.chats = Chats(settings, self.limits)
         self.timelines = Timelines(self.limits)
         self._speech = Speech(settings, runner, self._pool, self.limits)
         self._long_documents = LongDocuments(self.limits)
         self._tokenizing = Tokenizing()
         self._admission = Admission(settings, queue_budget(settings))
         self._redactor = Redactor(self.access.named)
-        self.feedback = Feedback(settings, self.access, self.limits)
+        self.feedback = Feedback(settings, self.access, self.limits, self.demo, self._pool.statuses)
         self._metrics = Metrics(self.status, self._pool.statuses)
         self.registry = self._metrics.registry
         self._closed = False

@@ -1,6 +1,6 @@
 """Ratings and votes: who may give, read and remove them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
@@ -16,9 +16,11 @@ from hub.core.errors import Forbidden, InvalidRequest, StorageError, TooLarge
 from hub.core.info import ModelInfo
 from hub.core.messages import File
 from hub.core.settings import Settings
-from hub.service.access import Access, Caller, require_owner
+from hub.service.access import Access, Caller, require_login, require_owner
+from hub.service.demo import Demo
 from hub.service.limits import Limits
 from hub.service.locks import settled
+from hub.service.status import ModelStatus
 from hub.service.storage import author_of, explained
 
 QUOTA = Quota(
@@ -40,11 +42,15 @@ class Feedback:
         backup: What copies it all to a dataset on the Hub, if anything does.
     """
 
-    def __init__(self, settings: Settings, access: Access, limits: Limits) -> None:
+    def __init__(
+        self, settings: Settings, access: Access, limits: Limits, demo: Demo, models: Callable[[], list[ModelStatus]]
+    ) -> None:
         self.enabled = settings.feedback
         self._settings = settings
         self._access = access
         self._limits = limits
+        self._demo = demo
+        self._models = models
         self._store = FeedbackStore(settings.data_dir / "feedback.sqlite")
         dataset = settings.feedback_dataset or (settings.space_id and f"{settings.space_id}-feedback")
         self.backup = Backup(dataset, self._store, settings.data_dir) if dataset and self.enabled else None
@@ -139,7 +145,8 @@ class Feedback:
 
     def _add(self, caller: Caller, subject: str, answers: Sequence[tuple[Conversation, Node]], **fields: str) -> None:
         self._require_enabled()
-        judgements = [judged(chat, node, self._setup_of(node)) for chat, node in answers]
+        require_login(caller, self._settings)  # An example or an imported chat needs no model, which would have asked.
+        judgements = [judged(chat, node, self._setup_of(caller, node)) for chat, node in answers]
         chat, node = answers[0]
         parts = [part for message in chat.messages_before(node.id) for part in message.parts if isinstance(part, File)]
         with self._limits.decoding(caller):
@@ -153,15 +160,18 @@ class Feedback:
         with explained(caller, "Your feedback could not be kept."):
             self._store.put(entry, files, None if caller.owner else QUOTA)
 
-    def _setup_of(self, node: Node) -> Setup:
+    def _setup_of(self, caller: Caller, node: Node) -> Setup:
         """With the demo's defaults and locks. A model goes by the name that visitors know, whoever asked it."""
         if node.answer is None or node.answer.state == "streaming" or not node.message.parts:
             raise InvalidRequest("There is no answer to judge yet. Wait for it to end, or ask again.")
-        asked = node.answer.setup
-        ran = settled(asked.request((node.message,)), self._settings, ModelInfo(name=asked.model, context_length=0))
+        asked, alias_of = node.answer.setup, self._access.alias_of
+        model = alias_of(asked.model)
+        loaded = (status.info for status in self._models() if status.info and alias_of(status.spec.name) == model)
+        info = next(loaded, ModelInfo(name=model, context_length=0))
+        ran = settled(asked.request((node.message,)), self._demo.shown_to(caller), info)
         system = "".join(message.text for message in ran.messages if message.role == "system")
-        model = self._access.alias_of(asked.model)
-        return replace(asked, model=model, system=system, sampling=ran.sampling, detail=ran.detail)
+        shared = {name: value for name, value in vars(ran).items() if name in vars(asked)}
+        return replace(asked, model=model, system=system, **shared)
 
     def _visitor(self, caller: Caller) -> str:
         return self._store.pseudonym(author_of(caller))

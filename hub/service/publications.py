@@ -1,12 +1,11 @@
 """Chats that are published as read-only links: who may publish how much, and who may take one back."""
 
-from pathlib import Path
-
 from hub.chats import Conversation
 from hub.chats.published_store import Publication, PublishedStore
 from hub.chats.quota import Quota
 from hub.core.errors import Forbidden, InvalidRequest
-from hub.service.access import Caller
+from hub.core.settings import Settings
+from hub.service.access import Caller, require_login
 from hub.service.storage import author_of, explained
 
 QUOTA = Quota(
@@ -24,8 +23,9 @@ ANONYMOUS_DAYS = 30
 class Publications:
     """Thread-safe."""
 
-    def __init__(self, data_dir: Path) -> None:
-        self._store = PublishedStore(data_dir / "published.sqlite")
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._store = PublishedStore(settings.data_dir / "published.sqlite")
 
     def days_kept(self, caller: Caller) -> int | None:
         """`None` is until it is taken back."""
@@ -33,6 +33,7 @@ class Publications:
 
     def publish(self, caller: Caller, chat: Conversation, html: str) -> str:
         """Publish a page of the chat, in place of any earlier one. Whoever has the returned token may read it."""
+        require_login(caller, self._settings)  # An imported chat needs no model, which would have asked.
         days, quota = self.days_kept(caller), None if caller.owner else QUOTA
         with explained(caller, "This chat could not be published."):
             return self._store.put(author_of(caller), chat.id, chat.title, html, days and days * 24 * 3600, quota)
@@ -47,7 +48,9 @@ class Publications:
             return self._store.latest(None if caller.owner else author_of(caller))
 
     def open(self, caller: Caller, token: str) -> tuple[Publication, str]:
-        """With its page."""
+        """With its page. Passwords close the whole app, but sign-in leaves all that is only read open."""
+        if self._settings.auth:
+            require_login(caller, self._settings)
         with explained(caller, "This link cannot be read."):
             publication, page = self._store.find(token), self._store.page(token)
         if publication is None or page is None:

@@ -3,10 +3,11 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import get_args
 
 from hub.chats import Node, Setup
 from hub.core.errors import InvalidRequest
-from hub.core.events import Progress
+from hub.core.events import Progress, Stage
 from hub.core.messages import Message
 from hub.ui.compare_form import Contender
 from hub.ui.comparison import Round
@@ -37,8 +38,12 @@ def dealt(setups: Sequence[Setup], chats: Pair, question: Message) -> list[Setup
 
 
 def can_be_judged(turn: Round) -> bool:
-    """An error would name its model, and so would a side that alone cannot take a picture."""
-    return all(side.spoke and side.node and side.node.answer and not side.node.answer.error for side in turn.sides)
+    """An error would name its model. A Stop while one is ahead would tell the faster, and hand it the vote."""
+    answers = [(side.node.answer, len(side.node.message.text)) for side in turn.sides if side.node and side.spoke]
+    longest = max((length for _, length in answers), default=0)
+    return len(answers) == len(turn.sides) and all(
+        answer and not answer.error and (answer.finished or length == longest) for answer, length in answers
+    )
 
 
 def masked(turn: Round) -> list[MaskedAnswer]:
@@ -46,11 +51,17 @@ def masked(turn: Round) -> list[MaskedAnswer]:
     nodes = [side.node for side in turn.sides]
     writing = [node for node in nodes if not (node and node.answer and node.answer.state != "streaming")]
     shown = min((len(node.message.text) if node else 0 for node in writing), default=None)
-    progress = next((side.progress for side in turn.sides if side.progress), None) if writing else None
+    progress = _least_progress(turn) if writing else None
     return [
         MaskedAnswer(_words(node, shown), progress, cut_short=not writing and node is not None and not _is_whole(node))
         for node in nodes
     ]
+
+
+def _least_progress(turn: Round) -> Progress | None:
+    """Whichever side it is on: that of side A would tell whether A is the model that was in memory already."""
+    waits = (side.progress for side in turn.sides if side.progress)
+    return min(waits, key=lambda wait: (get_args(Stage).index(wait.stage), wait.done, wait.total), default=None)
 
 
 def _words(node: Node | None, length: int | None) -> Node | None:

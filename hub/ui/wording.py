@@ -60,7 +60,7 @@ def describe_model(info: ModelInfo) -> str:
 
 def short_name(model: str) -> str:
     """A model's name without its owner or folder."""
-    return model.rstrip("/").rpartition("/")[2]
+    return model.replace("\\", "/").rstrip("/").rpartition("/")[2]
 
 
 def file_stem(title: str) -> str:

@@ -8,7 +8,7 @@ from hub.chats import Setup
 from hub.chats.archive import to_json
 from hub.core.errors import InvalidRequest, ModelError, StorageError, TooLarge
 from hub.core.events import Notice
-from hub.core.settings import VisitorLimits
+from hub.core.settings import Settings, VisitorLimits
 from hub.service import OWNER, Caller
 from hub.service.chats import Chats
 from hub.service.limits import Limits
@@ -25,11 +25,11 @@ from hub.media import picture
 from hub.service import OWNER
 from hub.service.chats import Chats
 from hub.service.limits import Limits
-from hub.core.settings import VisitorLimits
+from hub.core.settings import Settings, VisitorLimits
 from tests.chats.examples import SETUP, TextDelta, asked, noise
 
 chat, events = asked(picture(noise(1), "cat.png"), "Count."), (TextDelta(f"{n} ") for n in itertools.count())
-for event in Chats(Path(sys.argv[1]), Limits(VisitorLimits())).record(OWNER, chat, SETUP, events):
+for event in Chats(Settings(data_dir=Path(sys.argv[1])), Limits(VisitorLimits())).record(OWNER, chat, SETUP, events):
     print(event.text, flush=True)
     input()
 """
@@ -38,7 +38,7 @@ for event in Chats(Path(sys.argv[1]), Limits(VisitorLimits())).record(OWNER, cha
 @pytest.fixture
 def start(tmp_path):
     """Each call is a fresh start of the app on the same data."""
-    return lambda **limits: Chats(tmp_path / "data", Limits(VisitorLimits(**limits)))
+    return lambda **limits: Chats(Settings(data_dir=tmp_path / "data"), Limits(VisitorLimits(**limits)))
 
 
 def talk(chats, caller, question):
@@ -142,5 +142,5 @@ def test_one_call_answers_a_chat_and_saves_it(make_service, tmp_path):
     service, chat = make_service(ScriptedBackend()), asked("hi")
     list(service.chat(OWNER, chat, Setup(model="test/scripted")))
     assert (words(chat), chat.path[-1].answer.prompted is not None) == (["You", "said:", "hi"], True)
-    reopened = Chats(tmp_path, service.limits)
+    reopened = Chats(service.settings, service.limits)
     assert [words(reopened.open(OWNER, found.id)) for found in reopened.search(OWNER)] == [words(chat)]

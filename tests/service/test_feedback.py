@@ -12,7 +12,7 @@ from hub.chats.feedback.tally import tally_ratings, tally_votes
 from hub.core.errors import Forbidden, InvalidRequest, StorageError, TooLarge
 from hub.core.messages import Audio, Document, Frame, Message, Segment, Transcript
 from hub.core.request import Sampling
-from hub.core.settings import Defaults
+from hub.core.settings import Defaults, Login
 from hub.media import clip, picture, read_file
 from hub.service import OWNER, Caller, feedback
 from tests.chats.examples import answer, asked, noise, stream
@@ -185,6 +185,34 @@ def test_a_row_has_the_settings_that_the_demo_imposed(make_service):
     service = make_service(ScriptedBackend(), feedback=True, system_prompt="Be kind.", **locks)
     setup = rated(service, VISITOR).answers[0].setup
     assert (setup.system, setup.sampling.temperature) == ("Be kind.", 0.2)
+
+
+def test_a_row_has_the_reasoning_that_a_previewed_demo_imposed(make_service):
+    service = make_service(ScriptedBackend(thinking_switch=True), feedback=True)
+    list(service.load(OWNER, service.spec("test/scripted")))
+    service.demo.preview(OWNER, replace(service.settings, defaults=Defaults(thinking=False)))
+    assert rated(service, service.demo.playing(OWNER)).answers[0].setup.thinking is False
+    assert rated(service, VISITOR).answers[0].setup.thinking is None
+
+
+def test_a_rating_takes_a_login_where_the_app_has_them(make_service):
+    service = make_service(ScriptedBackend(), feedback=True, auth=(Login("ada", "secret"),))
+    with pytest.raises(Forbidden, match="log in"):
+        rated(service, VISITOR)
+    assert rated(service, Caller("user:ada", user="ada")).verdict == "good"
+
+
+def test_a_picture_past_jpegs_width_is_kept_whole():
+    ((_, content),) = as_files(picture(Pillow.new("RGB", (70_000, 31)), "strip.png"))
+    assert Pillow.open(io.BytesIO(content)).size == (70_000, 31)
+
+
+@pytest.mark.parametrize(("width", "gap", "count"), [(17_000, 1, 2), (8, 20_000, 2), (8, 1e9, 256)])
+def test_a_clip_past_webps_width_or_length_keeps_its_frames(width, gap, count):
+    colours = ("red", "blue")
+    frames = [Frame(gap * place, Pillow.new("RGB", (width, 4), colours[place % 2])) for place in range(count)]
+    ((_, content),) = as_files(clip(frames, "camera.mp4", gap * count))
+    assert Pillow.open(io.BytesIO(content)).n_frames == count
 
 
 def test_an_imported_chat_is_marked_since_anyone_can_write_one(service):

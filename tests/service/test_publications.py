@@ -4,7 +4,8 @@ import pytest
 
 from hub.chats.published_store import PublishedStore
 from hub.core.errors import Forbidden, InvalidRequest, TooLarge
-from hub.service import OWNER, publications
+from hub.core.settings import Login
+from hub.service import OWNER, Caller, publications
 from tests.judging import answered
 from tests.scripted import ScriptedBackend
 from tests.service.asking import OTHER_VISITOR, VISITOR
@@ -53,3 +54,16 @@ def test_a_page_past_the_limit_leaves_the_one_before(published, monkeypatch):
         published.publish(VISITOR, chat, "too long")
     assert published.open(VISITOR, token)[1] == "short"
     assert published.publish(OWNER, chat, "the owner has no limit") != token
+
+
+def test_publishing_takes_a_login_where_the_app_has_them_and_reading_only_a_password(make_service):
+    ada, chat = Caller("user:ada", user="ada"), answered("Hi")
+    signing_in = make_service(ScriptedBackend(), sign_in=True, space_id="acme/demo").chats.published
+    with_passwords = make_service(ScriptedBackend(), auth=(Login("ada", "secret"),)).chats.published
+    for published in (signing_in, with_passwords):
+        with pytest.raises(Forbidden, match=r"Sign in|log in"):
+            published.publish(VISITOR, chat, "page")
+    token = signing_in.publish(ada, chat, "page")
+    assert signing_in.open(VISITOR, token)[1] == with_passwords.open(ada, token)[1] == "page"
+    with pytest.raises(Forbidden, match="log in"):
+        with_passwords.open(VISITOR, token)

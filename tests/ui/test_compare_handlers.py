@@ -9,11 +9,12 @@ import pytest
 
 from hub.chats import Conversation, Setup
 from hub.core.errors import InvalidRequest, ModelError
-from hub.core.events import Notice, ReasoningDelta
+from hub.core.events import Notice, Progress, ReasoningDelta
 from hub.core.messages import Message
 from hub.service import OWNER
-from hub.ui.blind import dealt
+from hub.ui.blind import dealt, masked
 from hub.ui.compare_tab import CompareTab
+from hub.ui.comparison import Round, Side
 from hub.ui.identity import identify
 from hub.ui.page_load import PageLoad
 from tests.scripted import Gate, ScriptedBackend, scripted_service
@@ -50,9 +51,17 @@ class OpenTab:
         given = self.values[self._state] if self._state in listener.inputs else dict(self.values)
         self.values |= listener.fn(given, gr.EventData(None, sent), REQUEST)
 
+    def stop(self):
+        self._listeners["compare_stop"].fn(self.values[self._state])
+
     @property
     def html(self):
         return "".join(self.values[self.find(f"compare-{view}")] or "" for view in ("history", "live", "offers"))
+
+    @property
+    def finished(self):
+        """Whether either side of the turn under way has."""
+        return any(side.node and side.node.answer.finished for side in self.values[self._state].running.sides)
 
     @property
     def models(self):
@@ -118,6 +127,23 @@ def test_the_faster_answer_keeps_pace_with_the_slower(tab, models):
     gate.open()
     list(updates)
     assert "Quick brown fox" in tab.html
+
+
+@pytest.mark.parametrize(("finished", "may_vote"), [("Quick brown fox", False), ("Quik", True)])
+def test_a_stop_leaves_a_vote_only_if_no_words_were_held_back(tab, models, finished, may_vote):
+    models[0].say("Slow", Gate())
+    models[1].say(finished)
+    updates = tab.sending("Race")
+    next(html for html in updates if "Qui" in html and tab.finished)
+    tab.stop()
+    list(updates)
+    assert ("data-vote" in tab.html) == ("goliath" not in tab.html) == may_vote
+
+
+def test_the_wait_does_not_tell_which_side_is_still_loading(tab):
+    sides = [Side(Conversation(), None, None, progress=Progress(stage)) for stage in ("queue", "load")]
+    for order in (sides, sides[::-1]):
+        assert {answer.progress.stage for answer in masked(Round(tab.service, tab.caller, None, order))} == {"load"}
 
 
 def test_each_side_keeps_its_model_over_turns_a_reload_and_the_reveal(tab, models):

@@ -36,6 +36,11 @@ def test_text_stays_text_and_this_machines_folders_are_left_out(open_desk, tmp_p
     assert str(tmp_path) not in page
 
 
+def test_a_windows_folder_is_left_out_too(desk):
+    desk.session.show(answered("Hi", model=r"C:\Users\ada\tuned"))
+    assert "<h2>tuned</h2>" in exported(desk)
+
+
 def test_a_picture_leaves_without_its_metadata(desk):
     pixels = noise(1)
     pixels.info = {"comment": b"at home"}
