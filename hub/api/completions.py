@@ -90,7 +90,10 @@ class TokenCounts:
 
 def _reseeded(request: Request, turn: int) -> Request:
     seed = request.sampling.seed
-    return request if seed is None else replace(request, sampling=replace(request.sampling, seed=seed + turn))
+    if seed is None:
+        return request
+    wrapped = (seed + turn + 2**63) % 2**64 - 2**63  # The highest seed is followed by the lowest.
+    return replace(request, sampling=replace(request.sampling, seed=wrapped))
 
 
 async def _stream(reply: Reply, relay: Relay, send: Send) -> None:

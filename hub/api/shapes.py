@@ -4,8 +4,10 @@ A field is honoured where it can be, refused where an answer without it would be
 shapes are checked here. Ranges are `hub.core.request`'s to check, for every front end alike.
 """
 
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from itertools import islice
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 from pydantic import (
@@ -27,7 +29,7 @@ from hub.core.openai_json import Json
 NO_FILE_STORE = "This server keeps no files. Send the file itself."
 NO_PARAMETERS: Json = {"type": "object", "properties": {}}
 _NOT_ASKED: tuple[object, ...] = (None, False, "", [])
-_NAMED_FIELDS = 20
+_MOST_LISTED = 20
 _ESCAPE = re.compile(r"\\(?:\\|ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(?P<half>ud[89a-f][0-9a-f]{2}))", re.IGNORECASE)
 
 
@@ -45,6 +47,11 @@ def only(*kinds: str, otherwise: str) -> AfterValidator:
         return given
 
     return AfterValidator(check)
+
+
+def listing(names: Collection[str]) -> str:
+    """A body's own words for a message, however many and long they are."""
+    return ", ".join([name[:60] for name in islice(names, _MOST_LISTED)] + ["and more"] * (len(names) > _MOST_LISTED))
 
 
 ToolName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,128}$")]
@@ -102,9 +109,8 @@ class Body(Shape):
     @property
     def notices(self) -> list[str]:
         """An unknown field may be a misspelled one, so it is named."""
-        unknown = [name[:60] for name in self.model_extra or () if name not in self.labels and name not in self.refused]
-        named = ", ".join(unknown[:_NAMED_FIELDS] + ["and more"] * (len(unknown) > _NAMED_FIELDS))
-        return [f"These fields mean nothing to this server, and were ignored: {named}."] if unknown else []
+        unknown = [name for name in self.model_extra or () if name not in self.labels and name not in self.refused]
+        return [f"These fields mean nothing to this server, and were ignored: {listing(unknown)}."] if unknown else []
 
 
 AnyBody = TypeVar("AnyBody", bound=Body)
@@ -115,6 +121,7 @@ def parse_body(shape: type[AnyBody], raw: bytes) -> AnyBody:
         # A client that cuts a text by its UTF-16 length may leave half a character.
         text = _ESCAPE.sub(lambda escape: r"\ufffd" if escape["half"] else escape[0], raw.decode("utf-8-sig"))
         given = from_json(text, allow_inf_nan=False, cache_strings=False)
+        json.dumps(given, allow_nan=False)  # 1e999 is read as infinity, which no answer or remote engine can be sent.
     except ValueError as error:
         raise InvalidRequest(f"The body is not JSON: {error}.") from None
     if not isinstance(given, dict):

@@ -25,7 +25,10 @@ RESPONSE = {
         {"type": "function_call", "call_id": "1", "name": "f", "arguments": "{}"},
         {"type": "function_call_output", "call_id": "1", "output": [{"type": "input_file", "file_url": "data:,"}]},
     ],
-    "tools": [{"type": "function", "name": "f"}],
+    "tools": [
+        {"type": "function", "name": "f"},
+        {"type": "namespace", "name": "n", "tools": [{"type": "function", "name": "f"}, {"type": "custom"}]},
+    ],
     "tool_choice": {"type": "allowed_tools", "mode": "auto", "tools": [{"type": "function", "name": "f"}]},
     "text": {"format": SCHEMA},
 }

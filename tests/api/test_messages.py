@@ -206,3 +206,21 @@ def test_its_key_header_opens_its_own_routes(start):
     assert httpx.get(f"{api.url}/v1/models", headers=key).status_code == 401
     listed = httpx.get(f"{api.url}/v1/models", headers=key | {"anthropic-version": "2023-06-01"}).json()
     assert (listed["data"][0]["display_name"], listed["has_more"]) == ("test/scripted", False)
+
+
+def test_claude_codes_billing_label_stays_out_of_the_prompt(api, backend):
+    label = "x-anthropic-billing-header: cc_version=2.1.0; cc_entrypoint=cli; cch=0a1b2;"
+    for system in ([{"type": "text", "text": label}, {"type": "text", "text": "Be brief."}], f"{label}\nBe brief."):
+        post(api, "?beta=true", system=system).raise_for_status()
+    assert [request.messages[0] for request in backend.requests] == [Message.of("system", "Be brief.")] * 2
+
+
+def test_a_tool_that_a_search_found_is_named_to_the_model(api, backend):
+    found = {
+        "type": "tool_result",
+        "tool_use_id": "c1",
+        "content": [{"type": "tool_reference", "tool_name": "weather"}],
+    }
+    post(api, messages=[{"role": "user", "content": [found]}], tools=[FORECAST | {"defer_loading": True}])
+    (request,) = backend.requests
+    assert (request.messages[0].text, request.tools[0].name) == ("The tool weather can be called.", "weather")

@@ -75,6 +75,11 @@ def test_each_of_n_answers_has_its_own_seed_calls_and_end(complete, backend):
     assert usage.completion_tokens_details.reasoning_tokens == 2
 
 
+def test_the_highest_seed_has_a_next(api, backend):
+    api.ask(n=2, seed=2**63 - 1)
+    assert [request.sampling.seed for request in backend.requests] == [2**63 - 1, -(2**63)]
+
+
 def test_a_client_that_leaves_gets_no_further_answers(api, backend):
     backend.say("one", gate := Gate())
     with api.post_and_wait(n=3):

@@ -79,6 +79,7 @@ BEGUN = [{"role": "user", "content": "Count."}, {"role": "assistant", "content":
     ("options", "expected"),
     [
         ({"max_tokens": -1, "seed": -1, "top_k": -1}, {"sampling": Sampling(top_k=0)}),
+        ({"stop": "", "function_call": "none"}, {"sampling": Sampling()}),
         ({"n_predict": 5, "repeat_penalty": 1.2}, {"sampling": Sampling(max_tokens=5, repetition_penalty=1.2)}),
         ({"response_format": {"type": "json_object", "value": SHAPE}}, {"schema": SHAPE}),
         ({"response_format": {"type": "json_object", "schema": SHAPE}}, {"schema": SHAPE}),

@@ -14,6 +14,7 @@ from tests.api.calls import WEATHER, data_url, server_events
 
 FORECAST = {"type": "function", **WEATHER["function"], "strict": True}
 CLOCK = {"type": "function", "name": "clock"}
+SEARCH = {"type": "web_search", "external_web_access": False}
 CALLS = (ToolCall("c1", "weather", '{"city": "Oslo"}'), ToolCall("c2", "clock", "{}"))
 SAID = (ReasoningDelta("Look "), ReasoningDelta("it up.", (Token(1),)), "One", " moment.", *map(ToolCalled, CALLS))
 
@@ -62,6 +63,33 @@ def test_options_become_a_request(responses, backend):
 def test_a_chosen_tool_is_the_only_one(respond, backend, choice):
     respond(input="?", tools=[FORECAST, CLOCK], tool_choice=choice)
     assert (backend.requests[0].tools, backend.requests[0].tool_choice) == ((Tool("clock"),), "required")
+
+
+def test_an_agents_namespaces_are_called_and_its_other_tools_left_out(respond, backend):
+    """As Codex sends them."""
+    server = {"type": "namespace", "name": "mcp__time__", "description": "Clocks.", "tools": [CLOCK]}
+    tools = [CLOCK, server, {"type": "custom", "name": "apply_patch"}, SEARCH]
+    calls = (ToolCall("c1", "mcp__time__clock", "{}"), CALLS[1])
+    backend.say(*map(ToolCalled, calls), Finished("tool_calls", 12, 4))
+    response = respond(input="Time?", tools=tools)
+    assert backend.requests[0].tools == (Tool("clock"), Tool("mcp__time__clock"))
+    assert [(call.namespace, call.name) for call in response.output] == [("mcp__time__", "clock"), (None, "clock")]
+    assert response.notices == ["Only functions can be called here. These tools were left out: custom, web_search."]
+
+    respond(input=response.output, tools=tools)
+    assert backend.requests[1].messages == (Message.of("assistant", *calls),)
+
+
+def test_tools_that_are_added_on_the_way_join_or_replace_the_others(responses, backend):
+    added = {"type": "additional_tools", "role": "developer", "tools": [CLOCK | {"description": "New."}, FORECAST]}
+    responses.create(input=[added, {"role": "user", "content": "?"}, added], tools=[CLOCK])
+    assert backend.requests[0].tools == (Tool("clock", "New."), Tool(**WEATHER["function"], strict=True))
+    assert backend.requests[0].messages == (Message.of("user", "?"),)
+
+
+def test_a_number_past_any_float_is_refused(api):
+    response = httpx.post(f"{api.url}/v1/responses", content='{"input": "?", "metadata": {"size": 1e999}}')
+    assert (response.status_code, "Out of range" in response.json()["error"]["message"]) == (400, True)
 
 
 @pytest.mark.parametrize("reasoning", [{}, {"summary": "auto"}])
@@ -144,7 +172,11 @@ def test_tokens_are_counted_without_an_answer(responses, backend):
         ({"previous_response_id": "resp_1"}, "previous_response_id", "whole conversation"),
         ({"background": True}, "background", "stream it"),
         ({"input": [{"id": "msg_1"}]}, "input[0].id", "whole conversation"),
-        ({"tools": [{"type": "web_search"}]}, "tools[0].type", "only functions"),
+        ({"tools": [SEARCH]}, "tools", "only functions"),
+        ({"tools": [CLOCK, SEARCH], "tool_choice": "required"}, "tools", "call web_search"),
+        ({"tools": [CLOCK, SEARCH], "tool_choice": SEARCH}, "tool_choice.type", "only functions"),
+        ({"tools": [CLOCK, CLOCK]}, "tools", "same name"),
+        ({"tools": [WEATHER]}, "tools[0].name", "required"),
         (
             {"input": [{"role": "user", "content": [{"type": "input_file", "file_id": "f"}]}]},
             "input[0].content[0].file_id",

@@ -86,10 +86,14 @@ class ThinkingOptions(Shape):
     budget_tokens: int | None = None
 
 
+def _as_stops(given: object) -> object:
+    """A form whose field was left blank sends an empty string."""
+    return ([given] if given else []) if isinstance(given, str) else given
+
+
 class ChatBody(Body):
-    labels = OPENAI_LABELS
+    labels = OPENAI_LABELS | {"function_call"}  # It chooses only among `functions`.
     refused = {
-        **dict.fromkeys(("functions", "function_call"), "It is the old form of tools. Use tools and tool_choice."),
         **dict.fromkeys(("grammar", "guided_choice", "guided_grammar", "guided_regex"), _ONLY_SCHEMAS),
         **dict.fromkeys(("allowed_token_ids", "bad_words", "ignore_eos"), "It is not supported. Use logit_bias."),
         **dict.fromkeys(("echo", "min_tokens", "prompt_logprobs", "use_beam_search"), "It is not supported. Drop it."),
@@ -97,6 +101,7 @@ class ChatBody(Body):
         "audio": "This server answers only in text. Leave it out.",
         "chat_template": "A request cannot replace the chat template. Set its variables in chat_template_kwargs.",
         "documents": "Send each document as a part of type file.",
+        "functions": "It is the old form of tools. Use tools and tool_choice.",
         "lora": "Serve the adapter as a model, and name it in model.",
         "moderation": NO_MODERATION,
         "truncate_prompt_tokens": 'It is not supported. Use "truncation": "auto".',
@@ -112,7 +117,7 @@ class ChatBody(Body):
 
     max_tokens: OptionalInt = Field(None, validation_alias=AliasChoices("max_tokens", "max_new_tokens", "n_predict"))
     max_completion_tokens: OptionalInt = None
-    stop: Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)] = []
+    stop: Annotated[list[str], BeforeValidator(_as_stops)] = []
     logprobs: bool = False
     top_logprobs: int = 0
 

@@ -70,7 +70,14 @@ class SearchResultBlock(Cacheable):
     content: TextBlocks
 
 
-ShownBlock = TextBlock | ImageBlock | DocumentBlock | SearchResultBlock
+class ToolReferenceBlock(Cacheable):
+    """What a client's own search for tools found. The model has every tool from the start, deferred or not."""
+
+    type: Literal["tool_reference"]
+    tool_name: str
+
+
+ShownBlock = TextBlock | ImageBlock | DocumentBlock | SearchResultBlock | ToolReferenceBlock
 
 
 class ToolResultBlock(Cacheable):

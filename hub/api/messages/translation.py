@@ -1,6 +1,7 @@
 """From the body that asks for a message to a `Request`."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,6 +12,8 @@ from hub.core.messages import Document, Message, Part, Reasoning, Text, ToolCall
 from hub.core.request import Request, Tool
 
 _CHOICES = {"auto": "auto", "none": "none", "any": "required", "tool": "required"}
+_BILLING_LABEL = re.compile(r"\Ax-anthropic-billing-header:.*\n*")
+"""Claude Code opens its system prompt with this line. It differs in each request, so no prompt would be cached."""
 
 
 def to_request(body: shapes.MessagesBody, read: Read) -> Request:
@@ -42,7 +45,7 @@ def _reasoning(body: shapes.MessagesBody) -> dict[str, Any]:
 
 
 def _messages(body: shapes.MessagesBody, read: Read) -> Iterator[Message]:
-    if system := "\n\n".join(block.text for block in body.system):
+    if system := _BILLING_LABEL.sub("", "\n\n".join(block.text for block in body.system)):
         yield Message.of("system", system)
     for index, turn in enumerate(body.messages):
         if isinstance(turn, shapes.AnsweringTurn):
@@ -85,6 +88,8 @@ def _shown(block: shapes.ShownBlock, place: str, read: Read) -> Iterator[Part]:
             yield from read(SentFile(place, "media", url))
         case shapes.SearchResultBlock():
             yield Document(f"{block.title} ({block.source})", "\n".join(part.text for part in block.content))
+        case shapes.ToolReferenceBlock():
+            yield Text(f"The tool {block.tool_name} can be called.")
         case shapes.DocumentBlock():
             if block.context:
                 yield Text(f"{block.context}\n")

@@ -2,13 +2,15 @@
 
 # ruff: noqa: RUF012 - these are pydantic models, which copy their defaults
 
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BeforeValidator, Field
 
-from hub.api.chat.body import NO_MODERATION, OPENAI_LABELS, FunctionDefinition, ReasoningOptions
+from hub.api.chat.body import NO_MODERATION, OPENAI_LABELS, ReasoningOptions
 from hub.api.chat.turns import AudioPart, OpenAIDetail, TextPart
-from hub.api.shapes import NO_FILE_STORE, Body, OptionalInt, Shape, ToolKind, text_as
+from hub.api.responses.tools import FlatFunction, OfferedTool, Toolbox
+from hub.api.shapes import NO_FILE_STORE, Body, OptionalInt, Shape, listing, text_as
 from hub.core.messages import MAX_MESSAGES
 from hub.core.openai_json import Json
 
@@ -55,6 +57,7 @@ class ReasoningItem(Shape):
 class CallItem(Shape):
     type: Literal["function_call"]
     call_id: str
+    namespace: str = ""
     name: str
     arguments: str
 
@@ -63,6 +66,13 @@ class CallOutputItem(Shape):
     type: Literal["function_call_output"]
     call_id: str
     output: InputContent
+
+
+class ToolsItem(Shape):
+    """Tools that became available during the conversation."""
+
+    type: Literal["additional_tools"]
+    tools: list[OfferedTool]
 
 
 class ItemReference(Shape):
@@ -84,18 +94,10 @@ def _as_items(given: Any) -> Any:
 
 
 InputItem = Annotated[
-    MessageItem | ReasoningItem | CallItem | CallOutputItem | ItemReference,
+    MessageItem | ReasoningItem | CallItem | CallOutputItem | ToolsItem | ItemReference,
     Field(discriminator="type"),
     BeforeValidator(_typed),
 ]
-
-
-class TypedTool(Shape):
-    type: ToolKind
-
-
-class FlatFunction(FunctionDefinition, TypedTool):
-    """Its type is checked first: a hosted tool has no name either."""
 
 
 class AllowedFlatFunctions(Shape):
@@ -136,7 +138,7 @@ class ResponsesBody(Body):
     max_output_tokens: OptionalInt = None
     text: TextOptions = TextOptions()
     reasoning: ReasoningOptions = ReasoningOptions()
-    tools: list[FlatFunction] = []
+    tools: list[OfferedTool] = []
     tool_choice: Literal["auto", "none", "required"] | FlatFunction | AllowedFlatFunctions = "auto"
     parallel_tool_calls: bool = True
     include: list[str] = []
@@ -146,3 +148,13 @@ class ResponsesBody(Body):
     @property
     def logprobs(self) -> bool:
         return "message.output_text.logprobs" in self.include or self.top_logprobs != 0
+
+    @cached_property
+    def toolbox(self) -> Toolbox:
+        return Toolbox(self.tools, (item.tools for item in self.input if isinstance(item, ToolsItem)))
+
+    @property
+    def notices(self) -> list[str]:
+        others = self.toolbox.left_out
+        left_out = [f"Only functions can be called here. These tools were left out: {listing(others)}."]
+        return super().notices + (left_out if others else [])

@@ -127,7 +127,7 @@ class ResponsesReply(ListedReply):
                 return item | {
                     "type": "function_call",
                     "call_id": call.id,
-                    "name": call.name,
+                    **self._body.toolbox.address(call.name),
                     "arguments": stretch.text,
                 }
             case ReasoningDelta():
