@@ -36,12 +36,12 @@ def download_and_load_in_4_bits(page):
 
 def compare_with_16_bits(page):
     page.get_by_role("tab", name="Compare").click()
-    for letter in "AB":
+    for letter, precision in (("A", "4-bit"), ("B", "Full")):
         picker = page.get_by_label(f"Model {letter}", exact=True)
         picker.fill(VISION_MODEL)
         picker.press("Enter")
-    page.locator("#compare-a").get_by_label("Precision").click()
-    page.get_by_role("option", name="4-bit").click()
+        page.locator(f"#compare-{letter.lower()}").get_by_label("Precision").click()
+        page.get_by_role("option", name=precision).click()
     composer = page.locator("#compare-composer")
     composer.locator("input[type=file]").set_input_files(SAMPLES / "clean.png")
     expect(composer.locator("img")).to_be_visible()
