@@ -1,5 +1,7 @@
 """ZeroGPU on loopback: the real `spaces` package, and a stand-in for the service that lends GPUs."""
 
+import base64
+import json
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -20,6 +22,11 @@ runpy.run_path("app.py", run_name="__main__")
 """
 APP_ON_THE_CPU = ("-c", _WITHOUT_A_GPU, "--device", "cpu")
 """Python's arguments."""
+
+
+def quota_token(name):
+    """What a Space's front adds to each request of a visitor."""
+    return f"head.{base64.urlsafe_b64encode(json.dumps({'user': name}).encode()).decode().rstrip('=')}.signature"
 
 
 class Lender:

@@ -61,6 +61,10 @@ class Busy(LenshubError):
         self.retry_after = retry_after
 
 
+class NoGpuTime(Busy):
+    """The caller has too little of a borrowed GPU's time for this. That does not pass in a minute, so no job waits."""
+
+
 class ShuttingDown(Busy):
     """The process is ending."""
 

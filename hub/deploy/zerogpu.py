@@ -25,7 +25,7 @@ from typing import TYPE_CHECKING, TypeVar
 import gradio as gr
 
 from hub.backends.registry import default_models
-from hub.core.errors import Busy, LenshubError, ModelError
+from hub.core.errors import Busy, LenshubError, ModelError, NoGpuTime
 from hub.core.events import Event, Events, Finished, Progress
 from hub.core.generators import drain
 from hub.core.messages import Video
@@ -202,15 +202,17 @@ def _explained(error: gr.Error) -> LenshubError:
     """`spaces` tells its failures apart only by the title of the toast that it means them for."""
     detail = str(error.message).strip().rstrip(".")
     if "quota" in error.title or "credits" in error.title:
-        return Busy(
+        return NoGpuTime(
             f"The GPU time that Hugging Face lends is used up. {detail}. "
             "Signing in to Hugging Face gives more, and a lower token limit asks for less.",
             retry_after=60,
         )
     if "duration" in error.title:
-        return Busy("This answer would need more GPU time than ZeroGPU lends at once. Lower the token limit.")
+        return NoGpuTime("This answer would need more GPU time than ZeroGPU lends at once. Lower the token limit.")
     if "aborted" in detail:
-        return Busy("ZeroGPU took the GPU back before the answer was over. Ask for a shorter one, or send less media.")
+        return NoGpuTime(
+            "ZeroGPU took the GPU back before the answer was over. Ask for a shorter one, or send less media."
+        )
     if "worker" in error.title:
         return ModelError(f"The GPU worker failed with {detail}. The Space's log has the details.")
     return Busy("ZeroGPU has no GPU to lend right now. Reload the page and try again in a minute.", retry_after=60)

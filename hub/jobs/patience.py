@@ -2,7 +2,7 @@
 
 import time
 
-from hub.core.errors import Busy
+from hub.core.errors import Busy, NoGpuTime
 from hub.core.events import Events, Progress
 from hub.core.request import Request
 from hub.service import Caller, ModelSpec, Service
@@ -15,6 +15,8 @@ def generate_patiently(service: Service, caller: Caller, spec: ModelSpec, reques
         try:
             yield from service.generate(caller, spec, request)
             return
+        except NoGpuTime:
+            raise
         except Busy as busy:
             again = time.monotonic() + busy.retry_after
         while time.monotonic() < again:

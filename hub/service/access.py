@@ -52,10 +52,7 @@ def require_login(caller: Caller, settings: Settings) -> None:
     """Before any work of a model's. Inside another app, no gate of ours has asked."""
     if caller.anonymous and not caller.owner:
         if settings.signs_in:
-            raise Forbidden(
-                "Sign in with Hugging Face first; reload the page if it has no button for that. "
-                "A program sends the header 'Authorization: Bearer' with a Hugging Face token."
-            )
+            raise Forbidden("Sign in with Hugging Face first. If the button for that is gone, reload the page.")
         if settings.auth:
             raise Forbidden("This app is for those who log in, and the page that it is in has not asked you to.")
 

@@ -12,7 +12,6 @@ from typing import Any
 
 import anyio.from_thread
 import gradio as gr
-from fastapi import FastAPI
 from gradio import networking, oauth, route_utils, routes, tunneling, utils
 from gradio.context import Context, LocalContext
 from starlette.middleware import Middleware
@@ -36,7 +35,7 @@ def is_on_a_space() -> bool:
 
 def oauth_parts() -> tuple[list[BaseRoute], list[Middleware]]:
     """gradio's routes for signing in, and the session that they need. A `ValueError` names a missing variable."""
-    app = FastAPI(openapi_url=None)
+    app = routes.App(openapi_url=None)
     oauth.attach_oauth(app)
     return app.routes, app.user_middleware
 
@@ -131,6 +130,14 @@ def state_value(request: gr.Request, state: gr.State) -> Any:
     return value
 
 
+def add_endpoint(listener: Callable[..., Any]) -> None:
+    """`gr.api`, whose docs would call the arguments and the result 1st, 2nd and so on."""
+    made = Context.root_block.fns[gr.api(listener, api_name=listener.__name__)["id"]]
+    for component, (name, *_) in zip(made.inputs, utils.get_function_params(listener), strict=True):
+        component.label = name
+    made.outputs[0].label = "text"
+
+
 def list_only(page: gr.Blocks, api_names: Collection[str]) -> None:
     """Leave every other listener out of the API's docs and the MCP tools. That is no access control."""
     for listener in page.fns.values():
@@ -199,7 +206,6 @@ def refit_mounted(app: routes.App, parts: Mapping[str, list[Any]], options: Mapp
         page.theme = options["theme"]
         page._set_html_css_theme_variables()
     page.favicon_path = page.favicon_path or options["favicon_path"]
-    page.footer_links, page.run_history = options["footer_links"], options["run_history"]
     page.config = page.get_config_file()
 
 

@@ -31,10 +31,12 @@ def build_sign_in(service: Service, page_load: PageLoad) -> None:
 
 
 def bearer(service: Service, caller: Caller, request: gr.Request) -> Caller:
-    """The caller, or else whoever's token they sent."""
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    if not (service.settings.signs_in and caller.anonymous and scheme.lower() == "bearer" and token.strip()):
+    """The caller of an endpoint. One who should have signed in is whoever's token they sent."""
+    if not (service.settings.signs_in and caller.anonymous):
         return caller
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    if not (scheme.lower() == "bearer" and token.strip()):
+        raise Forbidden("This app has its users sign in. Send a Hugging Face token as 'Authorization: Bearer hf_...'.")
     return service.access.identify_by_token(_holder(token.strip(), time.time() // REMEMBERED_SECONDS))
 
 

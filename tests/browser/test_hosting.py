@@ -64,7 +64,9 @@ def test_in_a_notebooks_frame_a_chat_outlasts_a_reload(visit, tmp_path, public):
     ):
         page = visit(notebook.replace("127.0.0.1", "localhost"))
         frame = page.frame_locator("iframe")
+        Chat(frame).attach("clean.png")
         expect(Chat(frame).ask("Hello")).to_contain_text("You said: Hello")
+        expect(frame.locator("#chat .failure:visible")).to_have_count(0)
         expect(frame.get_by_role("tab", name="Models")).to_have_count(0 if public else 1)
         page.frames[1].evaluate("() => { document.querySelector('#app').remove(); location.reload() }")
         expect(Chat(frame).answers).to_contain_text("You said: Hello")
@@ -73,6 +75,7 @@ def test_in_a_notebooks_frame_a_chat_outlasts_a_reload(visit, tmp_path, public):
 def test_use_via_api_shows_the_three_endpoints(visit, scripted_app):
     page = visit(scripted_app(ScriptedBackend(), proxied=True).url)
     page.get_by_role("button", name=re.compile("Use via API")).click()
+    page.locator(".api-docs").get_by_text("Python", exact=True).first.click()
     for name in ("/chat", "/ocr", "/transcribe"):
         expect(page.locator(".api-docs")).to_contain_text(f'api_name="{name}"')
     expect(page.locator(".api-docs")).not_to_contain_text("chat_answer")

@@ -1,7 +1,5 @@
 """Visitors of a Space under the real `spaces` package."""
 
-import base64
-import json
 import sys
 
 import pytest
@@ -9,17 +7,12 @@ from playwright.sync_api import expect
 from starlette.responses import HTMLResponse
 
 from tests.browser.chatting import Chat, watch
-from tests.lending import APP_ON_THE_CPU, Lender, zerogpu_variables
+from tests.lending import APP_ON_THE_CPU, Lender, quota_token, zerogpu_variables
 from tests.loopback import listening
 from tests.processes import serving_process
 from tests.tiny import checkpoint
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="ZeroGPU is Linux")]
-
-
-def quota_token(name):
-    """What a Space's front adds to each request of a visitor."""
-    return f"head.{base64.urlsafe_b64encode(json.dumps({'user': name}).encode()).decode().rstrip('=')}.signature"
 
 
 def test_three_visitors_at_once_are_answered_on_their_own_quotas_and_no_picture_is_read_twice(visit, tmp_path):

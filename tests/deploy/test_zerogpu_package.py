@@ -6,11 +6,14 @@ import sys
 import openai
 import psutil
 import pytest
+from gradio_client import handle_file
+from gradio_client.exceptions import AppError
 
 from hub.cli import main
-from tests.lending import APP_ON_THE_CPU, Lender, space_variables, zerogpu_variables
+from tests.lending import APP_ON_THE_CPU, Lender, quota_token, space_variables, zerogpu_variables
 from tests.loopback import wait_until
 from tests.processes import ROOT, serving_process
+from tests.server.calling import call_tools, connect
 from tests.stand_in import standing_in
 from tests.stand_in.repositories import SMALL
 from tests.tiny import checkpoint
@@ -96,5 +99,26 @@ def test_a_reused_worker_has_its_cache_a_fresh_one_agrees_and_a_spent_quota_is_e
         lender.quota_left = False
         with pytest.raises(openai.RateLimitError, match="GPU time that Hugging Face lends is used up"):
             ask(first)
+        assert app.terminate() == 0
+    assert "Traceback" not in app.output
+
+
+def test_the_endpoints_and_the_tools_spend_their_callers_quota(space, environment, lender):
+    picture = ROOT / "tests/samples/clean.png"
+    ada, bob = ({"x-ip-token": quota_token(name)} for name in ("ada", "bob"))
+    with serving_process(*APP_ON_THE_CPU, "--visitor-tokens", "4", cwd=space, **environment) as app:
+        url = app.printed(r"Page: (\S+)")
+        with connect(url, headers=ada) as client:
+            client.predict("Hi", api_name="/chat")
+            client.predict(handle_file(picture), detail="low", api_name="/ocr")
+            (answer,) = call_tools(url, ("chat", {"message": "Hi"}), headers=bob)
+            assert not answer.startswith("Error")
+            charged = [{"x-ip-token": asked["token"]} for asked in lender.asked("schedule")]
+            assert charged == [ada, ada, bob]
+
+            lender.quota_left = False
+            for api_name, first in (("/chat", "Hi"), ("/ocr", handle_file(picture))):
+                with pytest.raises(AppError, match="GPU time that Hugging Face lends is used up"):
+                    client.predict(first, api_name=api_name)
         assert app.terminate() == 0
     assert "Traceback" not in app.output

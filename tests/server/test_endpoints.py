@@ -14,6 +14,7 @@ from hub.core.events import Notice, ReasoningDelta
 from hub.core.request import Sampling
 from hub.core.settings import Login, VisitorLimits
 from hub.ocr.tasks import TASKS
+from hub.service.limits import AT_ONCE_EACH
 from hub.ui.endpoints import ocr
 from tests.loopback import wait_until
 from tests.real_models import SPEECH_MODEL
@@ -24,7 +25,7 @@ from tests.speaking import recording, talk, track, word_error_rate
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 PICTURE, PDF = SAMPLES / "clean.png", SAMPLES / "pages.pdf"
-LIMITS = VisitorLimits(per_minute=999, answer_tokens=50, media=3)
+LIMITS = VisitorLimits(at_once=AT_ONCE_EACH, per_minute=999, answer_tokens=50, media=3)
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +87,16 @@ def test_a_chat_takes_files_a_chatbots_history_and_settings(client, backend):
     ]
     assert request.sampling == Sampling(temperature=0, seed=3, max_tokens=LIMITS.answer_tokens)
     assert (request.detail, request.thinking) == ("low", False)
+
+
+def test_a_guessed_encoding_and_a_cut_off_answer_are_told_beside_the_answer(client, backend, tmp_path):
+    (file := tmp_path / "note.txt").write_text("Grüße aus Köln, für später.", "cp1252")
+    job = client.submit("Read it", handle_file(file), max_tokens=2, api_name="/chat")
+    assert job.result() == "You said:"
+    assert backend.requests[-1].messages[-1].parts[0].text == "Grüße aus Köln, für später."
+    updates = [job.communicator.updates.get_nowait() for _ in range(job.communicator.updates.qsize())]
+    told = [update.log[0] for update in updates if getattr(update, "log", None)]
+    assert told == ["note.txt: read as windows-1252.", "The answer was cut off at the token limit."]
 
 
 def test_a_chat_streams_without_its_reasoning_and_ends_when_it_is_cancelled(client, backend):
@@ -162,6 +173,19 @@ def test_ocr_gives_other_formats_and_fails_if_nothing_is_read(client, backend):
     assert table == '\ufeff"a","b"\r\n"1","2"\r\n'
     with pytest.raises(AppError, match="Choose a vision model"):
         client.predict(handle_file(PICTURE), model="test/blind", api_name="/ocr")
+
+
+def test_a_visitor_has_only_a_few_readings_under_way(client, backend):
+    gates, jobs = [Gate() for _ in range(LIMITS.at_once)], []
+    for gate in gates:
+        backend.say(gate, "Read")
+        jobs.append(client.submit(handle_file(PICTURE), api_name="/ocr"))
+        gate.wait_until_reached()
+    with pytest.raises(AppError, match="Too many files"):
+        client.predict(handle_file(PICTURE), api_name="/ocr")
+    for gate in gates:
+        gate.open()
+    assert {job.result() for job in jobs} == {"Read\n"}
 
 
 def test_a_tool_takes_data_urls_and_returns_its_notices_and_errors(app, backend):

@@ -6,15 +6,18 @@ import re
 from pathlib import Path
 from unittest.mock import Mock, create_autospec
 
+import anyio
 import gradio as gr
 import httpx
 import pytest
+from fastapi import FastAPI
 from gradio import networking, tunneling
 from gradio.context import LocalContext
 from starlette.requests import Request
 
 import hub
 from hub.ui import compat
+from tests.loopback import listening
 
 
 @pytest.fixture(scope="module")
@@ -120,3 +123,50 @@ def test_no_other_module_reaches_in():
     reach = re.compile(r"^(from gradio(?!\.themes )|import gradio\.)|\b(page|gr)\._|\brequest\.(app|request)\b", re.M)
     files = Path(hub.__file__).parent.rglob("*.py")
     assert [file for file in files if reach.search(file.read_text(encoding="utf-8"))] == [Path(compat.__file__)]
+
+
+def test_add_endpoint_list_only_and_lift_concurrency_limits():
+    def shout(words: str) -> str:
+        return words.upper()
+
+    with gr.Blocks(analytics_enabled=False) as page:
+        compat.add_endpoint(shout)
+        gr.Button().click(lambda: None, api_name="pressed")
+    compat.list_only(page, ["shout"])
+    compat.lift_concurrency_limits(page)
+    ((name, endpoint),) = page.get_api_info()["named_endpoints"].items()
+    assert (name, endpoint["parameters"][0]["label"], endpoint["returns"][0]["label"]) == ("/shout", "words", "text")
+    assert [listener.concurrency_limit for listener in page.fns.values()] == [None, None]
+
+
+def test_is_password_and_log_in(bare):
+    page, _ = bare
+    request = Request({"type": "http", "app": page.server_app})
+    assert [anyio.run(compat.is_password, request, "ada", password) for password in ("secret", "é")] == [True, False]
+    cookie = compat.log_in(request, "bob", "token")
+    assert httpx.get(f"{page.local_url}gradio_api/user", headers={"cookie": cookie}, verify=False).json() == "bob"
+
+
+@pytest.mark.parametrize(("expires_at", "user"), [(2**40, "ada"), (1, None)])
+def test_signed_in_user(expires_at, user):
+    session = {"oauth_info": {"expires_at": expires_at, "userinfo": {"preferred_username": "ada"}}}
+    assert compat.signed_in_user(gr.Request(Request({"type": "http", "session": session}))) == user
+
+
+def test_outside_any_blocks_enclosing_blocks_and_has_element():
+    with gr.Blocks(analytics_enabled=False) as outer:
+        with compat.outside_any_blocks(), gr.Blocks(analytics_enabled=False) as inner:
+            gr.Markdown(elem_id="note")
+        assert compat.enclosing_blocks() is outer
+    assert [compat.has_element(blocks, "note") for blocks in (outer, inner)] == [False, True]
+
+
+def test_on_startup_and_mounted_apps():
+    async def look():
+        found.extend(compat.mounted_apps(page))
+
+    page, found = gr.Blocks(analytics_enabled=False), []
+    compat.on_startup(page, look)
+    host = gr.mount_gradio_app(FastAPI(), page, "/page")
+    with listening(host, lifespan="on"):
+        assert found == [host.routes[-1].app]

@@ -1,8 +1,7 @@
 """What a program calls through `gradio_client`, or as MCP tools. Each function's docstring is what its callers read."""
 
-import gradio as gr
-
 from hub.service import Service
+from hub.ui import compat
 from hub.ui.endpoints.call import as_listener
 from hub.ui.endpoints.chat import chat
 from hub.ui.endpoints.ocr import ocr
@@ -13,4 +12,4 @@ ENDPOINTS = (chat, ocr, transcribe)
 
 def add_endpoints(service: Service) -> None:
     for endpoint in ENDPOINTS:
-        gr.api(as_listener(service, endpoint), api_name=endpoint.__name__)
+        compat.add_endpoint(as_listener(service, endpoint))

@@ -12,8 +12,8 @@ import gradio as gr
 from pydantic import TypeAdapter, ValidationError
 
 from hub.core.errors import InvalidRequest, LenshubError
-from hub.jobs.registry import Jobs
 from hub.service import Caller, ModelSpec, Service
+from hub.service.limits import Limits
 from hub.ui.identity import identify
 from hub.ui.sign_in import bearer
 from hub.ui.surrogates import mended
@@ -21,17 +21,24 @@ from hub.ui.surrogates import mended
 HEARTBEAT_SECONDS = 0.5
 """gradio can stop a stream only where it yields, so a text that has not grown is repeated."""
 
+_FILES = "Give a file as a data URL, or from gradio_client as handle_file(path)."
+
 Texts = Generator[str, None, None]
 """The whole result so far, each time."""
 
 
 @dataclass(frozen=True)
 class EndpointCall:
-    """`notices` gathers what the caller should know of the result, such as that it was cut off."""
+    """One call of an endpoint.
+
+    Attributes:
+        patience: Places for calls that wait out the limit for the minute. Each holds one of gradio's threads.
+        notices: What the caller should know of the result, such as that it was cut off.
+    """
 
     service: Service
     caller: Caller
-    jobs: Jobs[Any]
+    patience: Limits
     notices: list[str] = field(default_factory=list)
 
     def model(self, name: str | None, default: str = "") -> ModelSpec:
@@ -45,13 +52,13 @@ def as_listener(service: Service, endpoint: Callable[Concatenate[EndpointCall, .
     signature = inspect.signature(endpoint)
     first, *parameters = signature.parameters.values()
     checkers = {parameter.name: TypeAdapter(parameter.annotation) for parameter in parameters}
-    jobs: Jobs[Any] = Jobs()
+    patience = Limits(service.settings.visitor)
 
     @wraps(endpoint)
     def listener(request: gr.Request, *values: Any) -> Iterator[str]:
         try:
             arguments = [_checked(*checker, value) for checker, value in zip(checkers.items(), values, strict=True)]
-            call = EndpointCall(service, bearer(service, identify(service, request), request), jobs)
+            call = EndpointCall(service, bearer(service, identify(service, request), request), patience)
             text = yield from _without_repeats(endpoint(call, *arguments))
         except LenshubError as error:
             raise gr.Error(str(error), print_exception=False) from error
@@ -64,7 +71,7 @@ def as_listener(service: Service, endpoint: Callable[Concatenate[EndpointCall, .
     shown = [first.replace(name="request", annotation=gr.Request), *parameters]
     vars(listener)["__signature__"] = signature.replace(parameters=shown, return_annotation=str)
     listener.__annotations__ = {parameter.name: parameter.annotation for parameter in shown}
-    listener.__doc__ = (endpoint.__doc__ or "").format(models=", ".join(service.access.named))
+    listener.__doc__ = (endpoint.__doc__ or "").format(files=_FILES, models=", ".join(service.access.named))
     return listener
 
 

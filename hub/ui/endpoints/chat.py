@@ -8,8 +8,8 @@ from typing_extensions import TypedDict
 
 from hub.chats import Setup
 from hub.core.errors import InvalidRequest, TooLarge
-from hub.core.events import Event, Finished, Notice, Prompted, Retrieved, TextDelta
-from hub.core.messages import MAX_MESSAGES, Detail, Message, Part
+from hub.core.events import Event, Events, Finished, Notice, Prompted, Retrieved, TextDelta
+from hub.core.messages import MAX_MESSAGES, Detail, Document, Message, Part
 from hub.core.pacing import Pace
 from hub.core.request import Sampling
 from hub.ui.endpoints.call import EndpointCall, Texts
@@ -49,7 +49,7 @@ def chat(
 ) -> Texts:
     """Ask a model a question, about pictures, clips, recordings or documents if you attach any.
 
-    A setting that is left out is the app's own. Models: {models}.
+    {files} A setting that is left out is the app's own. Models: {models}.
 
     Args:
         message: The question or instruction.
@@ -69,21 +69,20 @@ def chat(
         the text of the answer
     """
     service, spec, earlier = call.service, call.model(model), history or []
+    demo = service.demo.shown_to(call.caller)
     attached: list[TurnText | TurnFile] = [{"file": file} for file in listed(files)]
     if not (message.strip() or attached):
         raise InvalidRequest("There is nothing to answer. Give a message, or attach a file.")
     if len(earlier) > MAX_MESSAGES:
         raise TooLarge(f"A history takes up to {MAX_MESSAGES:,} messages. Leave out the oldest.")
     if system_prompt is None:
-        system_prompt = (
-            "" if earlier and earlier[0]["role"] == "system" else service.demo.shown_to(call.caller).system_prompt
-        )
+        system_prompt = "" if earlier and earlier[0]["role"] == "system" else demo.system_prompt
     sampling = Sampling(temperature=temperature, top_p=top_p, max_tokens=max_tokens, seed=seed)
     setup = Setup(
         model=spec.name,
         system=system_prompt,
         sampling=sampling,
-        detail=detail or "auto",
+        detail=detail or demo.defaults.detail,
         thinking=thinking,
         schema=schema,
     )
@@ -92,13 +91,15 @@ def chat(
     service.limits.check_files(call.caller, file_count)
     if file_count:  # How a PDF or a clip is read depends on whether the model can see.
         yield from ("" for _ in service.load(call.caller, spec))
-    info, messages = service.info(call.caller, spec), []
-    for turn in turns:
-        messages.append(Message.of(turn["role"], *_parts(call, turn, setup.detail, info is None or info.vision)))
+    vision = (info := service.info(call.caller, spec)) is None or info.vision
+    messages = tuple(Message.of(turn["role"], *_parts(call, turn, setup.detail, vision)) for turn in turns)
+    call.notices.extend(_how_read(messages[-1]))
+    yield from _answer(call, service.generate(call.caller, spec, setup.request(messages, trim=True, inspect=True)))
 
-    request = setup.request(tuple(messages), trim=True, inspect=True)
+
+def _answer(call: EndpointCall, events: Events) -> Texts:
     pace, pieces = Pace(REDRAW_SECONDS, RENDERED_CHARACTERS_PER_SECOND), []
-    with closing(service.generate(call.caller, spec, request)) as events:
+    with closing(events):
         for event in events:
             if isinstance(event, TextDelta):
                 pieces.append(event.text)
@@ -120,6 +121,12 @@ def _parts(call: EndpointCall, turn: EarlierTurn, detail: Detail, vision: bool) 
             yield from call.service.read_file(call.caller, *origin_of(piece["file"]), options, vision=vision)
         else:
             raise InvalidRequest("In a history, only the user's messages can hold files. Move or remove the others.")
+
+
+def _how_read(message: Message) -> Iterator[str]:
+    for file in (part for part in message.parts if isinstance(part, Document)):
+        for fact in filter(None, (file.encoding and f"read as {file.encoding}", file.note)):
+            yield f"{file.name}: {fact}."
 
 
 def _notices(event: Event) -> Iterator[str]:

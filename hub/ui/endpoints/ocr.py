@@ -1,12 +1,11 @@
 """`/ocr`: what `lenshub ocr` writes, page by page."""
 
-import time
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
 from typing import Literal
 
-from hub.core.errors import Busy, InvalidRequest, LenshubError, TooLarge
+from hub.core.errors import InvalidRequest, LenshubError, TooLarge
 from hub.core.messages import Detail
 from hub.jobs.job import Job, JobState
 from hub.media import Page, ReadOptions
@@ -17,9 +16,6 @@ from hub.ui.endpoints.call import EndpointCall, Texts
 from hub.ui.endpoints.files import GivenFile, listed, origin_of
 from hub.ui.ocr_html import to_html
 from hub.ui.ocr_tab import MAX_PAGES
-
-PATIENCE_SECONDS = 300
-"""A page waits out a visitor's limit for the minute. It must not wait out a GPU quota, which lasts a day."""
 
 _WRITERS = {"markdown": to_markdown, "html": to_html, "json": to_json, "csv": to_csv}
 
@@ -34,7 +30,7 @@ def ocr(
     detail: Detail | None = None,
     text_layer: bool = False,
 ) -> Texts:
-    """Read the text, tables or formulas in pictures and PDFs.
+    """Read the text, tables or formulas in pictures and PDFs. {files}
 
     Args:
         files: Pictures and PDFs: uploads, or data URLs such as data:application/pdf;base64,...
@@ -52,11 +48,10 @@ def ocr(
     listing = _list_pages(call, listed(files), ReadOptions(pages=pages or ""))
     reader = PageReader(service, call.caller, spec, task, detail or "auto", text_layer=text_layer)
     job = Job([partial(reader.step_without_pixels, page) for page in listing], reader.pages_at_once)
-    call.jobs.add(call.caller.id, job)
 
     done: list[str] = []
     show = partial(page_markdown, headed=len(listing) > 1)
-    with closing(_while_served(job)) as states:
+    with call.patience.preparing(call.caller), closing(job.follow()) as states:
         for state in states:
             if format == "markdown":  # Half of any other would not parse.
                 done += map(show, state.results[len(done) :])
@@ -78,25 +73,10 @@ def _list_pages(call: EndpointCall, files: list[GivenFile], options: ReadOptions
     return pages
 
 
-def _while_served(job: Job[PageResult]) -> Generator[JobState[PageResult], None, None]:
-    """Follow the job, until it has waited too long for one turn."""
-    served = time.monotonic()
-    with closing(job.follow()) as states:
-        for state in states:
-            yield state
-            if not (state.current and state.current.progress and state.current.progress.stage == "queue"):
-                served = time.monotonic()
-            elif time.monotonic() - served > PATIENCE_SECONDS:
-                return
-
-
 def _written(call: EndpointCall, state: JobState[PageResult], pages: Sequence[Page], format: str) -> str:
     """Whatever was read is returned. Only a call that read nothing fails."""
-    unread = [page.name for page in pages[len(state.results) :]]
-    stopped = Busy("The reading got no turn: the app is busy, or your calls are past its limits. Try again later.")
     if not any(result.blocks or not result.error for result in state.results):
-        cause = state.error or next((result.error for result in state.results), None)
-        raise LenshubError(cause) if cause else stopped
-    if unread:
-        call.notices.append(state.error or str(stopped))
-    return _WRITERS[format](state.results, unread)
+        raise LenshubError(state.error or state.results[0].error)
+    if state.error:
+        call.notices.append(state.error)
+    return _WRITERS[format](state.results, [page.name for page in pages[len(state.results) :]])

@@ -19,7 +19,7 @@ def transcribe(
     start: float | None = None,
     end: float | None = None,
 ) -> Texts:
-    """Write down what is said in a recording or a clip.
+    """Write down what is said in a recording or a clip. {files}
 
     Args:
         file: An upload, or a data URL such as data:audio/wav;base64,...

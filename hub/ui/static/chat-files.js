@@ -52,7 +52,7 @@ class Uploads {
   }
 
   fail(text) {
-    this.#show("failure", text);
+    if (![...this.list.children].some((row) => row.textContent === text)) this.#show("failure", text);
   }
 
   clearFailures() {

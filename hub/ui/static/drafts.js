@@ -14,8 +14,17 @@ class Drafts {
   #ids = new WeakMap();
 
   // `onFailure` is told when the browser refuses to keep something: storage may be full, or turned off.
+  // A private window gives no frame of another site any, as in a notebook or on a Space. That is no news to greet with.
   constructor(name, onFailure = console.warn) {
-    Object.assign(this, { name, onFailure });
+    Object.assign(this, { name, onFailure: top !== self && Drafts.#turnedOff ? () => {} : onFailure });
+  }
+
+  static get #turnedOff() {
+    try {
+      return !sessionStorage;
+    } catch {
+      return true;
+    }
   }
 
   // Forget every draft of this browser tab, as when its user signs out.
