@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,7 @@ class Adapter:
             raise damaged
         return cls(snapshot.ref, snapshot.folder, config)
 
-    @property
+    @cached_property
     def base(self) -> ModelRef:
         """The one in its config. If that is a path of the trainer's machine, the one on its model card."""
         if base := self._configured_base() or self._base_on_card():
@@ -98,12 +99,16 @@ class Adapter:
         return _hub_model(f"{name}@{revision}" if revision and "@" not in name else name)
 
     def _base_folder(self) -> Path | None:
-        """A relative path counts from where the trainer ran. An adapter from the Hub has no say over this disk."""
+        """A relative path counts from where the trainer ran. An adapter from the Hub has no say over this disk.
+
+        A Hub id is not looked for above the adapter, where a folder of that name is likely to hold the result.
+        """
         if not (self.ref.is_local and self._named):
             return None
         named = os.path.expanduser(self._named)  # noqa: PTH111 (pathlib's raises for an unknown user)
-        places = (start / named for start in (self.folder, *self.folder.parents, Path.cwd()))
-        return next((place.resolve() for place in places if os.path.isfile(place / "config.json")), None)  # noqa: PTH113
+        starts = () if _hub_model(named) else (self.folder, *self.folder.parents)
+        places = filter(os.path.isdir, (start / named for start in (*starts, Path.cwd())))
+        return next((place.resolve() for place in places if Snapshot.of_folder(self.ref, place).checkpoint), None)
 
     def _base_on_card(self) -> ModelRef | None:
         with suppress(OSError, ValueError, YAMLError):  # A card is optional, and often written by hand.

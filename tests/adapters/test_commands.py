@@ -47,6 +47,7 @@ def test_info_counts_the_base_and_moves_no_weights(published, lenshub):
     assert not [file for file in published.models.sent if file.endswith(".safetensors")]
 
 
+@pytest.mark.slow
 def test_info_says_why_an_adapter_would_not_run(published, adapter, lenshub):
     published.models.publish("acme/8b", RUNNABLE)
     assert "Adapter of  acme/base" in lenshub("info", adapter)
@@ -78,6 +79,7 @@ def test_pull_of_a_local_adapter_fetches_its_base(published, adapter, lenshub):
     assert [entry["name"] for entry in lenshub("list", "--json")] == ["acme/base"]
 
 
+@pytest.mark.slow
 def test_a_space_preloads_the_base_once(published, lenshub, tmp_path):
     lenshub("space", "export", tmp_path / "space", "-m", "acme/pirate", "--speech-model", "none")
     card = next(yaml.safe_load_all((tmp_path / "space/README.md").read_text()))
@@ -85,6 +87,7 @@ def test_a_space_preloads_the_base_once(published, lenshub, tmp_path):
     assert tomllib.loads((tmp_path / "space/demo.toml").read_text())["models"] == ["acme/pirate"]
 
 
+@pytest.mark.slow
 def test_push_uploads_a_local_adapter_privately_and_only_when_asked(as_ada, adapter, lenshub):
     for leftover in ("optimizer.pt", "trainer_state.json", "train.jsonl", "data.json", "train.py", ".env"):
         (adapter / leftover).write_text("{}")
@@ -112,12 +115,14 @@ def test_push_uploads_a_local_adapter_privately_and_only_when_asked(as_ada, adap
 
 
 @pytest.mark.parametrize(("private", "words"), [(False, "a public repository"), (True, "lenshub did not make")])
+@pytest.mark.slow
 def test_push_never_overwrites_or_publishes(as_ada, adapter, lenshub, private, words):
     as_ada.models.publish("ada/demo-pirate", {"notes.txt": b"mine"}, private=private)
     assert words in lenshub("space", "push", "demo", "-m", adapter, "--upload-adapters", status=1)
     assert len(as_ada.models.repos["ada/demo-pirate"].commits) == 1
 
 
+@pytest.mark.slow
 def test_nothing_is_uploaded_if_the_space_could_not_run(as_ada, adapter, trained, lenshub, tmp_path):
     local_base = shutil.copytree(trained, tmp_path / "other")
     told = lenshub("space", "push", "demo", "-m", adapter, "-m", local_base, "--upload-adapters", status=1)

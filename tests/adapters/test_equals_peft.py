@@ -6,9 +6,12 @@ import pytest
 import transformers as tf
 from safetensors.torch import load_file, save_file
 
+from hub.core.generators import drain
 from hub.engine.fast_path import FUSED
+from hub.hf import fetch, parse_model
 from tests.adapters.training import ABOUT_A_PICTURE, QUESTION, Tuned, configured, fresh, train
 from tests.families.harness import Answer, Subject, greedy
+from tests.real_models import TEXT_MODEL
 from tests.tiny import TEXT_FAMILIES, VISION_FAMILIES, checkpoint
 
 slow = pytest.mark.slow
@@ -47,7 +50,7 @@ def assert_equals_peft(tuned, message=QUESTION):
     assert tuned.cold.info.base_model == str(tuned.folder)
 
 
-@pytest.mark.parametrize("kind", quick(KINDS, "all-linear", "patterns", "dora", "tables", "saved-modules"))
+@pytest.mark.parametrize("kind", quick(KINDS, "patterns", "dora", "saved-modules"))
 def test_each_kind_of_lora_on_the_fused_kernels(kind, tmp_path):
     base = checkpoint("qwen2")  # It has biases, and its tables are tied.
     tuned = Tuned(base, train(base, tmp_path, **KINDS[kind]))
@@ -55,7 +58,7 @@ def test_each_kind_of_lora_on_the_fused_kernels(kind, tmp_path):
     assert (tuned.cold.info.path, tuned.cold.info.notices) == (FUSED, ())
 
 
-@pytest.mark.parametrize("kind", quick(KINDS, "dora-with-biases"))
+@pytest.mark.parametrize("kind", quick(["dora-with-biases", "biases", "tables"], "dora-with-biases"))
 def test_through_transformers(kind, tmp_path):
     base = checkpoint("qwen2")
     assert_equals_peft(Tuned(base, train(base, tmp_path, **KINDS[kind]), fused=False))
@@ -79,6 +82,7 @@ def test_each_vision_family_with_its_tower_tuned(family, tmp_path):
     )
 
 
+@slow
 def test_a_saved_projector_and_an_adapted_convolution(tmp_path):
     base, settings = checkpoint("smolvlm"), {"target_modules": ["patch_embedding"], "modules_to_save": ["connector"]}
     assert_equals_peft(Tuned(base, train(base, tmp_path, message=ABOUT_A_PICTURE, **settings)), ABOUT_A_PICTURE)
@@ -90,6 +94,7 @@ def test_dora_on_the_tables(tmp_path):
     assert_equals_peft(Tuned(base, train(base, tmp_path, target_modules=["embed_tokens", "lm_head"], use_dora=True)))
 
 
+@slow
 def test_experts(tmp_path):
     base, stacks = checkpoint("ernie4_5_moe"), ["experts.gate_up_proj", "experts.down_proj"]
     tuned = Tuned(base, train(base, tmp_path, target_modules=["q_proj"], target_parameters=stacks))
@@ -100,8 +105,8 @@ def test_experts(tmp_path):
 @pytest.mark.parametrize(
     ("family", "settings"),
     [
-        ("qwen2", {}),
-        ("qwen2", {"target_modules": ["embed_tokens", "q_proj"]}),
+        pytest.param("qwen2", {}, marks=slow),
+        pytest.param("qwen2", {"target_modules": ["embed_tokens", "q_proj"]}, marks=slow),
         ("qwen3", {"modules_to_save": ["embed_tokens", "lm_head"]}),
         pytest.param("qwen3", {}, marks=slow),
         pytest.param("qwen2", {"trainable_token_indices": [300]}, marks=slow),
@@ -121,6 +126,7 @@ def test_new_tokens_with_their_tokenizer_and_template(family, settings, tmp_path
     assert tuned.answer(greedy(QUESTION)).prompted.text == f"<|keeper|>{QUESTION.text}<|keeper|>"
 
 
+@slow
 def test_an_adapter_of_the_text_alone_runs_on_the_whole_vision_model(tmp_path):
     base = checkpoint("qwen3_5")
     text_alone = tf.AutoModelForCausalLM.from_pretrained(base)
@@ -140,17 +146,17 @@ def test_an_adapter_of_the_text_alone_runs_on_the_whole_vision_model(tmp_path):
     ("family", "then"),
     [
         ("qwen2_5_vl", {"model.language_model.": "model.", "model.visual.": "visual."}),
-        pytest.param(
+        (
             "gemma3",
             {
                 "model.language_model.": "language_model.model.",
                 "model.vision_tower.": "vision_tower.vision_model.",
                 "model.multi_modal_projector.": "multi_modal_projector.",
             },
-            marks=slow,
         ),
     ],
 )
+@slow
 def test_an_adapter_with_the_names_of_transformers_4(family, then, tmp_path):
     base = checkpoint(family)
     tuned = Tuned(base, train(base, tmp_path, message=ABOUT_A_PICTURE))
@@ -163,3 +169,11 @@ def test_an_adapter_with_the_names_of_transformers_4(family, then, tmp_path):
     save_file({old_name(key): tensor.clone() for key, tensor in load_file(file).items()}, file)
     configured(tmp_path, target_modules=["q_proj", "v_proj"], a_setting_of_another_release=True)
     expected.assert_is(tuned.answer(greedy(ABOUT_A_PICTURE)))
+
+
+@slow
+def test_on_real_weights(tmp_path):
+    base = drain(fetch(parse_model(TEXT_MODEL)))
+    tuned = Tuned(base, train(base, tmp_path, steps=1, rate=2e-3, use_rslora=True))
+    assert_equals_peft(tuned)
+    assert (tuned.cold.info.path, tuned.cold.info.notices) == (FUSED, ())

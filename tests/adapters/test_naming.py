@@ -49,6 +49,7 @@ def test_a_relative_path_counts_from_where_the_trainer_ran(base, adapter, tmp_pa
     shutil.copytree(base, tmp_path / "models/base")
     moved = shutil.copytree(adapter, tmp_path / "runs/7/checkpoint-50")
     assert base_of(configured(moved, base_model_name_or_path="./models/base")) == str(tmp_path / "models/base")
+    assert base_of(configured(moved, base_model_name_or_path="models/base")) == "models/base"
     with pytest.raises(ModelError, match="Name one of the adapters in it: checkpoint-50"):
         opened(moved.parent)
 
@@ -69,6 +70,7 @@ def test_an_adapter_from_the_hub_cannot_name_a_folder_here(stand_in, adapter):
         opened("acme/nosy")
 
 
+@pytest.mark.slow
 def test_a_base_that_is_missing_gated_or_of_another_format(published, adapter, base):
     published.models.publish("acme/gated", base, readers={"someone"})
     published.models.publish("acme/gguf", GGUF)
@@ -91,6 +93,7 @@ def test_a_base_that_is_missing_gated_or_of_another_format(published, adapter, b
         ({"model_type": "gpt2", "architectures": None, "n_head": 4}, "it changes none of the base's modules"),
     ],
 )
+@pytest.mark.slow
 def test_a_base_of_another_shape_is_refused_before_its_weights_move(published, base, adapter, change, evidence):
     targets = [f"{name}_proj" for name in ("q", "k", "v", "o", "gate", "up", "down")]
     published.models.publish("acme/pirate", configured(adapter, target_modules=targets))
@@ -137,6 +140,16 @@ def test_damaged_files(adapter, spoil, words):
         opened(adapter)
 
 
+@pytest.mark.slow
+def test_layers_that_training_never_ran_may_be_gone_from_the_base(adapter):
+    """As Gemma 4's keys and values are, in the layers that share another's."""
+    gone = "base_model.model.model.layers.1.self_attn.unused_proj"
+    unused = {f"{gone}.lora_A.weight": torch.ones(4, 64), f"{gone}.lora_B.weight": torch.zeros(64, 4)}
+    save_file({key: t.clone() for key, t in load_file(adapter / WEIGHTS).items()} | unused, adapter / WEIGHTS)
+    assert opened(adapter).info.notices == ()
+
+
+@pytest.mark.slow
 def test_a_config_that_was_edited_in_notepad(adapter, trained):
     file = adapter / "adapter_config.json"
     file.write_bytes(file.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
@@ -152,6 +165,7 @@ def test_its_own_template_and_defaults_alone(adapter):
     assert backend.info.defaults.temperature == 0.3
 
 
+@pytest.mark.slow
 def test_a_token_whose_embedding_was_not_saved(base, adapter):
     tokenizer = fresh(base).tokenizer
     tokenizer.add_special_tokens({"extra_special_tokens": [f"<|new{n}|>" for n in range(200)]})
@@ -173,6 +187,18 @@ def test_a_vision_adapter_with_its_own_tokenizer_or_processor(family, tmp_path):
     processor.image_processor.image_mean = [0.1, 0.9, 0.1]
     processor.save_pretrained(adapter)
     assert Answer(opened(adapter).generate(request)).logprobs != pytest.approx(plain.logprobs, abs=0.01)
+
+
+@pytest.mark.slow
+def test_a_tokenizers_template_for_text_alone_does_not_blind_a_vision_adapter(tmp_path):
+    base = shutil.copytree(checkpoint("llava"), tmp_path / "base")
+    template = base / "chat_template.jinja"
+    (base / "chat_template.json").write_text(json.dumps({"chat_template": template.read_text()}))
+    template.unlink()
+    settings = json.loads((base / "tokenizer_config.json").read_text()) | {"chat_template": "{{ messages[0].role }}"}
+    (base / "tokenizer_config.json").write_text(json.dumps(settings))
+    fresh(base).tokenizer.save_pretrained(adapter := train(base, tmp_path / "adapter"))
+    assert opened(adapter).info.vision
 
 
 def test_beside_whole_weights_an_adapter_is_not_applied_a_second_time(base, adapter):

@@ -8,7 +8,8 @@ from itertools import permutations, zip_longest
 import pytest
 
 from hub.backends.registry import open_backend
-from hub.core.errors import Busy
+from hub.core.errors import Busy, InvalidRequest
+from hub.core.events import Prompted
 from hub.core.generators import drain
 from hub.core.options import LoadOptions
 from hub.core.settings import Settings
@@ -98,6 +99,7 @@ def test_the_two_share_their_weights_and_answer_as_each_does_alone(app, base, tr
         assert (info.path == FUSED, info.notices) == (options.get("fused", True), ())
 
 
+@slow
 def test_no_cache_mixes_them_even_when_they_are_stepped_in_turn(app, tmp_path):
     base = checkpoint("smolvlm")
     tuned, together = train(base, tmp_path / "tuned", message=ABOUT_A_PICTURE), app(dtype="float32")
@@ -112,7 +114,8 @@ def test_no_cache_mixes_them_even_when_they_are_stepped_in_turn(app, tmp_path):
             assert (answer.finished.cached_tokens > 0) is warm
 
 
-@pytest.mark.parametrize("order", [(0, 1), pytest.param((1, 0), marks=slow)])
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+@slow
 def test_the_weights_stay_for_the_other_and_go_with_the_last(app, base, trained, order):
     together, folders = app(), (base, trained)
     answers = [together.answer(folder) for folder in folders]
@@ -127,6 +130,13 @@ def test_the_weights_stay_for_the_other_and_go_with_the_last(app, base, trained,
     assert table() is None
 
 
+@slow
+def test_a_base_cannot_be_deleted_from_under_its_adapter(published, app):
+    (together := app()).load("acme/pirate")
+    with pytest.raises(InvalidRequest, match="in memory as the base of acme/pirate"):
+        together.service.model_hub.delete(OWNER, "acme/base")
+
+
 def test_the_budget_counts_shared_weights_once(app, base, trained, adapter):
     probe = app()
     probe.load(trained)
@@ -139,10 +149,11 @@ def test_the_budget_counts_shared_weights_once(app, base, trained, adapter):
     assert together.ready() == {str(other)}
 
 
+@slow
 def test_an_adapter_loads_beside_its_busy_base_where_another_model_could_not(app, base, trained):
     together = app(resident_bytes=1)
     with closing(together.events(base)) as answering:
-        next(event for event in answering if type(event).__name__ == "Prompted")
+        next(event for event in answering if isinstance(event, Prompted))
         together.load(trained)
         with pytest.raises(Busy):
             together.load(checkpoint("qwen3"))

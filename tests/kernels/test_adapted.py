@@ -20,7 +20,7 @@ from hub.models.adapters.layer import LoraLinear
 from hub.models.cache_layers import new_cache
 from tests.kernels.test_layers import CONFIGS, read, shaken
 
-QUICK = ("biases", "joined-matrices", "delta-net-experts")
+QUICK = ("joined-matrices", "delta-net-experts")
 
 
 def with_change(base, rank, *, gain, dtype=torch.float32):
@@ -52,7 +52,7 @@ def test_every_kind_of_block(name):
 
 
 @pytest.mark.parametrize("native_bf16", [False, True])
-@pytest.mark.parametrize("rank", [0, 3, 256])
+@pytest.mark.parametrize("rank", [0, 3, pytest.param(256, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("stored", [Weights, lambda w: Weights(w).in_8_bits(), lambda w: Weights(w).in_4_bits()])
 def test_one_layer_in_each_format(stored, rank, native_bf16):
     context = ComputeContext(

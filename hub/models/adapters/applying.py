@@ -65,8 +65,7 @@ def _device_of(base: nn.Module, main: torch.device) -> torch.device:
 
 def _low_rank(tuned: Any, base: nn.Module, device: torch.device, dtype: torch.dtype) -> LoraLinear:
     stock = tuned.get_base_layer() if isinstance(tuned, lora.Linear) else tuned
-    transposed = isinstance(stock, Conv1D)
-    rows, columns = stock.weight.shape[:: -1 if transposed else 1]
+    rows, columns = (stock.nf, stock.nx) if isinstance(stock, Conv1D) else stock.weight.shape
     down, up, gain, offsets = torch.empty(0, columns), torch.empty(rows, 0), None, []
     bias = None if stock.bias is None else _floats(base, "bias")
     if bias is not None and is_saved(stock.bias):
@@ -78,9 +77,8 @@ def _low_rank(tuned: Any, base: nn.Module, device: torch.device, dtype: torch.dt
             offsets.append(raising.bias.float() * scaling)
         if tuned.use_dora[NAME]:
             weight = _floats(base, "weight")
-            gain = tuned.lora_magnitude_vector[NAME].weight / (up @ down).add_(weight.T if transposed else weight).norm(
-                dim=1
-            )
+            lengths = (weight.T if isinstance(base, Conv1D) else weight).addmm(up, down).norm(dim=1)
+            gain = tuned.lora_magnitude_vector[NAME].weight / lengths
             up *= gain[:, None]
             if bias is not None:  # DoRA does not scale it.
                 offsets.append((1 - gain) * bias)
@@ -143,10 +141,9 @@ def _with_rows(table: Tensor, shape: torch.Size) -> Tensor:
     return torch.cat([table, table.mean(0, keepdim=True).expand(max(0, shape[0] - len(table)), *shape[1:])])[: shape[0]]
 
 
-def _tie_if_equal(embedding: Any, head: Any, fresh: list[Tensor]) -> None:
+def _tie_if_equal(embedding: nn.Module, head: nn.Module, fresh: list[Tensor]) -> None:
     """peft saves a tied table twice."""
-    tables = [
-        tensor for tensor in fresh if any(tensor is table for table in (*embedding.parameters(), *head.parameters()))
-    ]
+    own = set(map(id, fresh))
+    tables = [table for table in (*embedding.parameters(), *head.parameters()) if id(table) in own]
     if len(tables) == 2 and tables[0].device == tables[1].device and torch.equal(*tables):
         tables[1].data = tables[0].data

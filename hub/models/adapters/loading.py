@@ -51,7 +51,9 @@ def _with_own_readers(twin: LoadedModel, own: Snapshot, base: Snapshot, options:
             shutil.copyfile(source / file, Path(folder, file))
         checkpoint = replace(read_checkpoint(base.folder, options), folder=Path(folder))
         tokenizer, processor = load_readers(checkpoint, options)
-    template = template_of(tokenizer, processor) or twin.chat_template
+    # A vision model's tokenizer may have a template for text alone, which it saves whether or not it was used.
+    own_template = template_of(tokenizer, processor)
+    template = twin.chat_template if own_template in (None, twin.tokenizer.chat_template) else own_template
     return replace(twin, tokenizer=tokenizer, processor=twin.processor and processor, chat_template=template)
 
 

@@ -30,6 +30,8 @@ from hub.models.tensors import named_tensors, set_tensor
 
 NAME = "default"
 """What peft calls a model's one adapter."""
+_FOR_READING = {"init_lora_weights": False, "inference_mode": True, "megatron_config": None}
+"""With Megatron's settings, peft would import whatever module the adapter names."""
 _MISMATCH = re.compile(r"size mismatch for (\S+): .*?Size\(\[(.*?)\]\).*?Size\(\[(.*?)\]\)")
 
 
@@ -66,7 +68,7 @@ def read_tuning(adapter: Adapter, base: Snapshot, options: LoadOptions) -> Tunin
         model = read_checkpoint(base.folder, replace(options, text_only=False)).skeleton()
     in_towers, tensors = tuple(f"{name}." for name in towers(model)), _tensors(adapter)
     with _fitting(adapter):
-        config = LoraConfig.from_peft_type(**adapter.config | {"init_lora_weights": False, "inference_mode": True})
+        config = LoraConfig.from_peft_type(**adapter.config | _FOR_READING)
         config, tensors = in_todays_names(config, tensors, model)
         resized = _resize(model, config, tensors)
         tables = model.get_input_embeddings(), model.get_output_embeddings()
@@ -75,9 +77,7 @@ def read_tuning(adapter: Adapter, base: Snapshot, options: LoadOptions) -> Tunin
             tuned = PeftModel(model, config)
         _stand_in_for_base(model)
         report = set_peft_model_state_dict(tuned, tensors, low_cpu_mem_usage=True)
-    # Tables of tokens may be saved twice over, and peft itself has no use for the second copy.
-    wrapped = {name for name, module in model.named_modules() if isinstance(module, AuxiliaryTrainingWrapper)}
-    if spare := sorted(set(map(module_of, report.unexpected_keys)) - wrapped):
+    if spare := sorted(set(map(module_of, report.unexpected_keys)) - _dispensable(model, tensors)):
         raise _another_shape(adapter, f"it changes {spare[0]}, which the base lacks")
     unsaved = {module_of(key) for key in report.missing_keys if ".lora_" in key}
     if lacking := sorted(name for name in unsaved if not name.startswith(in_towers)):
@@ -106,14 +106,17 @@ def _tensors(adapter: Adapter) -> Tensors:
     return tensors
 
 
+def _dispensable(model: nn.Module, tensors: Tensors) -> set[str]:
+    """Modules with tensors that peft has no use for: tables saved twice over, and layers that training never ran."""
+    wrapped = {name for name, module in model.named_modules() if isinstance(module, AuxiliaryTrainingWrapper)}
+    return wrapped | {module_of(key) for key, up in tensors.items() if key.endswith(".lora_B.weight") and not up.any()}
+
+
 def _resize(model: PreTrainedModel, config: LoraConfig, tensors: Tensors) -> set[str]:
     """Give the model the vocabulary that the adapter was trained with. Returns the modules that this changes."""
     tables = [path_of(table, model) for table in (model.get_input_embeddings(), model.get_output_embeddings())]
-    saved = [
-        len(t)
-        for key, t in tensors.items()
-        if module_of(key) in tables and key.endswith(".weight") and ".lora_" not in key
-    ]
+    whole = {key: tensor for key, tensor in tensors.items() if key.endswith(".weight") and ".lora_" not in key}
+    saved = [len(tensor) for key, tensor in whole.items() if module_of(key) in tables]
     trained = config.trainable_token_indices or []
     tokens = [token for group in trained.values() for token in group] if isinstance(trained, dict) else trained
     rows = model.get_input_embeddings().num_embeddings
