@@ -22,7 +22,7 @@ def demo(*models: str | Path, public: bool = True, **settings: Any) -> gr.Blocks
         public: Everyone is a visitor, but for the `owner` or the first login of `auth`. Otherwise all are the owner.
         settings: The keys of a demo file, the fields of `LoadOptions`, and the other flags of `lenshub serve`.
     """
-    chosen = settings_from_keywords({"model": models, "public": public, **settings}, os.environ)
+    chosen = settings_from_keywords({"model": models, "public": public is None or public, **settings}, os.environ)
     hide_spaces_folder()
     from hub.deploy.services import create_service
     from hub.server.demo_blocks import DemoBlocks

@@ -1,9 +1,12 @@
 import gc
+import os
 import subprocess
 import sys
 
 import pytest
 from hypothesis import settings
+
+os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"  # gradio_client reports otherwise, whatever it is told.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

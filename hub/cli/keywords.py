@@ -1,7 +1,7 @@
 """The keywords of `hub.demo`, read by whatever reads the same setting in a demo file or on the command line."""
 
 import argparse
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import fields, replace
 from typing import Any
 
@@ -22,7 +22,7 @@ def settings_from_keywords(keywords: Mapping[str, Any], environment: Mapping[str
     if misplaced := given.keys() & _OF_LAUNCH.keys():
         raise InvalidRequest(f"Give {(name := min(misplaced))} to launch(), as {_OF_LAUNCH[name]}.")
 
-    def take(names: Any) -> dict[str, Any]:
+    def take(names: Container[str]) -> dict[str, Any]:
         return {name: given.pop(name) for name in list(given) if name in names}
 
     load_names = [field.name for field in fields(LoadOptions)]
@@ -33,7 +33,8 @@ def settings_from_keywords(keywords: Mapping[str, Any], environment: Mapping[str
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
     add_serve_flags(parser)
     flags = {flag.option_strings[0 if flag.nargs == 0 else -1][2:].replace("-", "_"): flag for flag in parser._actions}
-    for name in given.keys() - flags.keys():
+    if unknown := given.keys() - flags.keys():
+        name = min(unknown)
         raise InvalidRequest(f"There is no setting {name}. {suggestion(name, [*KEYS, *SETTINGS, *load_names, *flags])}")
     try:
         args = parser.parse_args([word for name, value in given.items() for word in _words(name, flags[name], value)])
@@ -56,8 +57,10 @@ def _words(name: str, flag: argparse.Action, value: Any) -> Iterator[str]:
         yield from [spelled] * value
     elif name == "auth":  # As gradio takes it: one pair, or a list of them.
         logins = [value] if isinstance(value, str) or _is_pair(value) else value
-        if not isinstance(logins, list | tuple):
-            raise InvalidRequest("auth takes (user, password) pairs. Give a function to launch() instead.")
+        if not (isinstance(logins, list | tuple) and all(isinstance(it, str) or _is_pair(it) for it in logins)):
+            raise InvalidRequest(
+                "auth takes (user, password) pairs, with no colon in a user. Give a function to launch() instead."
+            )
         yield from (f"{spelled}={':'.join(login) if _is_pair(login) else login}" for login in logins)
     else:
         yield from (f"{spelled}={item}" for item in (value if isinstance(value, list | tuple) else [value]))

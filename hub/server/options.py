@@ -1,5 +1,6 @@
 """How gradio is set up to serve the page, whether `lenshub serve` launches it or somebody's program does."""
 
+import os
 from typing import Any
 
 import gradio as gr
@@ -37,6 +38,8 @@ def app_parts(service: Service, *, in_notebook: bool = False) -> dict[str, list[
 
 def server_options(settings: Settings) -> dict[str, Any]:
     """For `launch`. Whatever is named here cannot be turned on by one of gradio's environment variables."""
+    # The MCP server calls the app through a client of its own, which would report the app's address to gradio.
+    os.environ.setdefault("GRADIO_ANALYTICS_ENABLED", "False")
     return {
         "auth": [(login.user, login.password) for login in settings.auth] or None,
         "auth_message": render("login.html", title=settings.title),

@@ -13,7 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 def connect(url, **options):
     """Use it in a `with`. Verifying would load the certificates anew for every call, and loopback has no TLS."""
-    with patch.dict("os.environ", GRADIO_ANALYTICS_ENABLED="False", HF_HUB_DISABLE_IMPLICIT_TOKEN="1"):
+    with patch.dict("os.environ", HF_HUB_DISABLE_IMPLICIT_TOKEN="1"):
         return closing(Client(url, verbose=False, analytics_enabled=False, ssl_verify=False, token=False, **options))
 
 

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from unittest.mock import Mock
 
 import gradio as gr
 import httpx
@@ -61,6 +62,7 @@ def test_a_login_is_given_as_to_gradio_or_as_on_the_command_line(auth):
         ({"port": 80}, "to launch.., as server_port"),
         ({"public": "no"}, "public takes True or False"),
         ({"temperature": 9}, "between 0 and 2"),
+        ({"auth": [("a:da", "secret")]}, "no colon in a user"),
         ({"auth": print}, "Give a function to launch"),
         ({"auth": ("ada", "secret"), "owner": "bob"}, "bob, who has no password"),
     ],
@@ -134,6 +136,15 @@ def test_a_demos_own_login_holds_though_the_host_asks_for_none(host, tmp_path):
         if host is not nested:
             with connect(url, auth=("ada", "secret")) as client:
                 assert client.predict("Hi", api_name="/chat") == "You said: Hi"
+
+
+@pytest.mark.slow
+def test_a_tool_call_reports_nothing_to_gradio(tmp_path, monkeypatch):
+    monkeypatch.delenv("GRADIO_ANALYTICS_ENABLED")
+    monkeypatch.setattr("gradio_client.client.send_telemetry", report := Mock())
+    with scripted_demo(ScriptedBackend(), data_dir=tmp_path) as demo, launched(demo) as url:
+        assert call_tools(url, ("chat", {"message": "Hi"})) == ["You said: Hi"]
+    report.assert_not_called()
 
 
 @pytest.mark.slow
