@@ -22,14 +22,16 @@ def read_demo(demo: str | Path, *, gpu: bool | None = None) -> dict[str, Any]:
     file = _find(demo)
     text = read_text(Source.checked(file, None, MAX_TEXT_BYTES)).text
     try:
-        return {"demo": True, **read_keys(tomllib.loads(text), file.parent, gpu=gpu)}
-    except tomllib.TOMLDecodeError as error:
+        keys = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:  # An endless number or nesting gives no TOMLDecodeError.
         raise InvalidRequest(f"{file} is not valid TOML: {error}.{_faulty_line(text, error)}") from error
+    try:
+        return {"demo": True, **read_keys(keys, file.parent, gpu=gpu)}
     except LenshubError as refusal:
         raise InvalidRequest(f"{file}: {refusal}") from refusal
 
 
-def _faulty_line(text: str, error: tomllib.TOMLDecodeError) -> str:
+def _faulty_line(text: str, error: Exception) -> str:
     """Spelled so that what an editor hides, such as a no-break space, can be seen."""
     place = re.search(r"at line (\d+)", str(error))
     line = text.split("\n")[int(place[1]) - 1] if place else ""

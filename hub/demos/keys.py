@@ -64,7 +64,7 @@ def _emoji(value: Value) -> str:
 def _color(value: Value) -> str:
     if (color := value.line().lower()) not in PALETTES:
         try:
-            ImageColor.getrgb(color)
+            bytes(ImageColor.getrgb(color))  # Pillow lets rgb(999, 0, 0) pass.
         except ValueError:
             refusal = value.refusal('a name, or a code such as "#e11d48"')
             raise InvalidRequest(f"{refusal} {suggestion(color, PALETTES)}") from None
@@ -113,7 +113,8 @@ def _model(value: Value) -> str:
     """A name that is a path in the demo's folder means that path."""
     if not (name := value.line()):
         raise value.refusal("a model's name")
-    return str((value.folder / name).resolve()) if name.startswith(".") or (value.folder / name).exists() else name
+    path = value.path(name)
+    return str(path) if name.startswith(".") or path.exists() else name
 
 
 def _models(value: Value, gpu: bool | None) -> tuple[str, ...]:

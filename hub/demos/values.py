@@ -57,9 +57,17 @@ class Value:
 
     def file(self) -> Path:
         name = self.given if isinstance(self.given, Path) else self.text().strip().replace("\\", "/")
-        path = (self.folder / Path(name).expanduser()).resolve()
-        if not path.is_file():
+        if not (path := self.path(name)).is_file():
             raise InvalidRequest(f"{self.key}: there is no file at {path}. Paths count from {self.folder}.")
+        return path
+
+    def path(self, name: str | Path) -> Path:
+        """It need not exist, but must be one that could: not too long, and in the home of a user that there is."""
+        try:
+            path = (self.folder / Path(name).expanduser()).resolve()
+            path.exists()  # Raises at a name that is too long.
+        except (OSError, RuntimeError, ValueError) as error:
+            raise self.refusal("a path") from error
         return path
 
     def items(self) -> list[Value]:
@@ -92,7 +100,9 @@ class Value:
 
 
 def nearest(name: str, known: Collection[str]) -> str | None:
-    found = process.extractOne(_plain(name), list(known), scorer=fuzz.WRatio, score_cutoff=_NEAR)
+    """Of those that hold the name equally well, the one that is most like it as a whole."""
+    likest = sorted(known, key=lambda other: -fuzz.ratio(_plain(name), other))
+    found = process.extractOne(_plain(name), likest, scorer=fuzz.WRatio, score_cutoff=_NEAR)
     return found[0] if found else None
 
 

@@ -21,13 +21,16 @@ from hub.ui.views import render
 THUMBNAIL = "thumbnail.png"
 SIZE = WIDTH, HEIGHT = 1200, 630
 _MARGIN = 90
+_PICTURE = r"!\[[^\[\]]*\]\([^()]*\)"
+_BADGE = re.compile(rf"\[{_PICTURE}\]\([^()]*\)|{_PICTURE}")
+"""A picture in Markdown, linked or not. A model's description often opens with a row of them."""
 
 
 def short_description(demo: Settings) -> str:
     """Plain text: the demo's own line, or as many whole sentences of its description as fit, or else words."""
     if demo.short_description:
         return demo.short_description
-    html = render_markdown(demo.description)
+    html = render_markdown(_BADGE.sub("", demo.description))
     paragraph = re.search(r"<p\b.*?</p>", html, re.DOTALL)
     plain = Markup(paragraph[0] if paragraph else html).striptags()
     if len(plain) <= SHORT_DESCRIPTION:

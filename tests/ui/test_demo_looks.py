@@ -44,6 +44,7 @@ def test_any_colour_is_legible_in_light_and_dark():
         ("word " * 30, "word " * 11 + "word…"),
         ("读" * 70, "读" * 59 + "…"),
         ("## Only *a* heading", "Only a heading"),
+        ("[![Paper](https://a.test/b.svg)](https://a.test) ![Logo](a.png)\n\nReads bills.", "Reads bills."),
         ("", ""),
     ],
 )
