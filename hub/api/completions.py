@@ -20,7 +20,7 @@ from hub.api.shapes import Body
 from hub.core.errors import PromptTooLong
 from hub.core.events import Events, Finished
 from hub.core.openai_json import Json
-from hub.core.request import Request
+from hub.core.request import Request, Sampling
 from hub.service import API_CLIENT, ModelSpec, Service
 
 STREAM_HEADERS = (
@@ -52,6 +52,9 @@ class Completions:
     def _prepare(self, body: Body, spec: ModelSpec) -> Preparation:
         """Several answers take turns: they hold one place in the queue, and the later ones find the prompt cached."""
         request = yield from self.reader.request(self.dialect, body, spec)
+        if body.answers > 1:  # With the demo's one seed they would all be the same.
+            seed = Sampling(seed=self.service.settings.defaults.sampling.seed)
+            request = replace(request, sampling=request.sampling.over(seed))
         return (self.service.generate(API_CLIENT, spec, _reseeded(request, turn)) for turn in range(body.answers))
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Generator
+from dataclasses import replace
 from typing import Any
 
 from starlette.types import Receive, Scope
@@ -14,7 +15,6 @@ from hub.api.shapes import AnyBody, Body, parse_body
 from hub.core.events import Progress
 from hub.core.messages import Part
 from hub.core.request import Request
-from hub.media import ReadOptions
 from hub.service import OWNER, ModelSpec, Service
 
 MAX_BODY_BYTES = 100_000_000
@@ -47,7 +47,7 @@ class RequestReader:
         if (info := self._service.info(OWNER, spec)) is None:
             yield from self._service.load(OWNER, spec)
             info = self._service.info(OWNER, spec)
-        options = ReadOptions(pdf="auto") if request.trim else ReadOptions()
+        options = replace(self._service.limits.default_reading(OWNER), pdf="auto" if request.trim else "pictures")
         attachments = Attachments(self._service, info is None or info.vision, self._decoders, options)
         read: dict[str, tuple[Part, ...]] = {}
         for attachment in found:

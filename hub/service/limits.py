@@ -19,7 +19,7 @@ from hub.media.limits import MAX_SCENES, MAX_SOUND_MINUTES
 from hub.models.machine import host_memory
 from hub.service.access import Caller
 from hub.service.demo import Demo
-from hub.service.locks import overruled, settled
+from hub.service.locks import lock_notice, overruled, settled
 
 OWNERS_FILES = 50
 IMPORT_BYTES = 1_000_000_000
@@ -133,6 +133,11 @@ class Limits:
         frames, size = min(options.frames, self._visitor.frames + 1), min(options.max_bytes, self._visitor.upload_bytes)
         return replace(options, frames=frames, spacing="even" if options.evenly else "changes", max_bytes=size)
 
+    def reading_notice(self, caller: Caller, options: ReadOptions) -> str:
+        """What to say beside a clip that was read with these options, if a lock changed them."""
+        locked = "frames" in self._demo.shown_to(caller).locked
+        return lock_notice(["frames"]) if locked and options.frames != self.default_reading(caller).frames else ""
+
     def allowed_request(self, caller: Caller, request: Request, info: ModelInfo) -> Request:
         """The request with the demo's settings, and a visitor's answer held to the limit.
 
@@ -157,7 +162,7 @@ class Limits:
 
     def lock_notices(self, caller: Caller, asked: Request, allowed: Request) -> Iterator[Notice]:
         if names := overruled(asked, allowed, self._demo.shown_to(caller)):
-            yield Notice(f"Locked in this demo, and so not as asked for: {', '.join(names)}.")
+            yield Notice(lock_notice(names))
 
     def cut_short(self, caller: Caller, finished: Finished, asked: Request, allowed: Request) -> bool:
         """Whether an answer met the visitors' limit, and not one that was asked for."""

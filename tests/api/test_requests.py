@@ -15,6 +15,7 @@ from hub.core.errors import InvalidRequest
 from hub.core.messages import Document, Image, Message, Reasoning, Text, ToolCall, ToolResult, Video
 from hub.core.openai_json import chat_body
 from hub.core.request import Request, Sampling, Tool
+from hub.demos import read_keys
 from hub.media import read_file
 from tests.api.calls import CLOCK, SAMPLES, WEATHER, data_url, file, image
 from tests.media.files import FACT, text_pdf
@@ -143,6 +144,12 @@ def test_attachments_keep_their_order_and_detail(api, backend):
     assert [type(part) for part in parts] == [Image, Text, Video, Document, Image, Image, Image]
     assert (parts[0].digest, parts[0].detail) == (read_file(SAMPLES / "phone-exif6.JPG")[0].digest, "low")
     assert (parts[3].name, parts[3].text.strip()) == ("notes.txt", ("a note " * 20).strip())
+
+
+def test_a_demos_frames_are_taken_and_its_seed_does_not_make_answers_alike(start):
+    api = start(backend := ScriptedBackend(), **read_keys({"settings": {"frames": 3, "seed": 7}}))
+    api.ask([{"type": "video_url", "video_url": {"url": data_url("clean.mp4")}}], n=2)
+    assert [(len(got.media[0].frames), got.sampling.seed) for got in backend.requests] == [(3, 7), (3, 8)]
 
 
 def test_a_text_model_gets_a_pdfs_text_and_refuses_a_picture(start):

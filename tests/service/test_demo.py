@@ -13,7 +13,7 @@ from hub.demos.keys import TABS
 from hub.media import ReadOptions
 from hub.service import API_CLIENT, OWNER
 from tests.scripted import ScriptedBackend
-from tests.service.asking import PHOTO, VISITOR, ask, question
+from tests.service.asking import PHOTO, VISITOR, ask, clip, question
 
 SETTINGS = {"temperature": 0.2, "top_k": 5, "max_tokens": 50, "detail": "low", "thinking": False, "frames": 3}
 KNOBS = (Knob("tiles", "Tiles", 4),)
@@ -71,6 +71,30 @@ def test_a_lock_leaves_the_rest_alone_and_a_shorter_answer_is_allowed(locking, b
 def test_a_templates_variable_does_not_undo_a_lock(locking, backend):
     ask(locking(["thinking"]), request=question(template_kwargs={"enable_thinking": True}))
     assert backend.requests[0].template_variables == {"enable_thinking": False}
+
+
+@pytest.mark.parametrize("lock", ["thinking", "thinking_budget"])
+def test_an_effort_does_not_undo_a_lock(make_service, backend, lock):
+    service = make_service(backend, **read_keys({"locked": lock}))
+    (notice,) = notices(ask(service, request=question(reasoning_effort="none")))
+    assert notice.endswith(": reasoning_effort.")
+    assert backend.requests == [question()]
+
+
+def test_an_effort_goes_over_defaults_that_are_not_locked(make_service, backend):
+    service = make_service(backend, **read_keys({"settings": {"thinking": False, "thinking_budget": 5}}))
+    ask(service, request=question(reasoning_effort="high"))
+    assert backend.requests == [question(reasoning_effort="high")]
+
+
+def test_a_clip_that_was_read_elsewhere_is_held_to_the_lock(locking, backend):
+    service = locking(["frames"])
+    assert not notices(ask(service, request=question(clip(3))))
+    (notice,) = notices(ask(service, request=question(clip(9))))
+    assert notice.endswith(": frames.")
+    within, thinned = (request.media[0] for request in backend.requests)
+    assert within == clip(3)
+    assert [frame.seconds for frame in thinned.frames] == [1, 4, 7] and thinned.digest != clip(9).digest
 
 
 def test_the_apps_own_tasks_keep_their_sampling_and_get_no_system_prompt(locking, backend):

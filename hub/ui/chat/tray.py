@@ -34,6 +34,7 @@ class Attachment:
     error: str = ""
     read_with: tuple[ReadOptions, bool, bool] | None = None
     address: str = ""
+    notice: str = ""
 
 
 class Tray:
@@ -140,7 +141,9 @@ class Tray:
         except LenshubError as refusal:
             parts, error = (), str(refusal)
         self._files |= {part.digest: attachment.path for part in parts if isinstance(part, Video | Audio)}
-        return replace(attachment, parts=parts, error=error, read_with=(options, options.evenly, vision))
+        is_clip = any(isinstance(part, Video) for part in parts)
+        notice = self._service.limits.reading_notice(self._caller, options) if is_clip else ""
+        return replace(attachment, parts=parts, error=error, notice=notice, read_with=(options, options.evenly, vision))
 
     def _fetched(self, attachment: Attachment, address: str) -> Attachment:
         try:

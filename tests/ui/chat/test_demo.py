@@ -55,3 +55,11 @@ def test_the_settings_show_the_demos_defaults_and_locks(desk):
     fields = dict(re.findall(r'<input id="field-(\w+)"([^>]*)>', desk.shown["settings"]))
     assert 'placeholder="0.2"' in fields["temperature"] and 'placeholder="5"' in fields["top_k"]
     assert [name for name, attributes in fields.items() if "disabled" in attributes] == ["temperature"]
+
+
+@pytest.mark.parametrize(("asked", "told"), [("", False), ("3", False), ("2", True), ("6", True)])
+def test_a_clip_says_that_its_frames_are_locked(open_desk, model, asked, told):
+    desk = open_desk(model, **read_keys({"settings": {"frames": 3}, "locked": "frames"}))
+    desk.do(messaging.attach, uploads=desk.upload("clean.mp4"), settings={"frames": asked})
+    assert len(desk.session.tray.parts[0].frames) == 3
+    assert ("not as asked for: frames" in desk.shown["tray"]) == told
