@@ -25,12 +25,18 @@ def in_words(message: Message, detail: Detail, room: int = 0) -> Message:
     parts = [new for part in message.parts for new in _read(part, detail, room or USUAL_ROOM)]
     match message.parts:
         case [*_, Video(audio=Audio(transcript=Transcript() as said)), Text()] if 0 < len(said.text) <= RECALLED:
-            parts.insert(-1, Text(f'\nTranscript of the audio: "{said.text}"\n\nQuestion: '))
+            parts.insert(-1, _recalled(said))
+        case [Text(), Video(audio=Audio(transcript=Transcript() as said))] if 0 < len(said.text) <= RECALLED:
+            parts = [*parts[1:], _recalled(said), parts[0]]
     return Message(message.role, tuple(parts))
 
 
 def timed_lines(transcript: Transcript) -> str:
     return "\n".join(f"[{whole_clock(segment.start)}] {segment.text}" for segment in transcript.segments)
+
+
+def _recalled(said: Transcript) -> Text:
+    return Text(f'\nTranscript of the audio: "{said.text}"\n\nQuestion: ')
 
 
 def _read(part: Part, detail: Detail, room: int) -> tuple[Part, ...]:
