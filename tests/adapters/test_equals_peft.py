@@ -175,5 +175,6 @@ def test_an_adapter_with_the_names_of_transformers_4(family, then, tmp_path):
 def test_on_real_weights(tmp_path):
     base = drain(fetch(parse_model(TEXT_MODEL)))
     tuned = Tuned(base, train(base, tmp_path, steps=1, rate=2e-3, use_rslora=True))
-    assert_equals_peft(tuned)
+    tuned.assert_matches_stock(QUESTION)
+    assert tuned.cold.info.base_model == TEXT_MODEL
     assert (tuned.cold.info.path, tuned.cold.info.notices) == (FUSED, ())
