@@ -1,4 +1,4 @@
-"""Our side of each comparison: a model behind the adapter, on the scheduler that the server uses."""
+"""Our side of each comparison: a model behind the backend, on the scheduler that the server uses."""
 
 import time
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ from hub.models.loading import load_model
 
 @contextmanager
 def opened(runner: Runner, folder: Path, **options: object) -> Iterator[tuple[TransformersBackend, LoadedModel]]:
-    """Drafting is off unless `options` ask for it. Loops are cut above the adapter, so no answer is cut here."""
+    """Drafting is off unless `options` ask for it. Loops are cut above the backend, so no answer is cut here."""
     chosen = LoadOptions(**{"device": "cpu", "draft": "none"} | options)
     compiler().done.wait()
     loaded = runner.call(lambda: load_model(folder, chosen))

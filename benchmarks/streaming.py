@@ -1,4 +1,4 @@
-"""One greedy answer through the API and through the page, against the bare adapter, each from request to end."""
+"""One greedy answer through the API and through the page, against the bare backend, each from request to end."""
 
 import json
 import uuid
@@ -37,7 +37,7 @@ def streaming(runner: Runner) -> Iterator[Row]:
             before = _tokens_served(client)
             elapsed = seconds(stream)
             if _tokens_served(client) - before != tokens:
-                raise RuntimeError("The server did not give the adapter's answer.")
+                raise RuntimeError("The server did not give the backend's answer.")
             return tokens / elapsed
 
         bare, api, page = best_of(
@@ -45,8 +45,8 @@ def streaming(runner: Runner) -> Iterator[Row]:
             partial(served, partial(_through_api, client)),
             partial(served, partial(_through_page, client, listeners["chat_answer"]["id"])),
         )
-    yield speed_row("streaming through the API, 8-bit", [api, bare], "adapter", 0.9)
-    yield speed_row("streaming through the page, 8-bit", [page, bare], "adapter", 0.9)
+    yield speed_row("streaming through the API, 8-bit", [api, bare], "backend", 0.9)
+    yield speed_row("streaming through the page, 8-bit", [page, bare], "backend", 0.9)
 
 
 def _tokens_served(client: httpx.Client) -> float:
