@@ -38,7 +38,7 @@ def open_transformers(name: str, options: LoadOptions, host: BackendHost) -> Ope
     if adapter := find_adapter(parse_model(name), remote_code=options.trust_remote_code):
         tuning = yield from _fetch_adapter(adapter, options, host)
     with adapter.about_base() if adapter else nullcontext():
-        path = yield from _fetch_if_it_fits(str(adapter.base) if adapter else name, options, host)
+        path = yield from _fetch_if_it_fits(adapter.base.exact_name if adapter else name, options, host)
     yield Progress("load")
     shared = host.share((path.resolve(), _last_change(path), options))
     runner.call(partial(_make_room, name, path, options, host, shared, draft_bytes + (tuning.nbytes if tuning else 0)))

@@ -96,7 +96,7 @@ def _is_restricted(found: ModelReport) -> bool:
 
 def _inspect(ref: ModelRef) -> SpaceModel:
     options = LoadOptions(device="cpu", dtype="bfloat16")  # Whatever this machine is, a Space loads 16 bits.
-    found = survey(str(ref), options)
+    found = survey(ref.exact_name, options)
     if found.format == "openvino":
         raise ModelError(f"{ref} is an OpenVINO model, and a Space runs transformers. Name the original model.")
     snapshot = listing_of(found.ref)

@@ -108,7 +108,11 @@ class Adapter:
         named = os.path.expanduser(self._named)  # noqa: PTH111 (pathlib's raises for an unknown user)
         starts = () if _hub_model(named) else (self.folder, *self.folder.parents)
         places = filter(os.path.isdir, (start / named for start in (*starts, Path.cwd())))
-        return next((place.resolve() for place in places if Snapshot.of_folder(self.ref, place).checkpoint), None)
+        found = [Snapshot.of_folder(self.ref, place.resolve()) for place in places]
+        whole = [place.folder for place in found if place.checkpoint]
+        # Another adapter is found so as to be refused. The card would name that one's base, and leave it out.
+        stacked = [place.folder for place in found if starts and place.is_adapter]
+        return next((folder for folder in (*whole, *stacked) if folder != self.folder.resolve()), None)
 
     def _base_on_card(self) -> ModelRef | None:
         with suppress(OSError, ValueError, YAMLError):  # A card is optional, and often written by hand.

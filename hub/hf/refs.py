@@ -46,8 +46,12 @@ class ModelRef:
         """Whether the name asks for a GGUF file. A repository that holds just one needs no such name."""
         return self.gguf is not None or (self.path is not None and self.path.suffix.lower() == ".gguf")
 
+    @property
+    def exact_name(self) -> str:
+        """The text that `parse_model` reads back. It is a link if a folder here is named as the Hub's model is."""
+        return f"hf.co/{self}" if not self.is_local and os.path.exists(str(self)) else str(self)  # noqa: PTH110
+
     def __str__(self) -> str:
-        """The text that `parse_model` reads back."""
         if self.path is not None:
             return str(self.path)
         revision = "" if self.revision == constants.DEFAULT_REVISION else f"@{self.revision}"

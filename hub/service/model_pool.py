@@ -139,6 +139,7 @@ class ModelPool:
         with self._lock:
             held = (other.shared for other in self._models.values() if other.shared and other.shared.key == key)
             newcomer.shared = next(held, None) or SharedWeights(key)
+            newcomer.reserved_bytes = newcomer.shared.nbytes  # Unloading the others would no longer free them.
             return newcomer.shared
 
     def make_room(self, newcomer: PooledModel, needed_bytes: int) -> None:

@@ -166,7 +166,7 @@ def _survey_path(ref: ModelRef, path: Path) -> ModelReport:
 def _survey_adapter(found: ModelReport, adapter: Adapter, options: LoadOptions) -> ModelReport:
     check_adapter(adapter.config)
     own = listing_of(adapter.ref, remote_code=options.trust_remote_code)
-    base = survey(str(adapter.base_files(remote_code=options.trust_remote_code).ref), options)
+    base = survey(adapter.base_files(remote_code=options.trust_remote_code).ref.exact_name, options)
     size = (found.download_bytes or 0) + (0 if base.downloaded else base.download_bytes or 0)
     return replace(
         found,
@@ -199,6 +199,7 @@ def _listing(ref: ModelRef) -> Listing | None:
 def _adapter_needs(found: ModelReport, options: LoadOptions) -> tuple[Needs | None, str]:
     """Once its own weights are here, it is also held against its base's shape."""
     adapter, base, nbytes = found.adapter, found.base, found.packed_bytes
+    notices: tuple[str, ...] = ()
     assert adapter is not None and base is not None
     with adapter.about_base():
         if base.problem:
@@ -207,9 +208,10 @@ def _adapter_needs(found: ModelReport, options: LoadOptions) -> tuple[Needs | No
     if is_complete(adapter.ref) and (base.downloaded or not options.trust_remote_code):
         from hub.models.adapters.reading import read_tuning
 
-        nbytes = read_tuning(adapter, adapter.base_files(remote_code=options.trust_remote_code), options).nbytes
+        tuning = read_tuning(adapter, adapter.base_files(remote_code=options.trust_remote_code), options)
+        nbytes, notices = tuning.nbytes, tuning.notices
     sharing = f"Beside its base in the same precision, it takes only {format_bytes(nbytes)} more for weights."
-    return needs and needs.plus(nbytes), " ".join((*adapter.notices, note, sharing))
+    return needs and needs.plus(nbytes), " ".join((*adapter.notices, *notices, note, sharing))
 
 
 def _needs(found: ModelReport, options: LoadOptions) -> tuple[Needs | None, str]:

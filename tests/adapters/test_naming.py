@@ -10,10 +10,11 @@ from safetensors.torch import load_file, save_file
 from hub.backends.transformers_loader import open_transformers
 from hub.core.errors import ModelError, ModelNotFound
 from hub.core.options import LoadOptions
-from hub.hf import parse_model
+from hub.hf import ModelRef, parse_model
 from hub.hf.adapters import find_adapter
 from hub.hf.failures import Gated
 from hub.models.loading import BESIDE_AN_ADAPTER
+from hub.service.model_report import survey
 from tests.adapters.training import ABOUT_A_PICTURE, QUESTION, configured, fresh, train
 from tests.backends.hosts import open_with
 from tests.families.harness import PLAIN_FP32, Answer, Subject, greedy
@@ -68,6 +69,23 @@ def test_an_adapter_from_the_hub_cannot_name_a_folder_here(stand_in, adapter):
     stand_in.models.publish("acme/nosy", adapter)
     with pytest.raises(ModelNotFound, match="hf download acme/nosy --local-dir"):
         opened("acme/nosy")
+
+
+@pytest.mark.parametrize("lookalike", [pytest.param("model", marks=pytest.mark.slow), "adapter"])
+def test_a_folder_named_like_the_base_is_not_the_base(published, adapter, lookalike, tmp_path, monkeypatch):
+    shutil.copytree(adapter if lookalike == "adapter" else checkpoint("qwen3"), tmp_path / "acme/base")
+    monkeypatch.chdir(tmp_path)
+    found = survey("acme/pirate", LoadOptions())
+    assert (found.problem, found.base.ref) == ("", ModelRef("acme/base"))
+    assert parse_model(opened("acme/pirate").info.base_model) == ModelRef("acme/base")
+    assert "model.safetensors" in published.models.sent
+
+
+def test_an_adapter_of_a_local_adapter_does_not_run_without_it(adapter, trained):
+    (adapter / "README.md").write_text("---\nbase_model: acme/base\n---\n")
+    with pytest.raises(ModelError, match="an adapter too"):
+        opened(configured(adapter, base_model_name_or_path=str(trained)))
+    assert base_of(configured(adapter, base_model_name_or_path=str(adapter))) == "acme/base"
 
 
 @pytest.mark.slow
@@ -155,6 +173,19 @@ def test_a_config_that_was_edited_in_notepad(adapter, trained):
     file.write_bytes(file.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
     ours, clean = (Answer(opened(folder).generate(greedy(QUESTION))) for folder in (adapter, trained))
     ours.assert_equals(clean)
+
+
+def test_an_adapter_from_another_release_of_peft(adapter, trained):
+    torch.save(load_file(adapter / WEIGHTS), adapter / "adapter_model.bin")
+    (adapter / WEIGHTS).unlink()
+    older = {"task_type": "CausalLM", "merge_weights": False, "runtime_config": {"ephemeral_gpu_offload": False}}
+    ours = opened(configured(adapter, **older, use_newer_lora=True, newer_config=None, eva_config={"newer": 1}))
+    (notice,) = ours.info.notices
+    assert "sets use_newer_lora, which this release of peft does not know" in notice
+    Answer(ours.generate(greedy(QUESTION))).assert_equals(Answer(opened(trained).generate(greedy(QUESTION))))
+    torch.save({"state_dict": {}, "step": 50}, adapter / "adapter_model.bin")
+    with pytest.raises(ModelError, match="holds more than weights"):
+        opened(adapter)
 
 
 def test_its_own_template_and_defaults_alone(adapter):

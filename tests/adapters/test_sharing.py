@@ -3,6 +3,7 @@
 import gc
 import weakref
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from itertools import permutations, zip_longest
 
 import pytest
@@ -17,6 +18,7 @@ from hub.engine.fast_path import FUSED
 from hub.engine.inline import InlineRunner
 from hub.kernels.modules import Linear
 from hub.service import OWNER, ModelSpec, Service
+from hub.service.model_pool import ModelPool
 from tests.adapters.training import ABOUT_A_PICTURE, QUESTION, train
 from tests.families.harness import Answer, greedy
 from tests.tiny import checkpoint
@@ -147,6 +149,25 @@ def test_the_budget_counts_shared_weights_once(app, base, trained, adapter):
     assert together.ready() == set(map(str, (trained, base, adapter)))
     together.load(other)
     assert together.ready() == {str(other)}
+
+
+def test_an_idle_base_is_not_room_for_its_own_adapter(base, trained):
+    reclaimable = []
+
+    def watching(name, options, host):
+        def share(key):
+            shared = host.share(key)
+            reclaimable.append(host.idle_bytes())
+            return shared
+
+        return open_backend(name, options, replace(host, share=share))
+
+    options = LoadOptions(device="cpu", threads=1, fused=False)
+    with closing(ModelPool(InlineRunner(), {"chat": watching}, 10**9)) as pool:
+        for folder in (base, trained):
+            with pool.hold(ModelSpec(str(folder), options)) as loading:
+                drain(loading)
+        assert reclaimable == [0, 0] and pool.idle_bytes() > 0
 
 
 @slow

@@ -33,8 +33,8 @@ def load_adapter(tuning: Tuning, twin: LoadedModel, options: LoadOptions) -> Loa
     return replace(
         loaded,
         placement=dict(Counter(twin.placement) + added),
-        notices=(*twin.notices, *adapter.notices),
-        base_model=str(base.ref),
+        notices=(*twin.notices, *adapter.notices, *tuning.notices),
+        base_model=base.ref.exact_name,
     )
 
 

@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pickle import UnpicklingError
 from typing import Any
 
@@ -30,8 +30,10 @@ from hub.models.tensors import named_tensors, set_tensor
 
 NAME = "default"
 """What peft calls a model's one adapter."""
-_FOR_READING = {"init_lora_weights": False, "inference_mode": True, "megatron_config": None}
-"""With Megatron's settings, peft would import whatever module the adapter names."""
+_FOR_READING = {"init_lora_weights": False, "inference_mode": True}
+_NOT_READ = ("megatron_config", "task_type", "eva_config", "runtime_config")
+"""With Megatron's settings, peft would import whatever module the adapter names. The others have no bearing on its
+answers, and peft refuses values of them that its other releases saved."""
 _MISMATCH = re.compile(r"size mismatch for (\S+): .*?Size\(\[(.*?)\]\).*?Size\(\[(.*?)\]\)")
 
 
@@ -51,6 +53,18 @@ class Tuning:
     vocabulary: int
     nbytes: int
 
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """A newer peft's variant of LoRA may have the very same tensors, and compute something else with them."""
+        known = {field.name for field in fields(LoraConfig)}
+        unknown = [name for name, value in self.adapter.config.items() if value and name not in known]
+        if not unknown:
+            return ()
+        return (
+            f"The adapter's config sets {', '.join(unknown)[:200]}, which this release of peft does not know, so it "
+            "runs without. If it answers worse than in training, merge it where it was trained, and name the result.",
+        )
+
 
 def is_saved(tensor: Tensor) -> bool:
     return not tensor.is_meta and set(tensor.stride()) != {0}
@@ -68,7 +82,8 @@ def read_tuning(adapter: Adapter, base: Snapshot, options: LoadOptions) -> Tunin
         model = read_checkpoint(base.folder, replace(options, text_only=False)).skeleton()
     in_towers, tensors = tuple(f"{name}." for name in towers(model)), _tensors(adapter)
     with _fitting(adapter):
-        config = LoraConfig.from_peft_type(**adapter.config | _FOR_READING)
+        settings = {name: value for name, value in adapter.config.items() if name not in _NOT_READ}
+        config = LoraConfig.from_peft_type(**settings | _FOR_READING)
         config, tensors = in_todays_names(config, tensors, model)
         resized = _resize(model, config, tensors)
         tables = model.get_input_embeddings(), model.get_output_embeddings()
@@ -97,6 +112,8 @@ def _tensors(adapter: Adapter) -> Tensors:
         tensors = load_peft_weights(str(adapter.folder), device="cpu")
     except (SafetensorError, UnpicklingError, EOFError, RuntimeError, OSError) as error:
         raise ModelError(f"The {file} of {adapter.ref} is damaged or cut off. {advice}") from error
+    if not isinstance(tensors, dict) or not all(map(torch.is_tensor, tensors.values())):
+        raise ModelError(f"The {file} of {adapter.ref} holds more than weights. Save it with `save_pretrained()`.")
     if not tensors or not all(map(torch.numel, tensors.values())):
         raise ModelError(f"The {file} of {adapter.ref} is empty. Save it again, with all its shards gathered.")
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
