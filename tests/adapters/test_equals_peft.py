@@ -133,7 +133,7 @@ def test_an_adapter_of_the_text_alone_runs_on_the_whole_vision_model(tmp_path):
     inputs = Subject(base)._stock_inputs([QUESTION])
     settings = {
         "target_modules": r"model\.layers\.\d\.mlp\..*_proj",
-        "alpha_pattern": {"model.layers.0.mlp.up_proj": 30},
+        "alpha_pattern": {"model.layers.0.mlp.up_proj": 30, r"^model\.layers\.1\..*": 20},
     }
     train(base, tmp_path, model=text_alone, modules_to_save=["model.norm"], **settings)
     expected = text_alone(inputs["input_ids"]).logits[0, -1].log_softmax(-1)

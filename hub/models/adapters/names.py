@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from peft import LoraConfig
+from peft.utils.other import get_pattern_key
 from torch import Tensor
 from transformers import PreTrainedModel
 
@@ -34,11 +35,17 @@ def in_todays_names(config: LoraConfig, tensors: Tensors, model: PreTrainedModel
             exclude_modules=None,
             layers_to_transform=None,
             layers_pattern=None,
-            rank_pattern={adapted.get(name, name): rank for name, rank in (config.rank_pattern or {}).items()},
-            alpha_pattern={adapted.get(name, name): alpha for name, alpha in (config.alpha_pattern or {}).items()},
+            rank_pattern=_repointed(config.rank_pattern or {}, adapted),
+            alpha_pattern=_repointed(config.alpha_pattern or {}, adapted),
             modules_to_save=config.modules_to_save and [rename(f"{name}.")[:-1] for name in config.modules_to_save],
         )
     return config, {PEFT_PREFIX + key: tensor for key, tensor in renamed.items()}
+
+
+def _repointed(patterns: dict[str, int], renamed: dict[str, str]) -> dict[str, int]:
+    """A pattern is a regular expression for the old names. Each module that one matched is named first, so it wins."""
+    matches = {new: get_pattern_key(list(patterns), old) for old, new in renamed.items()}
+    return {name: patterns[key] for name, key in matches.items() if key in patterns} | patterns
 
 
 def _renamer(model: PreTrainedModel) -> Callable[[str], str]:
