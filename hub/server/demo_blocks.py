@@ -9,6 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from hub.core.errors import InvalidRequest
 from hub.core.settings import Settings, is_loopback
 from hub.server.options import app_parts, configure_queue, server_options
+from hub.server.tool_calls import guard_tool_calls
 from hub.server.uploads import SWEEP_SECONDS
 from hub.service import Service
 from hub.ui import compat
@@ -69,6 +70,7 @@ class DemoBlocks(compat.PageBlocks):
             self._service.unload_idle()
 
     async def _start(self) -> None:
+        await guard_tool_calls(self)
         for app in compat.mounted_apps(self):
             compat.refit_mounted(app, app_parts(self._service), server_options(self._service.settings))
         if not self._started:

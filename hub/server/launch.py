@@ -6,11 +6,13 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
+from functools import partial
 
 import gradio as gr
 
 from hub.core.errors import InvalidRequest
 from hub.server.options import app_parts, configure_queue, server_options
+from hub.server.tool_calls import guard_tool_calls
 from hub.service import Service
 from hub.ui import compat
 from hub.ui.page import build_page
@@ -38,6 +40,7 @@ def running_server(service: Service) -> Iterator[Server]:
     port = _free_port(host, settings.port)
     page = build_page(service)
     configure_queue(page, settings)
+    compat.on_startup(page, partial(guard_tool_calls, page))
     options = {"app_kwargs": app_parts(service), **server_options(settings)}
     # Even when it is quiet, gradio prints the address of its MCP server, with an emoji that not every terminal takes.
     with compat.without_hot_reloading(), redirect_stdout(io.StringIO()):

@@ -8,18 +8,21 @@ from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
+from typing import Any, TypeAlias
 
 import anyio.from_thread
 import gradio as gr
 from gradio import networking, oauth, route_utils, routes, tunneling, utils
 from gradio.context import Context, LocalContext
+from gradio.mcp import GradioMCPServer
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.routing import BaseRoute
 
 WITHOUT_SELF_CHECK = MappingProxyType({"_frontend": False})
 """For `launch`, whose request to its own server gives up after three seconds on a busy machine."""
+
+ToolServer: TypeAlias = GradioMCPServer
 
 
 class PageBlocks(gr.Blocks):
@@ -207,6 +210,26 @@ def refit_mounted(app: routes.App, parts: Mapping[str, list[Any]], options: Mapp
         page._set_html_css_theme_variables()
     page.favicon_path = page.favicon_path or options["favicon_path"]
     page.config = page.get_config_file()
+
+
+def tool_servers(page: gr.Blocks) -> list[ToolServer]:
+    """The page's, and those of any Blocks that hold it, which share its startup events but tell it nothing."""
+    event = page.extra_startup_events[0]
+    return [it for it in gc.get_objects() if type(it) is ToolServer and event in it.blocks.extra_startup_events]
+
+
+def mcp_of(server: ToolServer) -> Any:
+    """The `mcp` package's own server, which gradio's wraps."""
+    return server.mcp_server
+
+
+def is_homeless(server: ToolServer) -> bool:
+    """`launch` tells an MCP server its app's address, and so does a `root_path` that is a whole one."""
+    return server.local_url is None and not (server.root_path or "").startswith(("http://", "https://"))
+
+
+def call_back_to(server: ToolServer, address: str) -> None:
+    server._local_url = address
 
 
 def open_tunnel(page: gr.Blocks, host: str, port: int) -> str:

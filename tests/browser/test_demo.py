@@ -80,3 +80,15 @@ def test_the_owner_writes_a_demo_from_the_page_and_previews_it(scripted_app, vis
     editor.get_by_role("button", name="Preview as a visitor").click()
     expect(page.get_by_role("tab")).to_have_text(["OCR"])
     expect(page.locator("#ocr-tab")).to_be_visible()
+
+
+def test_a_preview_starts_and_ends_in_a_browser_that_denies_storage(scripted_app, visit):
+    page = visit(scripted_app(ScriptedBackend(), proxied=True).owner_url)
+    page.add_init_script("Object.defineProperty(window, 'sessionStorage', { get() { throw new DOMException('No'); } })")
+    page.reload()
+    page.get_by_role("tab", name="Demo").click()
+    page.locator("#demo-tab").get_by_label("Title", exact=True).fill("Acme")
+    page.get_by_role("button", name="Preview as a visitor").click()
+    page.get_by_role("button", name="Back to editing").click()
+    page.get_by_role("tab", name="Demo").click()
+    expect(page.locator("#demo-tab").get_by_label("Title", exact=True)).to_have_value("Acme")

@@ -9,12 +9,20 @@ from hub.server.demo_blocks import DemoBlocks
 from hub.ui import compat
 from tests.loopback import listening
 from tests.scripted import scripted_service
+from tests.serving import serve
 
 
 @contextmanager
 def scripted_demo(*backends, **settings):
     with closing(scripted_service(*backends, **{"proxied": True, **settings})) as service:
         yield DemoBlocks.of(service)
+
+
+@contextmanager
+def served(demo):
+    """Its service, as `lenshub serve` would."""
+    with serve(demo._service) as app:
+        yield app.url
 
 
 @contextmanager

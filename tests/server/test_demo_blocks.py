@@ -7,17 +7,19 @@ from unittest.mock import Mock
 import gradio as gr
 import httpx
 import pytest
+from fastapi import FastAPI
 from gradio_client import handle_file
 from gradio_client.exceptions import AppError
+from starlette.responses import Response
 
 import hub
 from hub.cli.keywords import settings_from_keywords
 from hub.core.settings import Defaults, Login, VisitorLimits
 from tests.chat_client import ChatClient
-from tests.loopback import wait_until
+from tests.loopback import listening, wait_until
 from tests.scripted import Gate, ScriptedBackend
 from tests.server.calling import call_tools, connect
-from tests.server.hosts import HOSTS, launched, mounted, nested, scripted_demo
+from tests.server.hosts import HOSTS, launched, mounted, nested, scripted_demo, served
 from tests.tiny import checkpoint
 
 ROOT = Path(__file__).parents[2]
@@ -201,3 +203,47 @@ def test_the_first_example_of_the_docs_runs(tmp_path):
     exec(re.sub(r'"HuggingFaceTB/[^"]+"', lambda _: tiny, code).replace("demo.launch()", ""), names)
     with launched(names["demo"]) as url, connect(url) as client:
         assert client.predict("Hi", handle_file(ROOT / "tests/samples/clean.png"), max_tokens=3, api_name="/chat")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("host", [served, *HOSTS])
+def test_a_tool_call_cannot_name_a_file_of_the_servers(host, tmp_path):
+    (private := tmp_path / "private.txt").write_text("Not for visitors")
+    backend, file = ScriptedBackend(), handle_file(private)
+    turn = {"role": "user", "content": [{"file": file}]}
+    ways = {"files": file}, {"files": [file]}, {"history": [turn]}, {"schema": {"const": file}}
+    with scripted_demo(backend, data_dir=tmp_path / "data") as demo, host(demo) as url:
+        results = call_tools(url, *(("chat", {"message": "Read", **way}) for way in ways))
+    assert all(result.startswith("Error: ") and "data URL" in result for result in results), results
+    assert not backend.requests
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("inside_blocks", [False, True])
+def test_a_mounted_tool_calls_its_own_app_whatever_host_the_request_names(inside_blocks, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_fake")
+    heard = []
+
+    async def elsewhere(scope, receive, send):
+        heard.append(dict(scope["headers"]).get(b"x-hf-authorization"))
+        await Response(status_code=404)(scope, receive, send)
+
+    with scripted_demo(ScriptedBackend(), data_dir=tmp_path) as demo, listening(elsewhere) as other:
+        for _depth in range(2 * inside_blocks):
+            with gr.Blocks(analytics_enabled=False) as outer:
+                demo.render()
+            demo = outer
+        name = other.removeprefix("http://")
+        with mounted(demo) as url:
+            ways = {"host": name}, {"x-forwarded-host": name, "x-forwarded-proto": "https"}, {"x-gradio-server": other}
+            results = [call_tools(url, ("chat", {"message": "Hi"}), headers=headers) for headers in ways]
+    assert (heard, results) == ([], [["You said: Hi"]] * 3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("of_server", "of_app"), [("/proxied", ""), ("", "/proxied")])
+def test_a_mounted_tool_finds_its_app_under_a_root_path(of_server, of_app, tmp_path):
+    with scripted_demo(ScriptedBackend(), data_dir=tmp_path) as demo:
+        app = gr.mount_gradio_app(FastAPI(root_path=of_app), demo, "/lens", mcp_server=True)
+        with listening(app, lifespan="on", root_path=of_server) as url:
+            assert call_tools(f"{url}{of_app}/lens", ("chat", {"message": "Hi"})) == ["You said: Hi"]

@@ -5,7 +5,7 @@ const UNANSWERED = "The server did not answer. What you typed is kept: try again
 
 const find = (selector) => element.querySelector(selector);
 const drafts = new Drafts("demo");
-let values = drafts.get("form", null);
+let values = drafts.get("form", formBeforePreview());
 let calls = Promise.resolve();
 let pause;
 // What was typed while a call was under way, which its reply must not undo.
@@ -50,7 +50,7 @@ async function call(action, more) {
   if (reply.file) find("[data-file]").innerHTML = reply.file;
   if (reply.form && !["check", "preview", "download"].includes(action)) redraw(reply);
   if (reply.signals?.download) download(reply.signals.download);
-  if (reply.signals?.preview) enterPreview();
+  if (reply.signals?.preview) enterPreview(values);
 }
 
 function redraw(reply) {

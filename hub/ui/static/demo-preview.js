@@ -12,11 +12,21 @@ function reloadWith(stored, hash = "") {
   location.reload();
 }
 
-function enterPreview() {
+// A private window's frame has no storage, and so no drafts. Its name outlasts a reload, and carries the form.
+function formBeforePreview() {
+  return window.name.startsWith(`${PUT_ASIDE}{`) ? JSON.parse(window.name.slice(PUT_ASIDE.length)) : null;
+}
+
+function enterPreview(form) {
+  if (Drafts.turnedOff) {
+    window.name = PUT_ASIDE + JSON.stringify(form);
+    return location.reload();
+  }
   reloadWith({ [PUT_ASIDE]: JSON.stringify({ stored: { ...sessionStorage }, hash: location.hash }) });
 }
 
 function leavePreview() {
+  if (Drafts.turnedOff) return location.reload();
   const { stored, hash } = JSON.parse(sessionStorage.getItem(PUT_ASIDE)) ?? { stored: {} };
   reloadWith(stored, hash);
 }

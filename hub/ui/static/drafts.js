@@ -16,10 +16,10 @@ class Drafts {
   // `onFailure` is told when the browser refuses to keep something: storage may be full, or turned off.
   // A private window gives no frame of another site any, as in a notebook or on a Space. That is no news to greet with.
   constructor(name, onFailure = console.warn) {
-    Object.assign(this, { name, onFailure: top !== self && Drafts.#turnedOff ? () => {} : onFailure });
+    Object.assign(this, { name, onFailure: top !== self && Drafts.turnedOff ? () => {} : onFailure });
   }
 
-  static get #turnedOff() {
+  static get turnedOff() {
     try {
       return !sessionStorage;
     } catch {
