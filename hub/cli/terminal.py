@@ -81,8 +81,9 @@ class ProgressLine:
             print(text, file=sys.stderr, flush=True)
 
     def say(self, text: str) -> None:
-        """Progress in the caller's own words."""
+        """Progress in the caller's own words. Work that is over in a moment shows none."""
         now = time.monotonic()
+        self._drawn = self._drawn or now
         if now - self._drawn >= (REDRAW_SECONDS if self._live else LOG_SECONDS):
             self._drawn, text = now, printable(f"{self.label}: {text}")
             self._draw(text) if self._live else remark(text)

@@ -38,6 +38,7 @@ def test_granite_docling_turns_a_scan_into_markdown_and_a_csv(visit, tmp_path):
     assert all(f"- {item}\n" in markdown for item in report.blocks[-1][1])
 
 
+@pytest.mark.slow
 def test_elements_are_outlined_and_unsure_words_are_marked(visit, scripted_app):
     backend = ScriptedBackend()
     backend.say("<doctag><title><loc_50><loc_50><loc_450><loc_150>", "Harvest <i>", "</title></doctag>")
@@ -92,6 +93,7 @@ def test_a_summary_shows_its_progress_and_stops(visit, scripted_app, tmp_path):
     backend.wait_until_cancelled()
 
 
+@pytest.mark.slow
 def test_an_office_file_is_attached_by_its_address_and_outlasts_a_reload(visit, scripted_app, monkeypatch):
     monkeypatch.setattr("safehttpx.is_public_ip", lambda address: True)
     backend = ScriptedBackend()

@@ -80,6 +80,7 @@ def test_a_transcript_shows_is_corrected_is_saved_and_seeks(visit, scripted_app,
     expect(chat.tab.locator("#dock figcaption")).to_contain_text("This is the frame at 0:12")
 
 
+@pytest.mark.slow
 def test_transcribing_that_is_stopped_stays_stopped(visit, scripted_app, tmp_path):
     chat = Chat(visit(scripted_app(ScriptedBackend(), speech_model=SPEECH_MODEL).url))
     chat.attach(written(tmp_path, "talk.wav", recording(track(600, talk(600)))))
@@ -91,6 +92,7 @@ def test_transcribing_that_is_stopped_stays_stopped(visit, scripted_app, tmp_pat
     assert "Stopped" in chat.attached.inner_text()
 
 
+@pytest.mark.slow
 def test_the_microphone_speaks_for_the_user(launch, visit, scripted_app, tmp_path):
     voice = written(tmp_path, "voice.wav", recording(track(6, [(0.7, ENGLISH[1])]), rate=48000))
     backend = ScriptedBackend(vision=False)
@@ -104,6 +106,7 @@ def test_the_microphone_speaks_for_the_user(launch, visit, scripted_app, tmp_pat
         expect(chat.questions.locator(".speech")).to_contain_text("blue folder")
 
 
+@pytest.mark.slow
 def test_a_timeline_grows_is_resumed_and_downloads_without_a_playable_file(visit, scripted_app, tmp_path):
     backend = ScriptedBackend()
     for script in (["A million <b>ants</b>."], [Gate()], ["Two lions."], ["The end."]):
@@ -129,6 +132,7 @@ def test_a_timeline_grows_is_resumed_and_downloads_without_a_playable_file(visit
     assert "\n00:00:05.000 --> 00:00:12.000\nTwo lions.\n" in download(page, "WebVTT chapters")
 
 
+@pytest.mark.slow
 def test_the_live_view_skips_what_is_unchanged_pauses_when_hidden_and_meets_limits(
     launch, visit, scripted_app, tmp_path
 ):

@@ -22,6 +22,8 @@ from tests.scripted import Gate, ScriptedBackend, scripted_service
 from tests.speaking import sign
 
 A, B = "test/a", "test/b"
+# A shell's background job, and so its children, would ignore Ctrl-C.
+INTERRUPTIBLE = "import hub.cli, signal as s, sys; s.signal(s.SIGINT, s.default_int_handler); sys.exit(hub.cli.main())"
 
 
 @pytest.fixture
@@ -277,7 +279,7 @@ def test_a_real_model_loses_no_row_to_ctrl_c_or_a_kill(tmp_path):
     out, kept = tmp_path / "out.jsonl", []
     command = [
         "-c",
-        "import sys, hub.cli; sys.exit(hub.cli.main())",
+        INTERRUPTIBLE,
         "batch",
         str(tmp_path / "cases.csv"),
         "-m",
