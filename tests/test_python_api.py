@@ -22,6 +22,7 @@ def test_every_public_name_exists_and_is_documented():
     assert not hasattr(hub, "Service")
 
 
+@pytest.mark.slow
 def test_the_examples_run(capsys):
     code = "\n".join(re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL))
     code = re.sub(r'"HuggingFaceTB/[^"]+"', lambda _: f"{str(checkpoint('smolvlm'))!r}, fused=False", code)

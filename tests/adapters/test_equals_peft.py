@@ -72,6 +72,7 @@ def test_each_text_family(family, tmp_path):
 
 
 @pytest.mark.parametrize("family", quick(VISION_FAMILIES, "smolvlm"))
+@pytest.mark.slow
 def test_each_vision_family_with_its_tower_tuned(family, tmp_path):
     base = checkpoint(family)
     tuned = Tuned(base, train(base, tmp_path, message=ABOUT_A_PICTURE))

@@ -32,6 +32,7 @@ class Verdict(pydantic.BaseModel):
     sure: bool
 
 
+@pytest.mark.slow
 def test_a_schema_is_enforced(api):
     messages = [{"role": "user", "content": "Write a poem about rain."}]
     options = {"model": TEXT_MODEL, "messages": messages, "temperature": 0, "max_tokens": 40}
@@ -40,6 +41,7 @@ def test_a_schema_is_enforced(api):
     assert choice.finish_reason == "stop"
 
 
+@pytest.mark.slow
 def test_a_named_tool_is_called_and_its_result_is_read(api):
     asked = {"role": "user", "content": "Hello."}
     options = {"tools": [CLOCK, WEATHER], "temperature": 0}

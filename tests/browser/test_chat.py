@@ -76,6 +76,7 @@ def test_a_conversation_is_rendered_copied_retried_edited_and_undone(scripted_ap
     expect(chat.box).to_have_value("")
 
 
+@pytest.mark.slow
 def test_files_arrive_by_upload_paste_drop_and_camera_and_a_bad_one_loses_nothing(scripted_app, visit):
     model = ScriptedBackend()
     chat = Chat(visit(scripted_app(model).url))

@@ -27,6 +27,7 @@ def side(page, letter, view="history"):
     return page.locator(f"#compare-{view}").get_by_role("region", name=f"Answer {letter}").last
 
 
+@pytest.mark.slow
 def test_both_stream_side_by_side_and_each_goes_on_from_its_own_answer(models, scripted_app, visit):
     big, small = models
     gate = Gate()

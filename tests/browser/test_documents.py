@@ -69,6 +69,7 @@ def with_long_pdf(page, tmp_path):
     return chat
 
 
+@pytest.mark.slow
 def test_a_fact_on_one_page_of_a_hundred_is_found_and_its_page_opens(visit, real_app, tmp_path):
     chat = with_long_pdf(visit(real_app.url), tmp_path)
     answer = chat.ask("How much is the lighthouse keeper paid?")
@@ -82,6 +83,7 @@ def test_a_fact_on_one_page_of_a_hundred_is_found_and_its_page_opens(visit, real
     expect(chat.dialog.locator("section", has_text="The passages")).to_contain_text(FACT)
 
 
+@pytest.mark.slow
 def test_a_summary_shows_its_progress_and_stops(visit, scripted_app, tmp_path):
     backend = ScriptedBackend()
     backend.say("A note")

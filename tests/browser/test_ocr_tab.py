@@ -7,6 +7,7 @@ from tests.media.files import SAMPLES
 from tests.scripted import Gate, ScriptedBackend
 
 
+@pytest.mark.slow
 def test_pages_are_cropped_read_stopped_and_downloaded(visit, scripted_app):
     backend = ScriptedBackend()
     backend.say("<fcel>Prices<lcel><nl><fcel><img src=x><fcel>=1+1<nl>")

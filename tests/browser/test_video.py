@@ -51,6 +51,7 @@ def camera_file(folder, texts, seconds):
     return f"--use-file-for-fake-video-capture={file}"
 
 
+@pytest.mark.slow
 def test_a_transcript_shows_is_corrected_is_saved_and_seeks(visit, scripted_app, tmp_path):
     backend = ScriptedBackend()
     app = scripted_app(backend, speech_model=SPEECH_MODEL)

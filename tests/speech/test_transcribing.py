@@ -63,6 +63,7 @@ def test_silence_and_music_give_no_words(service, samples, windows_read):
     assert windows_read == []
 
 
+@pytest.mark.slow
 def test_the_language_is_detected_or_set(service):
     german = track(8, [(1, GERMAN)])
     assert (found := heard(service, german)).language == "de"
@@ -73,6 +74,7 @@ def test_the_language_is_detected_or_set(service):
         heard(service, german, language="klingon")
 
 
+@pytest.mark.slow
 def test_a_stop_keeps_what_was_heard_and_content_is_heard_once(service, windows_read, monkeypatch):
     monkeypatch.setattr("hub.service.speech.BATCH", 1)
     said = talk(70)
