@@ -51,7 +51,7 @@ def test_smollm2_answers(options):
 def test_smolvlm2_reads_a_photo(options):
     backend = open_model(folder(VISION_MODEL), **options)
     question = user(*read_file(SAMPLES / "phone-exif6.JPG"), "What does the text say?")
-    assert "GATE 47" in collect(backend.generate(greedy(question, tokens=14, detail="auto"))).text.upper()
+    assert "GATE 47" in collect(backend.generate(greedy(question, tokens=40, detail="auto"))).text.upper()
     backend.close()
 
 

@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 from huggingface_hub import SpaceCard
 
-from tests.browser.conftest import browser, visit
+from tests.browser.conftest import browser, launch, visit
 from tests.processes import ROOT
 from tests.real_models import VISION_MODEL
 
-__all__ = ["browser", "visit"]
+__all__ = ["browser", "launch", "visit"]
 
 SAMPLES = ROOT / "tests" / "samples"
 
