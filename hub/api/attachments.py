@@ -7,6 +7,7 @@ from typing import Literal
 
 from hub.core.errors import MediaError, TooLarge
 from hub.core.messages import Audio, Detail, Image, Media, Part, Video, sound_of
+from hub.core.urls import is_address
 from hub.media import ReadOptions
 from hub.media.addresses import Fetcher, file_name, read_base64
 from hub.service import OWNER, Service
@@ -70,7 +71,7 @@ class Attachments:
 
 def sent_document(place: str, source: str, name: str, detail: Detail | None = None) -> SentFile:
     """One that has no name takes that of its address."""
-    fetched = source[:8].lower().startswith(("http://", "https://"))
+    fetched = is_address(source[:8])  # The rest may be megabytes of base64.
     return SentFile(place, "file", source, name or (file_name(source) if fetched else "attachment"), detail)
 
 

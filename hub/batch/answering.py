@@ -12,7 +12,7 @@ from hub.batch.rows import ResultRow
 from hub.core.errors import InvalidRequest
 from hub.core.events import Finished, Notice, TextDelta
 from hub.core.info import ModelInfo
-from hub.core.messages import Document, Message, Part
+from hub.core.messages import Document, Message
 from hub.jobs.patience import generate_patiently
 from hub.media import ReadOptions
 from hub.service import Caller, Service
@@ -60,7 +60,9 @@ class Answerer:
     def answer(self, case: Case) -> Generator[None, None, ResultRow]:
         question = question_of(self._service, self._caller, case, self._candidate, vision=self._vision)
         request = self._setup.request((question,), trim=True, batched=True, task=True)
-        pieces, notes, finished = [], list(_how_read(question.parts)), Finished("stop", 0, 0)
+        documents = (part for part in question.parts if isinstance(part, Document))
+        notes = [f"{file.name}: {', '.join(file.remarks)}." for file in documents if file.remarks]
+        pieces, finished = [], Finished("stop", 0, 0)
         events = generate_patiently(self._service, self._caller, self._spec, request)
         with self._sharing() as share, closing(events):
             for event in events:
@@ -95,9 +97,3 @@ class Answerer:
             own = self._clock.join(-1) - joined
             if not self._spec.options.runs_on_torch:
                 share[0] = own / max(time.monotonic() - started, 1e-9)
-
-
-def _how_read(parts: tuple[Part, ...]) -> Iterator[str]:
-    for document in (part for part in parts if isinstance(part, Document)):
-        if facts := [*filter(None, [document.encoding and f"read as {document.encoding}", document.note])]:
-            yield f"{document.name}: {', '.join(facts)}."

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,7 @@ class Case:
 
 
 def counted_cases(cases: Iterable[Case]) -> list[Case]:
-    kept = [case for _, case in zip(range(MAX_CASES + 1), cases, strict=False)]
+    kept = list(islice(cases, MAX_CASES + 1))
     if len(kept) > MAX_CASES:
         raise TooLarge(f"There are over {MAX_CASES:,} cases, which is the limit for one run. Split them.")
     if not kept:

@@ -14,7 +14,7 @@ from hub.cli.batch_flags import add_batch_flags, experiment_of
 from hub.cli.flags import Commands
 from hub.cli.outputs import check_output, write_output
 from hub.cli.session import scheduled_service
-from hub.cli.terminal import ProgressLine, printable, remark
+from hub.cli.terminal import ProgressLine, print_rows, printable, remark
 from hub.core.errors import InvalidRequest
 from hub.core.settings import QueueLimits, Settings
 from hub.core.units import counted
@@ -74,7 +74,7 @@ def run(args: argparse.Namespace) -> int:
             remark(text)
         _answer(args, results, captions)
         summary = summarize(results)
-        print(printable(_summary_text(summary)))
+        _print_summary(summary)
         if args.report:
             from hub.ui.batch_html import BatchViews
 
@@ -156,17 +156,17 @@ def _answer(args: argparse.Namespace, results: Results, captions: Captions | Non
         remark(text)
 
 
-def _summary_text(summary: Summary) -> str:
+def _print_summary(summary: Summary) -> None:
     table = [("candidate", "score", "95% interval", "scored", "failed", "seconds a case", "tokens a case")]
     for one in summary.standings:
         score = ("-", "-") if one.score is None else (f"{one.score:.0%}", "{:.0%} to {:.0%}".format(*one.interval))
         counts = f"{len(one.scores):,} of {summary.cases:,}", f"{one.failed:,}"
         table.append((one.label, *score, *counts, f"{one.seconds:.2f}", f"{one.tokens:.0f}"))
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
-    lines += [
+    print_rows(table)
+    by_field = [
         f"{one.label}: " + ", ".join(f"{name} {share:.0%}" for name, share in one.fields.items())
         for one in summary.standings
         if one.fields
     ]
-    return "\n".join([*lines, *summary.verdicts])
+    for line in (*by_field, *summary.verdicts):
+        print(printable(line))

@@ -11,7 +11,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from hub.cli.flags import Commands, add_load_flags, load_options, whole_number
-from hub.cli.terminal import ProgressLine, printable, remark
+from hub.cli.terminal import ProgressLine, print_rows, printable, remark
 from hub.core.errors import InvalidRequest
 from hub.core.options import LoadOptions
 from hub.core.units import format_bytes, format_count
@@ -86,19 +86,19 @@ def _info(args: argparse.Namespace) -> None:
     if args.json:
         _print_json(_as_json(found))
         return
-    _print_rows(
+    print_rows(
         [("Model", str(found.ref)), *found.facts(), ("Runs here", f"no. {found.problem}" if found.problem else "yes")]
     )
     if found.choices:
         print()
-        _print_rows([("GGUF", "SIZE"), *((choice.name, format_bytes(choice.size)) for choice in found.choices)])
+        print_rows([("GGUF", "SIZE"), *((choice.name, format_bytes(choice.size)) for choice in found.choices)])
     if found.verdicts:
         print()
         rows = [
             (found.precision(quant), *map(format_bytes, (verdict.needed_bytes, verdict.available_bytes)), verdict.label)
             for quant, verdict in found.verdicts.items()
         ]
-        _print_rows([("PRECISION", "NEEDS", "AVAILABLE", "VERDICT"), *rows])
+        print_rows([("PRECISION", "NEEDS", "AVAILABLE", "VERDICT"), *rows])
     if found.note:
         print(f"\n{found.note}")
 
@@ -196,13 +196,6 @@ def _print_json(value: object) -> None:
 
 def _print_table(header: Sequence[str], rows: Sequence[Sequence[str]], if_empty: str) -> None:
     if rows:
-        _print_rows([header, *rows])
+        print_rows([header, *rows])
     else:
         remark(if_empty)
-
-
-def _print_rows(rows: Sequence[Sequence[str]]) -> None:
-    cells = [[" ".join(printable(cell).split()) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import Self, TypeVar
 
@@ -30,6 +30,13 @@ def printable(text: str) -> str:
 def remark(text: str) -> None:
     """Say something on stderr, beside a command's real output."""
     print(printable(text), file=sys.stderr, flush=True)
+
+
+def print_rows(rows: Sequence[Sequence[str]]) -> None:
+    cells = [[" ".join(printable(cell).split()) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def describe_model(info: ModelInfo) -> str:

@@ -53,6 +53,11 @@ class Document:
         return f"File {self.name}:\n\n{self.text}\n\n"
 
     @property
+    def remarks(self) -> list[str]:
+        """What was guessed or left out in reading it."""
+        return [remark for remark in (self.encoding and f"read as {self.encoding}", self.note) if remark]
+
+    @property
     def page_texts(self) -> dict[int, str]:
         """By number. A file without pages is all page 0."""
         bounds = pairwise([*(self.pages or [(0, 0)]), (0, len(self.text))])

@@ -125,7 +125,7 @@ def _parts(call: EndpointCall, turn: EarlierTurn, detail: Detail, vision: bool) 
 
 def _how_read(message: Message) -> Iterator[str]:
     for file in (part for part in message.parts if isinstance(part, Document)):
-        for fact in filter(None, (file.encoding and f"read as {file.encoding}", file.note)):
+        for fact in file.remarks:
             yield f"{file.name}: {fact}."
 
 
