@@ -57,6 +57,13 @@ class Chat:
             self.page.wait_for_timeout(50)
 
 
+def choose(dropdown, option):
+    """Picks from the dropdown's own list: that of another may still be fading out."""
+    dropdown.click()
+    dropdown.page.locator(f"#{dropdown.get_attribute('aria-controls')}").get_by_role("option", name=option).click()
+    expect(dropdown).to_have_value(re.compile(option))
+
+
 def download(page, name):
     with page.expect_download() as started:
         page.get_by_role("link", name=name).click()

@@ -11,7 +11,7 @@ from starlette.responses import HTMLResponse
 from hub.core.events import Progress, ReasoningDelta, ToolCalled
 from hub.core.info import Knob
 from hub.core.messages import Image, ToolCall, Video
-from tests.browser.chatting import SAMPLES, Chat
+from tests.browser.chatting import SAMPLES, Chat, choose
 from tests.loopback import listening, wait_until
 from tests.scripted import Gate, ScriptedBackend
 from tests.server.proxy import proxying
@@ -231,8 +231,7 @@ def test_a_model_is_picked_from_the_list_or_by_typing_its_name(scripted_app, vis
     expect(chat.status).to_contain_text("5.0 MB of 20 MB")
     gate.open()
     expect(chat.status).to_have_attribute("data-state", "ready")
-    chat.tab.get_by_label("Precision").click()
-    chat.page.get_by_role("option", name="4-bit").click()
+    choose(chat.tab.get_by_label("Precision"), "4-bit")
     wait_until(lambda: len(typed.loads) == 2)
     assert [options.quant for options in typed.loads] == ["none", "4bit"]
 

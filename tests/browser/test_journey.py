@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.chatting import SAMPLES, Chat
+from tests.browser.chatting import SAMPLES, Chat, choose
 from tests.processes import serving_process
 from tests.real_models import TEXT_MODEL, VISION_MODEL
 
@@ -40,8 +40,7 @@ def compare_with_16_bits(page):
         picker = page.get_by_label(f"Model {letter}", exact=True)
         picker.fill(VISION_MODEL)
         picker.press("Enter")
-        page.locator(f"#compare-{letter.lower()}").get_by_label("Precision").click()
-        page.get_by_role("option", name=precision).click()
+        choose(page.locator(f"#compare-{letter.lower()}").get_by_label("Precision"), precision)
     composer = page.locator("#compare-composer")
     composer.locator("input[type=file]").set_input_files(SAMPLES / "clean.png")
     expect(composer.locator("img")).to_be_visible()

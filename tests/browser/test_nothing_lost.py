@@ -67,9 +67,10 @@ def test_a_draft_outlasts_a_reload_and_a_restart_that_asks_for_the_login_again(r
     page.reload()
     assert_kept()
 
+    name = page.locator("#brand .user").bounding_box()
     restartable(model := ScriptedBackend(), **settings)
     while not page.get_by_label("username").is_visible():
-        page.mouse.click(640, 25)
+        page.mouse.click(name["x"] + 1, name["y"] + 1)  # Any click finds that the login is gone; this one does no more.
         page.wait_for_timeout(500)
     log_in(page)
     assert_kept()
