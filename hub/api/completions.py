@@ -1,5 +1,6 @@
 """The endpoints that answer a body, and that count its tokens, in any dialect."""
 
+import asyncio
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -14,7 +15,7 @@ from hub.api.dialect import ApiDialect
 from hub.api.failures import explain
 from hub.api.naming import meant_model
 from hub.api.reading import RequestReader
-from hub.api.relay import Preparation, Relay
+from hub.api.relay import Output, Preparation, Relay
 from hub.api.replies import Reply
 from hub.api.shapes import Body
 from hub.core.errors import PromptTooLong
@@ -28,6 +29,7 @@ STREAM_HEADERS = (
     (b"cache-control", b"no-cache"),
     (b"x-accel-buffering", b"no"),
 )
+KEEP_ALIVE_SECONDS = 15.0
 
 
 @dataclass(frozen=True)
@@ -105,13 +107,25 @@ async def _stream(reply: Reply, relay: Relay, send: Send) -> None:
     try:
         await send(_server_events(reply.opening(relay.prompt_tokens)))
         await send(_server_events(reply.chunks(first)))
-        while batch := await relay.batch():
+        while batch := await _kept_alive(relay, send):
             await send(_server_events(reply.chunks(batch)))
     except ClientDisconnect:
         raise
     except Exception as error:  # noqa: BLE001 - the status has gone out, so the stream must carry it
         await send(_server_events(reply.failed(explain(error))))
     await send({"type": "http.response.body", "body": reply.last_line})
+
+
+async def _kept_alive(relay: Relay, send: Send) -> list[Output]:
+    """The next batch. A tool call goes out whole, and a proxy would take the silence before it for a dead stream."""
+    while True:
+        try:
+            async with asyncio.timeout(KEEP_ALIVE_SECONDS) as silence:
+                return await relay.batch()
+        except TimeoutError:
+            if not silence.expired():  # It is the generation's own failure.
+                raise
+            await send({"type": "http.response.body", "body": b": keep-alive\n\n", "more_body": True})
 
 
 def _server_events(payloads: Iterable[Json]) -> Message:

@@ -174,6 +174,27 @@ def test_text_is_sent_while_the_answer_is_stalled(api, backend):
     assert text == "one two three"
 
 
+def test_a_silent_stream_is_kept_alive_by_comments_that_a_client_passes_over(api, backend, monkeypatch):
+    monkeypatch.setattr("hub.api.completions.KEEP_ALIVE_SECONDS", 0.01)
+    backend.say("one", gate := Gate(), " two")
+    body = {"model": backend.info.name, "messages": [{"role": "user", "content": "hi"}], "stream": True}
+    received = b""
+    with httpx.stream("POST", f"{api.url}/v1/chat/completions", json=body) as response:
+        for piece in response.iter_bytes():
+            received += piece
+            if received.count(b"\n\n: keep-alive") > 1:
+                gate.open()
+    replayed = httpx.Response(200, content=received, request=response.request)
+    chunks = openai.Stream(cast_to=openai.types.chat.ChatCompletionChunk, response=replayed, client=api.client)
+    assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks) == "one two"
+
+
+def test_a_timeout_within_an_answer_ends_its_stream(api, backend):
+    backend.say("one", TimeoutError())
+    with pytest.raises(openai.APIError):
+        list(api.ask(stream=True))
+
+
 def test_a_stream_is_server_sent_events_that_end_with_done(api, backend):
     body = {"model": backend.info.name, "messages": [{"role": "user", "content": "hi"}], "stream": True}
     response = httpx.post(f"{api.url}/v1/chat/completions", json=body)

@@ -126,6 +126,26 @@ def test_other_spellings(api, backend):
     assert (request.sampling, request.schema) == (Sampling(stop=("END",), max_tokens=3), {"type": "object"})
 
 
+def test_a_call_and_its_result_may_be_in_the_old_form(api, backend):
+    call = {"name": "clock", "arguments": "{}"}
+    both = {"function_call": call, "tool_calls": [{"id": "c1", "type": "function", "function": call}]}
+    api.ask(
+        messages=[
+            {"role": "user", "content": "Time?"},
+            {"role": "assistant", "content": None, "function_call": call},
+            {"role": "function", "name": "clock", "content": "Noon"},
+            {"role": "assistant", **both},
+            {"role": "tool", "tool_call_id": "c1", "content": "One"},
+        ]
+    )
+    assert [message.parts for message in backend.requests[0].messages[1:]] == [
+        (ToolCall("clock", "clock", "{}"),),
+        (ToolResult("clock", "Noon"),),
+        (ToolCall("c1", "clock", "{}"),),
+        (ToolResult("c1", "One"),),
+    ]
+
+
 def test_a_named_tool_is_the_only_one_and_required(api, backend):
     api.ask(tools=[WEATHER, CLOCK], tool_choice=CLOCK)
     assert (backend.requests[0].tools, backend.requests[0].tool_choice) == ((Tool("clock"),), "required")

@@ -68,13 +68,15 @@ def _reasoning(body: ChatBody) -> dict[str, Any]:
 def _message(turn: turns.AnyTurn, place: str, read: Read) -> Message:
     if isinstance(turn, turns.UserTurn):
         return Message("user", tuple(_parts(turn.content, place, read)))
-    if isinstance(turn, turns.ToolTurn):
+    if isinstance(turn, turns.ToolTurn | turns.FunctionTurn):
         return tool_message(turn.tool_call_id, list(_parts(turn.content, place, read)))
     text = "".join(part.text for part in turn.content)
     if isinstance(turn, turns.SystemTurn):
         return Message.of("system", text)
     said = [part for part in (Reasoning(turn.reasoning), Text(text)) if part.text]
     calls = [ToolCall(call.id, call.function.name, call.function.arguments) for call in turn.tool_calls]
+    if (old := turn.function_call) and not calls:  # Some clients give a call in both forms.
+        calls = [ToolCall(old.name, old.name, old.arguments)]
     return Message.of("assistant", *said, *calls)
 
 

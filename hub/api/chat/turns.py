@@ -85,14 +85,13 @@ class UserTurn(Shape):
 
 
 class AssistantTurn(Shape):
-    """Mistral's clients mark one that is to be continued as a `prefix`."""
-
-    refused = {"function_call": "It is the old form of a call. Give it in tool_calls."}
+    """Mistral's clients mark one that is to be continued as a `prefix`. `function_call` is the old form of a call."""
 
     role: Literal["assistant"]
     content: TextContent = []
     reasoning: str = Field("", validation_alias=AliasChoices("reasoning_content", "reasoning"))
     tool_calls: list[FunctionCall] = []
+    function_call: Invocation | None = None
     prefix: bool = False
 
 
@@ -102,4 +101,12 @@ class ToolTurn(Shape):
     tool_call_id: str
 
 
-AnyTurn = Annotated[SystemTurn | UserTurn | AssistantTurn | ToolTurn, Field(discriminator="role")]
+class FunctionTurn(Shape):
+    """The result of a `function_call`. Neither has an id, so the function's name stands for one."""
+
+    role: Literal["function"]
+    content: Content = []
+    tool_call_id: str = Field(alias="name")
+
+
+AnyTurn = Annotated[SystemTurn | UserTurn | AssistantTurn | ToolTurn | FunctionTurn, Field(discriminator="role")]
