@@ -14,6 +14,7 @@ from hub.core.options import LoadOptions
 from hub.hf import fetch, parse_model
 from hub.hf.adapters import Adapter, find_adapter
 from hub.hf.fetching import Fetching, described, is_complete
+from hub.hf.revisions import files_stamp
 from hub.hf.search import look_up
 from hub.models.adapters.support import check_adapter
 from hub.models.fit import estimate, free_room, require_fit, verdicts
@@ -40,7 +41,7 @@ def open_transformers(name: str, options: LoadOptions, host: BackendHost) -> Ope
     with adapter.about_base() if adapter else nullcontext():
         path = yield from _fetch_if_it_fits(adapter.base.exact_name if adapter else name, options, host)
     yield Progress("load")
-    shared = host.share((path.resolve(), _last_change(path), options))
+    shared = host.share((path.resolve(), files_stamp(path), options))
     runner.call(partial(_make_room, name, path, options, host, shared, draft_bytes + (tuning.nbytes if tuning else 0)))
     from hub.backends.transformers import TransformersBackend
 
@@ -62,12 +63,6 @@ def _fetch_adapter(adapter: Adapter, options: LoadOptions, host: BackendHost) ->
         return read_tuning(replace(adapter, folder=folder), base, options)
 
     return host.runner.call(read)
-
-
-def _last_change(path: Path) -> int:
-    """A model that was saved anew is another model."""
-    files = filter(Path.is_file, path.iterdir() if path.is_dir() else [path])
-    return max((file.stat().st_mtime_ns for file in files), default=0)
 
 
 def _fetch_if_it_fits(name: str, options: LoadOptions, host: BackendHost) -> Fetching[Path]:

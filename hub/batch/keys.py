@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -13,11 +12,10 @@ from hub.batch.experiment import Candidate, Experiment
 from hub.core.errors import ModelNotFound
 from hub.core.options import LoadOptions
 from hub.hf import parse_model
-from hub.hf.cache import CachedRepo
+from hub.hf.revisions import revision_on_disk
 from hub.service import ModelSpec
 
 KEY_LENGTH = 21
-_MODEL_FILE = re.compile(r"(?!\.).*(\.(safetensors|bin|gguf|jinja)|(config|tokenizer|template)\.json)", re.IGNORECASE)
 
 
 def row_keys(cases: Sequence[Case], experiment: Experiment) -> Iterator[list[str]]:
@@ -34,18 +32,11 @@ def row_keys(cases: Sequence[Case], experiment: Experiment) -> Iterator[list[str
 
 
 def revision_of(spec: ModelSpec) -> str:
-    """Stands for the weights: a Hub model's commit, or the times of a folder's files. Empty where that is unknown."""
-    if spec.options.is_remote:
-        return ""
+    """Stands for the weights. Empty where they are unknown."""
     try:
-        model = parse_model(spec.name)
+        return "" if spec.options.is_remote else revision_on_disk(parse_model(spec.name))
     except ModelNotFound:  # A plugin's, or one whose load will say so.
         return ""
-    if model.path is None:
-        return CachedRepo(model.repo).commit(model.revision) or ""
-    files = sorted(model.path.iterdir()) if model.path.is_dir() else [model.path]
-    own = (file for file in files if _MODEL_FILE.fullmatch(file.name) and file.is_file())
-    return _digest([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in own])
 
 
 def _settings(experiment: Experiment, candidate: Candidate) -> str:

@@ -14,6 +14,7 @@ from hub.media.office import unpacked_size
 from hub.media.source import Source
 
 _DECORATION = re.compile(r'\[.*?\]|".*?"|[\\_*].|;.*')
+_MERGED = re.compile(rb'<(?:\w+:)?mergeCell\s+ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _DIGITS = re.compile(r"[^\d#?]*[#,]*(?P<whole>0+)(?:\.(?P<fixed>0*)(?P<optional>#*))? ?(?P<percent>%?)[^\d#?,/%]*")
 
 
@@ -34,8 +35,26 @@ def sheets_of(source: Source) -> Generator[tuple[str, Iterator[tuple[int, list[s
 def _rows(source: Source, sheet: Any) -> Iterator[tuple[int, list[str]]]:
     sheet.reset_dimensions()  # Some programs declare a sheet of one cell.
     with _damage_named(source):
+        merged = _merged_downward(sheet)
+        above: dict[int, tuple[str, int]] = {}
         for number, row in enumerate(sheet.rows, 1):
-            yield number, [_shown(cell.value, cell.number_format or "") for cell in row]
+            cells = dict(enumerate((_shown(cell.value, cell.number_format or "") for cell in row), 1))
+            above |= {column: (cells.get(column, ""), last) for column, last in merged.get(number, ())}
+            if any(cells.values()):  # A row with nothing of its own only makes the one above it taller.
+                cells |= {column: text for column, (text, last) in above.items() if number <= last}
+            yield number, [cells.get(column, "") for column in range(1, max(cells, default=0) + 1)]
+
+
+def _merged_downward(sheet: Any) -> dict[int, list[tuple[int, int]]]:
+    """By the row where they begin, the column and last row of merged cells. They are listed after all the rows."""
+    from openpyxl.utils import range_boundaries
+
+    merged: dict[int, list[tuple[int, int]]] = {}
+    with sheet._get_source() as xml:  # openpyxl tells them only of a sheet that it holds whole in memory.
+        for place in _MERGED.findall(xml.read()):
+            column, first, _, last = range_boundaries(place.decode())
+            merged.setdefault(first, []).append((column, last))
+    return merged
 
 
 def _shown(value: object, number_format: str) -> str:

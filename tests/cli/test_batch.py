@@ -120,6 +120,17 @@ def test_other_weights_under_the_same_name_are_noticed_and_the_earlier_answers_k
     assert (column("answer"), column("answer", "out.jsonl.old.jsonl")) == (["You said: Hi"], ["Before"])
 
 
+def test_another_base_under_an_adapter_is_noticed(models, tmp_path):
+    for folder in (A, "base"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / A / "adapter_config.json").write_text(json.dumps({"base_model_name_or_path": str(tmp_path / "base")}))
+    (tmp_path / "cases.csv").write_text("prompt\nHi")
+    for changed, requests in (("model.safetensors", 1), ("notes.txt", 1), ("config.json", 2)):
+        (tmp_path / "base" / changed).touch()
+        assert batch("cases.csv", "-m", A, "-o", "out.jsonl") == 0
+        assert len(models[0].requests) == requests
+
+
 def test_a_mark_that_is_saved_during_a_run_is_kept(models, pictures, tmp_path):
     models[0].say("First")
     models[0].say(gate := Gate())
