@@ -65,7 +65,16 @@ def test_a_transcript_shows_is_corrected_is_saved_and_seeks(visit, scripted_app,
         chat.button("Save").click()
         expect(chat.tab.locator(".speech")).to_contain_text(text.partition(" ")[2])
 
+    chat.button("Correct").click()
+    chat.dialog.get_by_label("Transcript").fill("[0:05] Half a")
+    chat.page.reload()
+    chat.button("Correct").click()
+    expect(chat.dialog.get_by_label("Transcript")).to_have_value("[0:05] Half a")
+    chat.page.keyboard.press("Escape")
+
     correct("[0:05] Bring the <b>red</b> folder.")
+    chat.page.reload()
+    expect(chat.attached.locator(".speech")).to_have_text("0:05Bring the <b>red</b> folder.")
     backend.say("See 0:12.")
     chat.ask("Which folder?").get_by_role("button", name="0:12").click()
     assert "<b>red</b>" in spoken(backend.requests[-1].messages[0])

@@ -1,11 +1,11 @@
 """The actions that correct a transcript, before or after its file is sent."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from hub.core.errors import InvalidRequest
-from hub.core.messages import Audio, Segment, Transcript, sound_of
+from hub.core.messages import Audio, Part, Segment, Transcript, sound_of
 from hub.core.units import parse_clock
 from hub.media.spoken import timed_lines
 from hub.ui.chat.draft import Change, Draft
@@ -23,11 +23,21 @@ def open_transcript(session: Session, draft: Draft) -> Iterator[Change]:
 
 def correct(session: Session, draft: Draft) -> Iterator[Change]:
     audio = _sound(session, draft.target)
-    change = {audio.digest: corrected(audio, draft.values.get("text", ""))}
+    text = draft.values.get("text", "")
+    change = {audio.digest: corrected(audio, text)}
     session.listener.transcripts.update(change)
     session.chat.set_transcripts(change)
     session.service.chats.save(session.caller, session.chat)
-    yield Change(signal={"dialog": "", "recount": True})
+    yield Change(signal={"dialog": "", "corrected": {audio.digest: text}, "recount": True})
+
+
+def with_corrections(session: Session, draft: Draft, parts: Iterable[Part]) -> tuple[Part, ...]:
+    """The parts as they were heard. After a reload, only the browser knows how an unsent one was corrected."""
+    parts = session.listener.heard(parts)
+    for audio in filter(None, map(sound_of, parts)):
+        if audio.transcript is None and audio.digest in draft.corrections:
+            session.listener.transcripts.setdefault(audio.digest, corrected(audio, draft.corrections[audio.digest]))
+    return session.listener.heard(parts)
 
 
 def corrected(audio: Audio, text: str) -> Transcript:

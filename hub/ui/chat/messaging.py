@@ -11,6 +11,7 @@ from hub.core.events import Events, Notice, Prompted
 from hub.core.generators import drain
 from hub.core.messages import Message, Part, Text, ToolCall, ToolResult
 from hub.service.capabilities import without_earlier_media
+from hub.ui.chat.corrections import with_corrections
 from hub.ui.chat.draft import Change, Draft
 from hub.ui.chat.examples.answers import fits, replayed
 from hub.ui.chat.form import read_options, read_setup
@@ -69,7 +70,7 @@ def send(session: Session, draft: Draft, saved: Events | None = None) -> Iterato
         session.tray.adopt(draft.uploads)
         setup = session.setup(draft)
         attachments = session.tray.take(session.reading(draft), session.vision)
-        parts = session.listener.heard(part for attachment in attachments for part in attachment.parts)
+        parts = with_corrections(session, draft, (part for attachment in attachments for part in attachment.parts))
         message = _question(parts, draft.text)
         if not message.parts:
             raise InvalidRequest("Type a message or attach a file first.")
@@ -142,7 +143,7 @@ def results(session: Session, draft: Draft) -> Iterator[Change]:
 
 def _read(session: Session, draft: Draft) -> tuple[Part, ...]:
     """The tray's parts, with the transcripts that there are. The others are begun, and any no longer wanted end."""
-    parts = session.tray.read(session.reading(draft), session.vision)
+    parts = with_corrections(session, draft, session.tray.read(session.reading(draft), session.vision))
     if parts:
         session.listener.keep_only(parts)
         session.listener.begin(parts)

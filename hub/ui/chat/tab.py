@@ -21,7 +21,7 @@ from hub.ui.page_load import PageLoad
 from hub.ui.theme import static_text
 from hub.ui.views import render
 
-_PARTS = ("files", "settings", "server", "transcript", "editor")
+_PARTS = ("files", "settings", "server", "transcript", "editor", "sheet")
 _SCRIPTS = ("copy.js", "download.js", "camera.js", "player.js", *(f"chat-{part}.js" for part in _PARTS), "chat.js")
 _READ_CHOICE = '() => { const { model, quant } = document.querySelector("#chat").choice; return [model, quant] }'
 

@@ -9,7 +9,7 @@ const REPLY_WAIT_MS = 5000;
 
 const tab = element.closest("#chat");
 const find = (selector) => tab.querySelector(selector);
-const [message, scroller, sheet] = ["#message", "#scroll", "#sheet"].map(find);
+const [message, scroller] = ["#message", "#scroll"].map(find);
 const narrow = matchMedia("(max-width: 1000px)");
 const touch = matchMedia("(pointer: coarse)");
 
@@ -18,6 +18,7 @@ const settings = new Settings(find("#sidebar"), draftChanged);
 const uploads = new Uploads(find("#uploads"), upload, drafts, () => act("attach").then(() => act("prepare")));
 const transcript = new Transcript();
 const editor = new Editor(find("#scroll"), drafts);
+const sheet = new Sheet(find("#sheet"), drafts);
 const connection = new Connection(props.actions, takeReply);
 const player = new Player(find("#dock .player"));
 const microphone = new Microphone(find("[data-local=microphone]"), find("#recording"), (file) => uploads.add([file]));
@@ -27,7 +28,6 @@ let sentAt = -Infinity;
 let following = true;
 let arrived = false;
 let typed = false;
-let sheetHtml = "";
 const linked = [...new URLSearchParams(location.search).keys()].some((name) => !name.startsWith("__"));
 
 // What the model picker shows.
@@ -38,6 +38,7 @@ function act(action, target = "", values = {}) {
   return connection.send(action, () => ({
     action, target, values, chat, ...tab.choice,
     text: message.value, settings: { ...settings.values }, uploads: [...uploads.arrived], address: location.href,
+    corrections: uploads.arrived.length && ["attach", "prepare", "send"].includes(action) ? drafts.get("corrections", {}) : {},
     // These can change an earlier message. A model that has just loaded may have more to say of its answers.
     shown: ["arrive", "pick", "watch", "correct", "rate", "comment", "retract"].includes(action) ? "" : transcript.settled,
   }));
@@ -203,12 +204,8 @@ const signals = {
     scroller.scrollTop = scroller.scrollHeight;
   },
   copy: copyText,
-  dialog(html) {
-    // A form that was closed by accident opens again with what was typed in it.
-    if (html !== sheetHtml) sheet.innerHTML = sheetHtml = html;
-    if (!html) sheet.close();
-    else if (!sheet.open) sheet.showModal();
-  },
+  dialog: (html) => sheet.show(html),
+  corrected: (texts) => drafts.set("corrections", { ...drafts.get("corrections"), ...texts }),
   download: ({ name, text }) => downloadText(name, text),
 };
 
