@@ -11,6 +11,7 @@ from typing import Any
 
 from hub.batch.tables import NoHeader, TableRow, read_records
 from hub.core.errors import InvalidRequest, TooLarge
+from hub.core.surrogates import well_formed
 from hub.core.urls import is_address
 from hub.media.source import Source
 
@@ -115,7 +116,7 @@ def _located(cell: str, locate: Locate) -> list[Location]:
 
 def _text(cell: Any) -> str:
     text = "" if cell is None else cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
-    return text.encode(errors="replace").decode().strip()  # JSON and names on disk can hold half a surrogate pair.
+    return well_formed(text).strip()
 
 
 def _natural(file: Path) -> tuple[list[Any], str]:

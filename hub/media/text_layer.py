@@ -11,6 +11,8 @@ from typing import NamedTuple
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
+from hub.core.surrogates import well_formed
+
 _RIGHT_TO_LEFT = re.compile(r"[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _JOINED_HYPHEN = re.compile(r"[\x02\ufffe]")  # PDFium marks a hyphen at which it joined two lines.
 _UNMAPPED = re.compile(r"[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")  # Glyphs whose font does not say what they are.
@@ -35,8 +37,7 @@ def page_text(page: pdfium.PdfPage) -> str:
             codes = (raw.FPDFText_GetUnicode(layer, index) for index in range(layer.count_chars()))
             characters = [_Boxed(chr(code), *layer.get_charbox(index)) for index, code in enumerate(codes)]
             text = _with_values(list(_in_reading_order(characters)), fields)
-    whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return "\n".join(_JOINED_HYPHEN.sub("", whole).splitlines()).strip()
+    return "\n".join(_JOINED_HYPHEN.sub("", well_formed(text)).splitlines()).strip()
 
 
 def is_sound(text: str, page: pdfium.PdfPage) -> bool:

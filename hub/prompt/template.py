@@ -10,6 +10,7 @@ from transformers import PreTrainedTokenizerBase
 from hub.core.errors import InvalidRequest
 from hub.core.messages import Message, Text
 from hub.core.request import TRAINED_EFFORTS, Request
+from hub.core.surrogates import well_formed
 from hub.models.inputs.base import InputProcessor, Kind
 from hub.output import Dialect, spell_out_tools
 from hub.prompt.probing import learn_turn_format, needed_rearrangements
@@ -58,7 +59,7 @@ class ChatTemplate:
         `ask` ends it with the assistant's cue, unless it `continues`: then it ends inside the last message.
         """
         if not self._renderer.source:
-            return _well_formed(self._plain_text(messages))
+            return well_formed(self._plain_text(messages))
         if reserved := RESERVED_VARIABLES.intersection(variables or ()):
             raise InvalidRequest(f"The template variable {min(reserved)!r} cannot be set.")
         for rearrange in self._rearrangements:
@@ -68,7 +69,7 @@ class ChatTemplate:
         if continues:
             variables["continue_final_message"] = True
         try:
-            return _well_formed(self._renderer.render(turns, variables, ask=ask and not continues))
+            return well_formed(self._renderer.render(turns, variables, ask=ask and not continues))
         except (*REFUSALS, ValueError) as error:
             cause = str(error).partition(" This can happen")[0]  # From there, transformers quotes the whole prompt.
             raise InvalidRequest(f"The model's chat template refuses this conversation: {cause}") from error
@@ -122,11 +123,6 @@ class ChatTemplate:
     def _plain_text(self, messages: Sequence[Message]) -> str:
         breaks = {"system": (Text("\n\n"),)}
         return self._turns.words([part for m in messages for part in (*m.parts, *breaks.get(m.role, ()))])
-
-
-def _well_formed(text: str) -> str:
-    """With U+FFFD for half a surrogate pair, which no tokenizer takes."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _control_tokens(tokenizer: PreTrainedTokenizerBase, source: str, inputs: InputProcessor | None) -> re.Pattern[str]:

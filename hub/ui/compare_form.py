@@ -10,6 +10,7 @@ from hub.core.errors import InvalidRequest
 from hub.core.messages import Detail
 from hub.core.options import Quant
 from hub.core.request import Sampling
+from hub.core.surrogates import mended
 from hub.service import Caller, Service
 from hub.service.locks import all_locked
 from hub.ui.chat.form import under_labels
@@ -17,7 +18,6 @@ from hub.ui.controls import ModelPicker, follow_demo, html_view, showing_errors
 from hub.ui.identity import identify
 from hub.ui.page_load import PageLoad
 from hub.ui.payloads import sent_text
-from hub.ui.surrogates import mended
 from hub.ui.theme import static_text
 from hub.ui.views import render
 

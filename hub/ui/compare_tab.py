@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from hub.core.errors import InvalidRequest
 from hub.core.messages import Message
+from hub.core.surrogates import mended
 from hub.service import Caller, ModelSpec, Service
 from hub.ui.blind import can_be_judged, dealt
 from hub.ui.compare_form import CompareForm, Contender, Values
@@ -20,7 +21,6 @@ from hub.ui.identity import identify
 from hub.ui.page_load import PageLoad
 from hub.ui.payloads import sent_text
 from hub.ui.saved_comparisons import latest, open_pair, rounds_of
-from hub.ui.surrogates import mended
 from hub.ui.theme import static_text
 from hub.ui.views import message_html, render
 

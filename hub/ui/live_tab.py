@@ -14,6 +14,7 @@ from hub.core.messages import Image, Message
 from hub.core.options import Quant
 from hub.core.pacing import Pace
 from hub.core.request import Request, Sampling
+from hub.core.surrogates import mended
 from hub.media.addresses import read_base64
 from hub.media.changes import Thumbnail, change, thumbnail
 from hub.output.boxes import find_boxes
@@ -23,7 +24,6 @@ from hub.ui.controls import ModelPicker, html_view, keep_as_draft
 from hub.ui.following import REDRAW_SECONDS
 from hub.ui.identity import identify
 from hub.ui.page_load import PageLoad
-from hub.ui.surrogates import mended
 from hub.ui.tab_jobs import STARTING
 from hub.ui.theme import static_text
 from hub.ui.views import render

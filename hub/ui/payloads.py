@@ -2,8 +2,8 @@
 
 import gradio as gr
 
+from hub.core.surrogates import mended
 from hub.ui import compat
-from hub.ui.surrogates import mended
 
 
 def sent_text(event: gr.EventData, name: str) -> str:

@@ -10,12 +10,12 @@ from typing import Any
 import gradio as gr
 
 from hub.core.errors import LenshubError
+from hub.core.surrogates import mended
 from hub.service import Service
 from hub.service.tokenizing import Piece
 from hub.ui.controls import ModelPicker, html_view, keep_as_draft
 from hub.ui.identity import identify
 from hub.ui.page_load import PageLoad
-from hub.ui.surrogates import mended
 from hub.ui.views import error_html, render
 
 EXAMPLE = "Tokenizers disagree: 1234567 + 89.5%, naïve café, привет 🙂\n\ndef parseHTTP(x):\n    return x**2"

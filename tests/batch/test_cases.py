@@ -28,7 +28,7 @@ def as_csv(rows, delimiter=",", **options):
     return text.getvalue()
 
 
-def as_workbook(**sheets):
+def as_workbook(merged=(), **sheets):
     workbook, data = openpyxl.Workbook(), io.BytesIO()
     workbook.remove(workbook.active)
     for title, rows in sheets.items():
@@ -38,6 +38,8 @@ def as_workbook(**sheets):
                 value, number_format = cell if isinstance(cell, tuple) else (cell, None)
                 written = sheet.cell(number, column, value)
                 written.number_format = number_format or written.number_format
+        for place in merged:
+            sheet.merge_cells(place)
     workbook.save(data)
     return data.getvalue()
 
@@ -108,6 +110,17 @@ def test_a_workbook_gives_what_its_cells_show(tmp_path):
     assert [case.expected for case in cases] == [text for _, text in shown]
 
 
+def test_a_merged_cell_counts_in_each_of_its_rows_that_is_a_case(tmp_path):
+    rows = [["Prompt"], ["prompt", "expected"], ["Cat?", "yes"], ["Dog?"], ["Tall?", "no"], [], ["Open?"]]
+    cases = read(tmp_path, as_workbook(["A1:B1", "B3:B4", "A5:A6", "B5:B6"], One=rows), "cases.xlsx")
+    assert [(case.prompt, case.expected) for case in cases] == [
+        ("Cat?", "yes"),
+        ("Dog?", "yes"),
+        ("Tall?", "no"),
+        ("Open?", ""),
+    ]
+
+
 def test_what_is_left_out_is_said(tmp_path):
     remarks = []
     read(tmp_path, as_workbook(A=[["Title"], ["image", "prompt"], ["a.png", "Hi"]], B=ROWS), "t.xlsx", remarks)
@@ -125,7 +138,7 @@ def test_a_bad_row_is_a_case_with_a_problem(tmp_path):
     assert good == Case(prompt="Fine")
     torn, values = read(tmp_path, '{"prompt": \n{"Prompt": "\\ud83d", "expected": {"a": 0}, "file": null}', "c.jsonl")
     assert "Line 1 of c.jsonl is not a JSON object" in torn.problem
-    assert values == Case(prompt="?", expected='{"a": 0}')
+    assert values == Case(prompt="\ufffd", expected='{"a": 0}')
 
 
 @pytest.mark.parametrize(

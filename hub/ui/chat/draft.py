@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from hub.core.errors import InvalidRequest
 from hub.core.options import Quant
-from hub.ui.surrogates import mended
+from hub.core.surrogates import mended
 
 Region = Literal["chats", "status", "transcript", "live", "problem", "tray", "meter", "settings"]
 REGIONS: tuple[Region, ...] = get_args(Region)
@@ -29,6 +29,7 @@ class Draft(BaseModel):
         text: The message box.
         settings: The sidebar's fields, as `form` reads them.
         uploads: The files attached since the last message.
+        corrections: What the transcripts were changed to in this browser tab, by their sounds' digests.
         chat: The chat on show.
         shown: The last message that the browser has and need not be sent again.
         address: The page's own address, as the browser sees it through any proxy.
@@ -42,6 +43,7 @@ class Draft(BaseModel):
     quant: Quant = "none"
     settings: dict[str, str] = {}
     uploads: list[Upload] = Field([], max_length=500)
+    corrections: dict[str, str] = {}
     chat: str = ""
     shown: str = ""
     address: str = ""

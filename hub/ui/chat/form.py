@@ -15,12 +15,12 @@ from hub.core.info import ModelInfo
 from hub.core.messages import Detail, Message, PdfMode
 from hub.core.request import Sampling, Tool
 from hub.core.settings import Settings
+from hub.core.surrogates import mended
 from hub.core.units import parse_clock
 from hub.media import ReadOptions
 from hub.media.options import Spacing
 from hub.service import ModelSpec
 from hub.service.locks import all_locked
-from hub.ui.surrogates import mended
 
 T = TypeVar("T")
 Fields = Mapping[str, str]

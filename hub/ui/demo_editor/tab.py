@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
 from hub.core.errors import LenshubError
+from hub.core.surrogates import mended
 from hub.demos import keys
 from hub.demos.bundle import demo_text
 from hub.service import Caller, Service
@@ -23,7 +24,6 @@ from hub.ui.demo_editor.form import DemoForm
 from hub.ui.identity import identify
 from hub.ui.page_load import PageLoad
 from hub.ui.pictures import picture_uri
-from hub.ui.surrogates import mended
 from hub.ui.theme import static_text
 from hub.ui.unfolding import short_description, thumbnail
 from hub.ui.views import error_html, render

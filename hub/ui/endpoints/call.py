@@ -12,11 +12,11 @@ import gradio as gr
 from pydantic import TypeAdapter, ValidationError
 
 from hub.core.errors import InvalidRequest, LenshubError
+from hub.core.surrogates import mended
 from hub.service import Caller, ModelSpec, Service
 from hub.service.limits import Limits
 from hub.ui.identity import identify
 from hub.ui.sign_in import bearer
-from hub.ui.surrogates import mended
 
 HEARTBEAT_SECONDS = 0.5
 """gradio can stop a stream only where it yields, so a text that has not grown is repeated."""
