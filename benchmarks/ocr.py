@@ -124,7 +124,7 @@ def main() -> None:
         for model in args.model or MODELS:
             reader = PageReader(service, OWNER, service.spec(model), max_tokens=MAX_TOKENS)
             drain(reader.prepare())
-            prompt = prompt_for("text", service.info(OWNER, reader.spec))
+            prompt = prompt_for("text", service.catalog.info(OWNER, reader.spec))
             print(f"\n## {model}\n")
             for name in [args.only] if args.only else parts:
                 print(*parts[name](reader, prompt), sep="\n", flush=True)

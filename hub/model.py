@@ -34,7 +34,7 @@ class Model:
 
     @property
     def info(self) -> ModelInfo:
-        info = self._service.info(OWNER, self._spec)
+        info = self._service.catalog.info(OWNER, self._spec)
         if info is None:
             raise ModelError(f"{self._spec.name} has been closed. Load it again.")
         return info

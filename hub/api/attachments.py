@@ -60,7 +60,7 @@ class Attachments:
 
     def _decode(self, data: bytes, name: str, detail: Detail | None) -> tuple[Part, ...]:
         with self.decoders:
-            parts = self.service.read_file(OWNER, data, name, self.options.for_detail(detail), vision=self.vision)
+            parts = self.service.files.read_file(OWNER, data, name, self.options.for_detail(detail), vision=self.vision)
         self.pixels += sum(map(_pixels, parts))
         if self.pixels > MAX_PIXELS:
             raise TooLarge(

@@ -15,14 +15,14 @@ def is_placeholder(name: str) -> bool:
 
 
 def served_names(service: Service) -> list[str]:
-    return list(dict.fromkeys(status.spec.name for status in service.models(OWNER)))
+    return list(dict.fromkeys(status.spec.name for status in service.catalog.models(OWNER)))
 
 
 def meant_model(service: Service, name: str) -> ModelSpec:
     """A real name that is not served is a 404: an answer from another model would be taken for that one's."""
     names = served_names(service)
     if len(names) == 1 and is_placeholder(name):
-        return service.served(OWNER, names[0])
+        return service.catalog.served(OWNER, names[0])
     if names and not name:
         raise BadParameter("model", f"Several models are served here. Name one: {', '.join(names)}.")
-    return service.served(OWNER, name)
+    return service.catalog.served(OWNER, name)

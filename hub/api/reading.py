@@ -44,9 +44,9 @@ class RequestReader:
             return ()
 
         request = dialect.to_request(body, find)  # A bad setting is refused before anything is loaded or fetched.
-        if (info := self._service.info(OWNER, spec)) is None:
+        if (info := self._service.catalog.info(OWNER, spec)) is None:
             yield from self._service.load(OWNER, spec)
-            info = self._service.info(OWNER, spec)
+            info = self._service.catalog.info(OWNER, spec)
         options = replace(self._service.limits.default_reading(OWNER), pdf="auto" if request.trim else "pictures")
         attachments = Attachments(self._service, info is None or info.vision, self._decoders, options)
         read: dict[str, tuple[Part, ...]] = {}

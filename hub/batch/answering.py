@@ -25,7 +25,9 @@ def question_of(service: Service, caller: Caller, case: Case, candidate: Candida
     prompt, options = candidate.prompt_for(case), ReadOptions(pdf="auto").for_detail(candidate.detail)
     if case.problem or not (prompt or case.files):
         raise InvalidRequest(case.problem or "This case has no file and no prompt. Give it either.")
-    parts = [part for file in case.files for part in service.read_file(caller, file, None, options, vision=vision)]
+    parts = [
+        part for file in case.files for part in service.files.read_file(caller, file, None, options, vision=vision)
+    ]
     return Message.of("user", *parts, *filter(None, [prompt]))
 
 

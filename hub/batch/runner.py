@@ -105,7 +105,7 @@ class BatchRunner:
         while True:
             with suppress(Busy), closing(self._service.load(self._caller, spec)) as loading:
                 yield from (replace(self._progress, loading=progress) for progress in loading)
-            if (info := self._service.info(self._caller, spec)) and not info.compiling:
+            if (info := self._service.catalog.info(self._caller, spec)) and not info.compiling:
                 return info
             yield replace(self._progress, loading=Progress("load"))
             time.sleep(_POLL_SECONDS)
@@ -113,7 +113,7 @@ class BatchRunner:
     @contextmanager
     def _unloaded_after(self, spec: ModelSpec) -> Iterator[None]:
         """A model stays if it was there before, or if someone else is using it."""
-        was_there = self._service.model(self._caller, spec).state in ("ready", "loading")
+        was_there = self._service.catalog.model(self._caller, spec).state in ("ready", "loading")
         try:
             yield
         finally:

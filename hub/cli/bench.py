@@ -78,7 +78,7 @@ def run(args: argparse.Namespace) -> None:
 def _info(service: Service, spec: ModelSpec) -> ModelInfo:
     from hub.service import OWNER
 
-    info = service.info(OWNER, spec)
+    info = service.catalog.info(OWNER, spec)
     assert info is not None
     return info
 

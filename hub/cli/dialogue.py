@@ -33,11 +33,13 @@ def chat(args: argparse.Namespace) -> int:
     single = bool(prompt) and not args.conversation
     sources = _sources(args.files, single)
     with loaded_model(args) as (service, spec):
-        info = service.info(OWNER, spec)
+        info = service.catalog.info(OWNER, spec)
         assert info is not None
         for line in (describe_model(info), *info.notices):
             remark(line)
-        files = [service.read_file(OWNER, file.content, file.name, reading, vision=info.vision) for file in sources]
+        files = [
+            service.files.read_file(OWNER, file.content, file.name, reading, vision=info.vision) for file in sources
+        ]
         attached = [part for parts in files for part in parts]
         for part in attached:
             if isinstance(part, Document) and part.encoding:

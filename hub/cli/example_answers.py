@@ -34,10 +34,12 @@ def with_answers(demo: Settings) -> Settings:
 
 
 def _answered(service: Service, spec: ModelSpec, example: Example) -> Example:
-    demo, info = service.settings, service.info(OWNER, spec)
+    demo, info = service.settings, service.catalog.info(OWNER, spec)
     options = service.limits.default_reading(OWNER)
     vision = bool(info and info.vision)
-    parts = [part for file in example.files for part in service.read_file(OWNER, file, None, options, vision=vision)]
+    parts = [
+        part for file in example.files for part in service.files.read_file(OWNER, file, None, options, vision=vision)
+    ]
     question = Message.of("user", *parts, *filter(str.strip, [example.prompt]))
     most = min(demo.defaults.sampling.max_tokens or demo.visitor.answer_tokens, demo.visitor.answer_tokens)
     setup = Setup(model=spec.name, system=demo.system_prompt, sampling=replace(demo.defaults.sampling, max_tokens=most))

@@ -95,9 +95,9 @@ def _describe_visitors(service: Service) -> str:
 
 def _follow_first_model(service: Service) -> None:
     """A model that fails leaves the page up, where the owner can choose another."""
-    spec = service.models(OWNER)[0].spec
+    spec = service.catalog.models(OWNER)[0].spec
     with ProgressLine(spec.name) as line:
-        while (status := service.model(OWNER, spec)).progress is not None:
+        while (status := service.catalog.model(OWNER, spec)).progress is not None:
             line.show(status.progress)
             time.sleep(POLL_SECONDS)
     if status.info is not None:

@@ -68,7 +68,7 @@ class TimelineMaker:
 
     def _work(self) -> Generator[Progress, None, None]:
         yield from self._service.load(self._caller, self._spec)
-        info = self._service.info(self._caller, self._spec)
+        info = self._service.catalog.info(self._caller, self._spec)
         if info and not info.vision:
             raise InvalidRequest(f"{info.name} reads only text, so it cannot describe scenes. Choose a vision model.")
         if not self._planned:
@@ -76,7 +76,9 @@ class TimelineMaker:
         waiting = self._planned[len(self._made.scenes) :]
         middles = [self._footage.on_show((scene.start + scene.end) / 2) for scene in waiting]
         frame = None
-        with closing(self._service.decoding(self._caller, self._footage.frames(middles, KEPT_FRAME_PIXELS))) as frames:
+        with closing(
+            self._service.files.decoding(self._caller, self._footage.frames(middles, KEPT_FRAME_PIXELS))
+        ) as frames:
             for scene, middle in zip(waiting, middles, strict=True):
                 if frame is None or frame.seconds < middle - 1e-6:
                     frame = next(frames, frame)
@@ -89,7 +91,7 @@ class TimelineMaker:
     def _plan(self) -> Generator[Progress, None, None]:
         start, end = self._footage.chosen
         cutting = find_cuts(self._footage, start, end, self._service.limits.most_scenes(self._caller))
-        starts, found = yield from self._service.decoding(self._caller, cutting)
+        starts, found = yield from self._service.files.decoding(self._caller, cutting)
         notices: list[str] = []
         speech: Sequence[Segment] = ()
         if found > len(starts):

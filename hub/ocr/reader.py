@@ -65,7 +65,7 @@ class PageReader:
 
     def pages_at_once(self, finished: int) -> int:
         """A batch is of pages, or else of one page's elements. The first page goes alone, to be seen soon."""
-        info = self.service.info(self.caller, self.spec)
+        info = self.service.catalog.info(self.caller, self.spec)
         if not finished or info is None or self._by_element(info):
             return 1
         return self.service.limits.batch_size(self.caller, info)
@@ -145,7 +145,7 @@ class PageReader:
             yield replace(result, boxes=tuple(find_boxes(result.answer, info.box_scale, size)))
 
     def _info(self) -> ModelInfo:
-        info = self.service.info(self.caller, self.spec)
+        info = self.service.catalog.info(self.caller, self.spec)
         if info is None:
             raise Busy("The model was unloaded to make room for another. Try again.")
         return info

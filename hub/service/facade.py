@@ -1,30 +1,27 @@
 """The one path of every request, from the page, the API or the terminal."""
 
-from collections.abc import Callable, Generator
-from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, suppress
+from collections.abc import Generator
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar, cast
+from typing import cast
 
 from hub.backends.layout import LayoutBackend, open_layout
 from hub.backends.protocol import Backend, OpenBackend
 from hub.backends.registry import open_backend
 from hub.backends.speech import open_speech
 from hub.chats import Conversation, Setup
-from hub.core.errors import Forbidden, InvalidRequest, ModelNotFound, ShuttingDown
-from hub.core.events import Event, Events, Finished, Notice, Progress, Prompted
+from hub.core.errors import Forbidden, InvalidRequest, ShuttingDown
+from hub.core.events import Events, Finished, Notice, Progress, Prompted
 from hub.core.generators import drain, mapped
 from hub.core.info import ModelInfo
-from hub.core.messages import Audio, Image, Part, Segment, Transcript
+from hub.core.messages import Audio, Image, Segment, Transcript
 from hub.core.options import Quant
 from hub.core.request import Request
 from hub.core.settings import Settings
-from hub.demos.keys import TABS
 from hub.engine.protocol import Runner
 from hub.hf import parse_model
 from hub.hf.fetching import is_complete
-from hub.media import Page, ReadOptions, list_pages, read_audio, read_file
-from hub.media.source import Origin
 from hub.media.spoken import in_words
 from hub.output.elements import Rectangle
 from hub.output.loops import cut_loops
@@ -32,9 +29,11 @@ from hub.service.access import OWNER, Access, Caller, require_login, require_own
 from hub.service.admission import Admission
 from hub.service.budgets import pool_budget, queue_budget
 from hub.service.capabilities import check_capabilities, without_earlier_media
+from hub.service.catalog import Catalog
 from hub.service.chats import Chats
 from hub.service.demo import Demo
 from hub.service.feedback import Feedback
+from hub.service.files import Files
 from hub.service.limits import Limits
 from hub.service.long_documents import LongDocuments, outgrows
 from hub.service.metrics import Metrics
@@ -42,13 +41,9 @@ from hub.service.model_hub import ModelHub
 from hub.service.model_pool import ModelPool
 from hub.service.redaction import Redactor
 from hub.service.speech import OnHeard, Speech
-from hub.service.status import ModelSpec, ModelStatus, Status, Task
-from hub.service.suiting import tabs_for
+from hub.service.status import ModelSpec, Status, Task
 from hub.service.timelines import Timelines
 from hub.service.tokenizing import Tokenized, Tokenizing
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 ALTERNATIVES = 5
 
@@ -72,6 +67,8 @@ class Service:
         self._tokenizing = Tokenizing()
         self._admission = Admission(settings, queue_budget(settings))
         self._redactor = Redactor(self.access.named)
+        self.catalog = Catalog(self.access, self.demo, self._pool, settings.advice)
+        self.files = Files(self.limits, self._redactor)
         self.feedback = Feedback(settings, self.access, self.limits, self.demo, self._pool.statuses)
         self._metrics = Metrics(self.status, self._pool.statuses)
         self.registry = self._metrics.registry
@@ -99,49 +96,6 @@ class Service:
         options = self.settings.options
         return ModelSpec(name.strip(), replace(options, quant=quant or options.quant))
 
-    def models(self, caller: Caller) -> list[ModelStatus]:
-        """The named models in their order, then, for the owner, any others in memory or on their way."""
-        known = {status.spec: status for status in self._pool.statuses() if status.spec.task == "chat"}
-        offered = self.access.offered(caller).values()
-        named = [self._shown(caller, known.pop(spec, ModelStatus(spec))) for spec in offered]
-        return [*named, *(status for status in known.values() if caller.owner and status.state != "failed")]
-
-    def model(self, caller: Caller, spec: ModelSpec) -> ModelStatus:
-        """Where one model stands. Nothing is loaded."""
-        spec = self.access.resolve(caller, spec)
-        known = (status for status in self._pool.statuses() if status.spec == spec)
-        return self._shown(caller, next(known, ModelStatus(spec)))
-
-    def info(self, caller: Caller, spec: ModelSpec) -> ModelInfo | None:
-        """What a model can do, once it is loaded."""
-        return self.model(caller, spec).info
-
-    def tabs(self, caller: Caller) -> tuple[str, ...]:
-        """Those to show, beside the owner's own. An owner who is showing no demo may load any model, and gets all."""
-        demo = self.demo.shown_to(caller)
-        if caller.owner and not (demo.demo or demo.tabs):
-            return TABS
-        return tabs_for(demo, [self.model(OWNER, spec) for spec in self.access.offered(caller).values()])
-
-    def served(self, caller: Caller, name: str) -> ModelSpec:
-        """The model that the API means by a name: one that the owner named or loaded, so never a new download."""
-        models = self.models(caller)
-        if matches := [status for status in models if status.spec.name == name]:
-            return max(matches, key=lambda status: status.state == "ready").spec
-        offered = ", ".join(dict.fromkeys(status.spec.name for status in models))
-        raise ModelNotFound(f"The model {name!r} is not served here. Choose from: {offered}.")
-
-    def base_of(self, caller: Caller, spec: ModelSpec) -> ModelSpec | None:
-        """The model that an adapter in memory was tuned from, if the caller may use it."""
-        info = self.info(OWNER, self.access.resolve(caller, spec))
-        if info is None or not info.base_model:
-            return None
-        for alias, offered in self.access.offered(caller).items():
-            with suppress(ModelNotFound):  # A folder may be gone.
-                if parse_model(offered.name) == parse_model(info.base_model):
-                    return replace(spec, name=alias)
-        return replace(spec, name=info.base_model) if caller.owner else None
-
     def for_strangers(self, text: str) -> str:
         """A notice or an error, without this machine's paths and addresses."""
         return self._redactor.text(text)
@@ -162,7 +116,7 @@ class Service:
         `replacing` is the model that the owner is switching from. It leaves once the new one is in, if it is idle.
         """
         spec = self.access.resolve(caller, spec)
-        with self._errors_for(caller), self._pool.hold(spec) as waiting:
+        with self._redactor.errors_for(caller), self._pool.hold(spec) as waiting:
             yield from waiting
         kept_for_visitors = self.access.named.values() if self.settings.public else ()
         if caller.owner and replacing is not None and replacing not in (spec, *kept_for_visitors):
@@ -195,9 +149,9 @@ class Service:
             yielding: End with `Busy` as soon as any other kind of request wants an answer.
             on_heard: Is given each transcript that the request lacked.
         """
-        with self._errors_for(caller), self._metrics.observing() as observe:
+        with self._redactor.errors_for(caller), self._metrics.observing() as observe:
             spec = self.access.resolve(caller, spec)
-            shown = partial(self._redacted, caller)
+            shown = partial(self._redactor.event_for, caller)
             with self._admission.admit(caller, request, yielding=yielding) as ticket, ExitStack() as held:
                 # Before the model is held, so that the two can take turns in a small memory.
                 request = yield from mapped(self._speech.hear(caller, request, on_heard), shown)
@@ -233,7 +187,7 @@ class Service:
             spec, readable = self.spec(setup.model, setup.quant), messages
             if any(message.media for message in messages[:-1]):
                 yield from self.load(caller, spec)
-                if (info := self.info(caller, spec)) and not info.vision:
+                if (info := self.catalog.info(caller, spec)) and not info.vision:
                     readable, names = without_earlier_media(messages)
                     yield Notice(f"This model reads only text, so it answers without {', '.join(names)}.")
             request = setup.request(readable, trim=True, inspect=True, logprobs=ALTERNATIVES)
@@ -244,13 +198,21 @@ class Service:
     def measure(self, caller: Caller, spec: ModelSpec, request: Request) -> Prompted | None:
         """What a prompt would cost; `None` if the model is not in memory or cannot tell."""
         spec = self.access.resolve(caller, spec)
-        with self._errors_for(caller), self.limits.preparing(caller), self._pool.hold_if_ready(spec) as backend:
+        with (
+            self._redactor.errors_for(caller),
+            self.limits.preparing(caller),
+            self._pool.hold_if_ready(spec) as backend,
+        ):
             return backend.measure(self._checked(caller, spec, backend, request)) if backend else None
 
     def cuts_documents(self, caller: Caller, spec: ModelSpec, request: Request) -> bool:
         """Whether a model that is in memory would get only passages of the request's documents."""
         spec = self.access.resolve(caller, spec)
-        with self._errors_for(caller), self.limits.preparing(caller), self._pool.hold_if_ready(spec) as backend:
+        with (
+            self._redactor.errors_for(caller),
+            self.limits.preparing(caller),
+            self._pool.hold_if_ready(spec) as backend,
+        ):
             return backend is not None and outgrows(self._checked(caller, spec, backend, request), backend)
 
     def read_ahead(self, caller: Caller, spec: ModelSpec, request: Request) -> None:
@@ -259,33 +221,14 @@ class Service:
         A request that would be refused is not read; the refusal comes when it is sent.
         """
         spec = self.access.resolve(caller, spec)
-        with suppress(InvalidRequest, Forbidden), self._errors_for(caller), self._pool.hold_if_ready(spec) as backend:
+        with (
+            suppress(InvalidRequest, Forbidden),
+            self._redactor.errors_for(caller),
+            self._pool.hold_if_ready(spec) as backend,
+        ):
             require_login(caller, self.settings)
             if backend:
                 backend.read_ahead(self._checked(caller, spec, backend, request))
-
-    def read_file(
-        self,
-        caller: Caller,
-        source: Origin,
-        name: str | None = None,
-        options: ReadOptions | None = None,
-        *,
-        vision: bool = True,
-    ) -> tuple[Part, ...]:
-        """`hub.media.read_file`, within the caller's limits."""
-        options = self._allowed_reading(caller, source, options or self.limits.default_reading(caller))
-        with self._errors_for(caller), self.limits.decoding(caller):
-            parts = read_file(source, name, options, vision=vision)
-        self.limits.check_media(caller, parts)
-        for audio in (part for part in parts if isinstance(part, Audio)):
-            self.limits.check_sound(caller, audio)
-        return parts
-
-    def read_audio(self, caller: Caller, source: Origin, name: str, options: ReadOptions) -> Audio:
-        """`hub.media.read_audio`, within the caller's limits."""
-        with self._errors_for(caller), self.limits.decoding(caller):
-            return read_audio(source, name, self._allowed_reading(caller, source, options))
 
     def heard_so_far(self, audio: Audio) -> tuple[Segment, ...]:
         """What a transcription that is under way has written down."""
@@ -297,42 +240,18 @@ class Service:
 
     def transcribe(self, caller: Caller, audio: Audio) -> Generator[Progress, None, Transcript]:
         """Closing the stream stops the work, and a later call goes on from there."""
-        with self._errors_for(caller), self.limits.preparing(caller):
+        with self._redactor.errors_for(caller), self.limits.preparing(caller):
             if not self._speech.is_heard(audio):
                 self._admission.count_work(caller)
             return (yield from self._speech.transcribe(caller, audio))
-
-    def decoding(self, caller: Caller, work: Generator[T, None, R]) -> Generator[T, None, R]:
-        """Long work on a file. Each step is within the caller's limits, and between two it holds no place."""
-        with self._errors_for(caller), closing(work):
-            while True:
-                try:
-                    with self.limits.decoding(caller):
-                        step = next(work)
-                except StopIteration as end:
-                    return end.value
-                yield step
 
     def tokenize(
         self, caller: Caller, name: str, text: str, *, templated: bool = False, parse_special: bool = True
     ) -> Generator[Progress, None, Tokenized]:
         """`text` as a model's tokens, with `Progress` while its tokenizer downloads. The model is not loaded."""
         model = self.access.resolve(caller, self.spec(name)).name
-        with self._errors_for(caller):
+        with self._redactor.errors_for(caller):
             return (yield from self._tokenizing.tokenize(model, text, templated=templated, parse_special=parse_special))
-
-    def list_pages(self, caller: Caller, source: Origin, options: ReadOptions, name: str | None = None) -> list[Page]:
-        """`hub.media.list_pages`, within the caller's limits."""
-
-        def limited(decode: Callable[[], T]) -> T:
-            with self._errors_for(caller), self.limits.decoding(caller):
-                return decode()
-
-        pages = limited(partial(list_pages, source, name, self._allowed_reading(caller, source, options)))
-        return [
-            replace(page, render=partial(limited, page.render), text_layer=partial(limited, page.text_layer))
-            for page in pages
-        ]
 
     def layout_model(self, info: ModelInfo) -> str:
         """What cuts a page into elements for a model, if anything does."""
@@ -344,7 +263,7 @@ class Service:
     ) -> Generator[Progress, None, list[tuple[str, Rectangle]]]:
         """The label and box of each element, in reading order."""
         spec = ModelSpec(self.layout_model(info), task="layout")
-        with self._errors_for(caller), self._pool.hold(spec) as waiting:
+        with self._redactor.errors_for(caller), self._pool.hold(spec) as waiting:
             return cast(LayoutBackend, (yield from waiting)).detect(page.pixels)
 
     def _checked(self, caller: Caller, spec: ModelSpec, backend: Backend, request: Request) -> Request:
@@ -353,21 +272,3 @@ class Service:
         allowed = self.limits.allowed_request(caller, request, info)
         messages = (in_words(message, allowed.detail, info.context_length) for message in allowed.messages)
         return replace(allowed, messages=tuple(messages))
-
-    def _allowed_reading(self, caller: Caller, source: Origin, options: ReadOptions) -> ReadOptions:
-        if isinstance(source, str):
-            self.limits.check_remote_file(caller)
-        return self.limits.allowed_reading(caller, options)
-
-    def _redacted(self, caller: Caller, event: Event) -> Event:
-        return event if caller.owner else self._redactor.event(event)
-
-    def _errors_for(self, caller: Caller) -> AbstractContextManager[None]:
-        return nullcontext() if caller.owner else self._redactor.errors()
-
-    def _shown(self, caller: Caller, status: ModelStatus) -> ModelStatus:
-        if not caller.owner:
-            return Redactor(self.access.offered(caller)).status(status)
-        if status.info and (advice := self.settings.advice.get(status.spec.name)):
-            return replace(status, info=replace(status.info, notices=(*status.info.notices, advice)))
-        return status

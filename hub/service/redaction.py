@@ -4,11 +4,12 @@ import copy
 import logging
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 
 from hub.core.errors import LenshubError, ModelError, OutOfMemory
 from hub.core.events import Event, Notice
+from hub.service.access import Caller
 from hub.service.status import ModelSpec, ModelStatus
 
 # An address, or an absolute path of at least two parts: POSIX, under ~, or on a Windows drive.
@@ -30,8 +31,8 @@ class Redactor:
             text = text.replace(name, alias) if len(name) > len(alias) else text
         return _PLACE.sub("…", text)
 
-    def event(self, event: Event) -> Event:
-        return Notice(self.text(event.text)) if isinstance(event, Notice) else event
+    def event_for(self, caller: Caller, event: Event) -> Event:
+        return Notice(self.text(event.text)) if isinstance(event, Notice) and not caller.owner else event
 
     def status(self, status: ModelStatus) -> ModelStatus:
         alias, info = self._aliases[status.spec.name], status.info
@@ -41,8 +42,11 @@ class Redactor:
             info = replace(info, name=alias, device=self.text(info.device), path=self.text(info.path), notices=notices)
         return replace(status, spec=replace(status.spec, name=alias), info=info, error=status.error and _UNAVAILABLE)
 
+    def errors_for(self, caller: Caller) -> AbstractContextManager[None]:
+        return nullcontext() if caller.owner else self._errors()
+
     @contextmanager
-    def errors(self) -> Iterator[None]:
+    def _errors(self) -> Iterator[None]:
         """Let through what a visitor can act on. Other failures may quote anything, so they go to the log alone."""
         try:
             yield

@@ -44,7 +44,7 @@ def _preview(service: Service, caller: Caller) -> Markup:
     unshown = [name for name in ("feedback", "sign_in") if getattr(draft, name) != getattr(running, name)]
     # A theme from the Hub is a stranger's text, which must not close the element that it stands in.
     css = Markup(compat.theme_css(theme_of(draft)).replace("<", "\\3c "))
-    return render("demo/preview.html", tabs=service.tabs(caller), css=css, unshown=unshown)
+    return render("demo/preview.html", tabs=service.catalog.tabs(caller), css=css, unshown=unshown)
 
 
 @lru_cache(maxsize=8)

@@ -105,8 +105,10 @@ class CompareForm:
     def _survey(self, values: Values, event: gr.EventData, request: gr.Request) -> Values:
         """Offer each adapter against its base. As the tab opens, also part two sides that are the same."""
         caller, (first, second) = identify(self._service, request), self._contenders(values)
-        models = self._service.models(caller)
-        tuned = [(status.spec, base) for status in models if (base := self._service.base_of(caller, status.spec))]
+        models = self._service.catalog.models(caller)
+        tuned = [
+            (status.spec, base) for status in models if (base := self._service.catalog.base_of(caller, status.spec))
+        ]
         loading = any(status.state == "loading" for status in models)
         updates: Values = {self._offers: render("compare/offers.html", tuned=tuned, loading=loading)}
         if sent_text(event, "opening") and first == second and not loading:
@@ -117,7 +119,7 @@ class CompareForm:
         service, detail = self._service, self._contenders(values)[0].detail
         with showing_errors():
             tuned = service.spec(sent_text(event, "model"), cast(Quant, sent_text(event, "quant")))
-            if (base := service.base_of(identify(service, request), tuned)) is None:
+            if (base := service.catalog.base_of(identify(service, request), tuned)) is None:
                 raise InvalidRequest(f"{tuned.name} is no longer in memory. Load it in the Chat tab first.")
         names = (service.access.alias_of(spec.name) for spec in (tuned, base))
         return self.showing([Contender(name, tuned.options.quant, detail) for name in names])
@@ -125,9 +127,11 @@ class CompareForm:
 
 def rivals(service: Service, caller: Caller, first: Contender) -> Iterator[Contender]:
     """What the caller could set against a side, the most telling first. None of it needs a download."""
-    models = {(service.access.alias_of(it.spec.name), it.spec.options.quant): it for it in service.models(caller)}
+    models = {
+        (service.access.alias_of(it.spec.name), it.spec.options.quant): it for it in service.catalog.models(caller)
+    }
     own = models.pop((first.model, first.quant), None)
-    if own and (base := service.base_of(caller, own.spec)):
+    if own and (base := service.catalog.base_of(caller, own.spec)):
         yield first._replace(model=base.name)
     yield from (Contender(model, quant, first.detail) for model, quant in models)
     if own is None or own.info is None:

@@ -145,9 +145,9 @@ class CompareTab:
         """Both get the same message, so a PDF becomes text if either is known not to take pictures."""
         text, files = (mended(box["text"] or ""), box["files"]) if box else ("", [])
         self._service.limits.check_files(caller, len(files))
-        infos = [self._service.info(caller, spec) for spec in specs]
+        infos = [self._service.catalog.info(caller, spec) for spec in specs]
         vision = all(info is None or info.vision for info in infos)
-        parts = [part for file in files for part in self._service.read_file(caller, Path(file), vision=vision)]
+        parts = [part for file in files for part in self._service.files.read_file(caller, Path(file), vision=vision)]
         if not (parts or text.strip()):
             raise InvalidRequest("Type a message or attach a file first.")
         return Message.of("user", *parts, *([text] if text.strip() else []))

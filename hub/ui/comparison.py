@@ -81,7 +81,7 @@ class Round:
             workers.shutdown(wait=False)
 
     def _is_loaded(self, side: Side) -> bool:
-        return self._service.info(self._caller, side.spec) is not None
+        return self._service.catalog.info(self._caller, side.spec) is not None
 
     def _load(self) -> Iterator[None]:
         """Both load before either answers: a load would stall the other's answer and spoil its timing."""
@@ -96,7 +96,7 @@ class Round:
                         yield
             except LenshubError as refusal:
                 side.refusal = refusal
-            side.progress, side.info = Progress("queue"), self._service.info(self._caller, side.spec)
+            side.progress, side.info = Progress("queue"), self._service.catalog.info(self._caller, side.spec)
 
     def _answer(self, side: Side) -> None:
         if side.refusal or self._stopping.is_set():
@@ -110,7 +110,7 @@ class Round:
         events = self._service.chat(self._caller, side.chat, side.setup)
         for side.progress in follow(events, self._stopping.is_set):
             side.node = side.chat.path[-1]
-        side.info = self._service.info(self._caller, side.spec) or side.info
+        side.info = self._service.catalog.info(self._caller, side.spec) or side.info
         if not side.spoke:
             # Left in, a message that this model refuses would have it refuse every later one.
             side.chat.discard(question.id)

@@ -119,5 +119,5 @@ class ModelPicker:
         return {"choices": choices, "value": choices[min(place, len(choices) - 1)]}
 
     def _choices(self, caller: Caller) -> list[str]:
-        known = [status.spec.name for status in self._service.models(caller)]
+        known = [status.spec.name for status in self._service.catalog.models(caller)]
         return list(dict.fromkeys(known + self._suggested if caller.owner else known))

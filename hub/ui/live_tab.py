@@ -86,14 +86,16 @@ class LiveTab:
         yield report | {"done": True}
 
     def _read(self, caller: Caller, moment: Moment) -> Image:
-        picture, *_ = self._service.read_file(caller, read_base64(moment.picture.encode(), "the frame"), "the frame")
+        picture, *_ = self._service.files.read_file(
+            caller, read_base64(moment.picture.encode(), "the frame"), "the frame"
+        )
         if not isinstance(picture, Image):
             raise InvalidRequest("The page sent a frame that is no picture. Reload the page.")
         return picture
 
     def _answer(self, caller: Caller, spec: ModelSpec, picture: Image, report: Report) -> Iterator[Report]:
         """Fills in the report, and yields copies of it."""
-        info = self._service.info(caller, spec)
+        info = self._service.catalog.info(caller, spec)
         request = Request(
             (Message.of("user", picture, report["question"]),),
             Sampling(temperature=0, max_tokens=ANSWER_TOKENS),
@@ -115,5 +117,5 @@ class LiveTab:
                     yield report | {
                         "status": describe_progress(event) if isinstance(event, Progress) and waiting else ""
                     }
-        if info := self._service.info(caller, spec):
+        if info := self._service.catalog.info(caller, spec):
             report["boxes"] = [asdict(box) for box in find_boxes(report["text"], info.box_scale, size)]

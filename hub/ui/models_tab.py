@@ -107,7 +107,7 @@ class ModelHandlers:
     def refresh(self, request: gr.Request) -> str:
         caller = self._owner(request)
         downloads = [download for download in self._model_hub.downloads(caller) if download.state != "finished"]
-        loaded = [status for status in self._service.models(caller) if status.state in ("loading", "ready")]
+        loaded = [status for status in self._service.catalog.models(caller) if status.state in ("loading", "ready")]
         arriving = {download.name for download in downloads if download.state == "running"}
         arriving |= {status.spec.name for status in loaded if status.progress}
         stored = [model for model in self._model_hub.stored(caller) if model.complete or model.name not in arriving]

@@ -104,7 +104,7 @@ class OcrTab:
         pages, problems = [], []
         for file in files:
             try:
-                pages += self._service.list_pages(caller, Path(file), options)
+                pages += self._service.files.list_pages(caller, Path(file), options)
             except InvalidRequest as error:
                 problems.append(str(error))
         if len(pages) > MAX_PAGES:

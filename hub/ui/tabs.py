@@ -71,7 +71,7 @@ def build_tabs(service: Service, page_load: PageLoad) -> None:
 
 
 def _visibility(service: Service, tab: Tab, caller: Caller) -> dict[str, Any]:
-    return {"visible": caller.owner if tab.for_owner else tab.name in service.tabs(caller)}
+    return {"visible": caller.owner if tab.for_owner else tab.name in service.catalog.tabs(caller)}
 
 
 def _intro(service: Service, tab: Tab, caller: Caller) -> dict[str, Any]:
@@ -81,4 +81,4 @@ def _intro(service: Service, tab: Tab, caller: Caller) -> dict[str, Any]:
 
 
 def _selection(service: Service, caller: Caller) -> dict[str, Any]:
-    return {"selected": service.tabs(caller)[0]} if service.demo.is_preview(caller) else {}
+    return {"selected": service.catalog.tabs(caller)[0]} if service.demo.is_preview(caller) else {}

@@ -70,7 +70,7 @@ class VideoTab:
             path, spec = Path(file), service.spec(model or "", quant)
             service.access.resolve(caller, spec)
             options = read_options({"start": start or "", "end": end or "", "language": language or ""})
-            clip = read_clip(lambda reading: service.read_file(caller, path, options=reading), options)
+            clip = read_clip(lambda reading: service.files.read_file(caller, path, options=reading), options)
             maker = TimelineMaker(service, caller, spec, clip)
         described = {"name": clip.name, "stem": path.stem, "path": str(path), "address": upload_address(path)}
         yield from self._jobs.start(caller, Job([maker.grow]), described)

@@ -57,7 +57,7 @@ class App:
         return Answer(self.events(folder, message))
 
     def ready(self):
-        return {status.spec.name for status in self.service.models(OWNER) if status.state == "ready"}
+        return {status.spec.name for status in self.service.catalog.models(OWNER) if status.state == "ready"}
 
 
 @pytest.fixture
@@ -97,7 +97,7 @@ def test_the_two_share_their_weights_and_answer_as_each_does_alone(app, base, tr
     assert answers[0].logprobs != pytest.approx(answers[1].logprobs, abs=0.05)
     for folder, answer in zip(order, answers, strict=True):
         answer.assert_equals(app(**options).answer(folder))
-        info = together.service.info(OWNER, together.spec(folder))
+        info = together.service.catalog.info(OWNER, together.spec(folder))
         assert (info.path == FUSED, info.notices) == (options.get("fused", True), ())
 
 
@@ -142,7 +142,7 @@ def test_a_base_cannot_be_deleted_from_under_its_adapter(published, app):
 def test_the_budget_counts_shared_weights_once(app, base, trained, adapter):
     probe = app()
     probe.load(trained)
-    size, other = probe.service.info(OWNER, probe.spec(trained)).memory_bytes, checkpoint("qwen3")
+    size, other = probe.service.catalog.info(OWNER, probe.spec(trained)).memory_bytes, checkpoint("qwen3")
     together = app(resident_bytes=int(1.3 * size))
     for folder in (trained, base, adapter):
         together.load(folder)
@@ -202,7 +202,7 @@ def test_a_base_that_runs_from_disk(app, base, tmp_path):
     spilling = app(dtype="float32", max_memory={"cpu": 200_000})
     for folder in (base, tuned):
         spilling.answer(folder).assert_equals(app(dtype="float32").answer(folder))
-        assert "disk" in spilling.service.info(OWNER, spilling.spec(folder)).placement
+        assert "disk" in spilling.service.catalog.info(OWNER, spilling.spec(folder)).placement
 
 
 @slow

@@ -103,9 +103,9 @@ def test_a_malformed_url_is_bad_media(url):
 def test_the_owner_may_attach_an_address_and_a_visitor_may_not(site, tmp_path):
     with closing(scripted_service(ScriptedBackend(), data_dir=tmp_path, proxied=True)) as service:
         with pytest.raises(Forbidden):
-            service.read_file(Caller("browser:1"), f"{site.url}/clean.png")
+            service.files.read_file(Caller("browser:1"), f"{site.url}/clean.png")
         assert site.visits == []
-        (picture,) = service.read_file(OWNER, f"{site.url}/clean.png?token=a/b")
+        (picture,) = service.files.read_file(OWNER, f"{site.url}/clean.png?token=a/b")
     assert (picture.name, picture.pixels.size) == ("clean.png", (512, 384))
 
 

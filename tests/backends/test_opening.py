@@ -53,7 +53,7 @@ def test_a_model_is_fetched_loaded_and_claimed_and_gives_way_to_the_next(service
     assert isinstance(events[-1], Finished)
     assert is_claimed("acme/model")
     ask(service, str(checkpoint("llama3")), question(max_tokens=2))
-    assert [status.spec.name for status in service.models(OWNER)] == [str(checkpoint("llama3"))]
+    assert [status.spec.name for status in service.catalog.models(OWNER)] == [str(checkpoint("llama3"))]
     assert not is_claimed("acme/model")
 
 
@@ -68,5 +68,5 @@ def test_a_release_of_transformers_that_was_not_tested_is_named(service, monkeyp
         monkeypatch.setattr(libraries, "tested_versions", lambda tested=tested: {"transformers": tested})
         spec = service.spec(str(checkpoint("llama3")))
         list(service.load(OWNER, spec))
-        assert [notice.partition(" with ")[0] for notice in service.info(OWNER, spec).notices] == told
+        assert [notice.partition(" with ")[0] for notice in service.catalog.info(OWNER, spec).notices] == told
         service.unload(OWNER, spec)

@@ -64,7 +64,7 @@ def layout_model(tmp_path_factory):
 def read_with(backend, tmp_path, **settings):
     with closing(scripted_service(backend, data_dir=tmp_path, **settings)) as service:
         *_, result = PageReader(service, OWNER, service.spec(backend.info.name)).step(PAGE)
-        assert [status.spec.name for status in service.models(OWNER)] == [backend.info.name]
+        assert [status.spec.name for status in service.catalog.models(OWNER)] == [backend.info.name]
         return result
 
 

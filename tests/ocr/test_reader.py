@@ -162,8 +162,8 @@ def test_a_visitor_is_held_to_the_named_models_and_the_upload_limit(reader_of):
     with pytest.raises(Forbidden):
         list(PageReader(service, VISITOR, service.spec("other/model")).prepare())
     with pytest.raises(TooLarge):
-        service.list_pages(VISITOR, SAMPLES / "pages.pdf", ReadOptions())
-    assert service.list_pages(VISITOR, SAMPLES / "one-pixel.png", ReadOptions())[0].read().pixels.size == (1, 1)
+        service.files.list_pages(VISITOR, SAMPLES / "pages.pdf", ReadOptions())
+    assert service.files.list_pages(VISITOR, SAMPLES / "one-pixel.png", ReadOptions())[0].read().pixels.size == (1, 1)
 
 
 @pytest.mark.parametrize(

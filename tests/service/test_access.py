@@ -64,7 +64,7 @@ def test_a_visitor_can_use_only_a_named_model_as_it_was_named(make_service, spec
         lambda: list(service.generate(VISITOR, spec, question())),
         lambda: service.measure(VISITOR, spec, question()),
         lambda: service.read_ahead(VISITOR, spec, question()),
-        lambda: service.model(VISITOR, spec),
+        lambda: service.catalog.model(VISITOR, spec),
     ):
         with pytest.raises(Forbidden, match="Only the owner"):
             call()
@@ -78,7 +78,7 @@ def test_a_visitor_cannot_unload_or_see_the_owners_models(make_service):
     list(service.load(VISITOR, service.spec("named"), replacing=service.spec("own")))
     with pytest.raises(Forbidden):
         service.unload(VISITOR, service.spec("named"))
-    assert [status.spec.name for status in service.models(VISITOR)] == ["named"]
+    assert [status.spec.name for status in service.catalog.models(VISITOR)] == ["named"]
     assert (named.closings, own.closings) == (0, 0)
 
 
@@ -87,13 +87,13 @@ def test_a_visitor_knows_a_folder_by_its_last_name_alone(make_service):
     service = make_service(backend, ScriptedBackend("/srv/tiny"))
     backend.say(Notice(f"{FOLDER} is slow."))
     assert Notice("tiny is slow.") in ask(service, "tiny", caller=VISITOR)
-    statuses = service.models(VISITOR)
+    statuses = service.catalog.models(VISITOR)
     assert [status.spec.name for status in statuses] == ["tiny", "tiny (2)"]
     assert statuses[0].state == "ready"
     assert "ada" not in repr(statuses)
     with pytest.raises(LenshubError, match=r"^tiny reads only text"):
         ask(service, "tiny", question(PHOTO), VISITOR)
-    assert service.models(OWNER)[0].info.name == FOLDER
+    assert service.catalog.models(OWNER)[0].info.name == FOLDER
 
 
 @pytest.mark.parametrize("error", [ModelError("hf_token was refused"), RuntimeError("hf_token is odd")])
@@ -104,7 +104,7 @@ def test_the_cause_of_a_failure_is_for_the_owner(make_service, error):
     for name in ("test/scripted", "broken"):
         with pytest.raises(LenshubError, match="the owner can see") as raised:
             ask(service, name, caller=VISITOR)
-        assert "hf_token" not in str(raised.value) + repr(service.models(VISITOR))
+        assert "hf_token" not in str(raised.value) + repr(service.catalog.models(VISITOR))
         with pytest.raises(Exception, match="hf_token"):
             ask(service, name)
 
@@ -120,10 +120,10 @@ def test_the_cause_of_a_failure_is_for_the_owner(make_service, error):
 )
 def test_places_are_cut_from_what_a_visitor_reads(text, shown):
     redactor = Redactor({})
-    with pytest.raises(Busy) as raised, redactor.errors():
+    with pytest.raises(Busy) as raised, redactor.errors_for(VISITOR):
         raise Busy(text, retry_after=7)
     assert (str(raised.value), raised.value.retry_after) == (shown, 7)
-    assert redactor.event(Notice(text)) == Notice(shown)
+    assert redactor.event_for(VISITOR, Notice(text)) == Notice(shown)
 
 
 def test_advice_on_a_default_model_is_for_the_owner_alone(tmp_path):
@@ -132,5 +132,5 @@ def test_advice_on_a_default_model_is_for_the_owner_alone(tmp_path):
     with closing(scripted_service(backend, data_dir=tmp_path, share=True, advice=advice)) as service:
         spec = service.spec(backend.info.name)
         list(service.load(OWNER, spec))
-        assert service.info(OWNER, spec).notices == ("A better one fits.",)
-        assert service.info(VISITOR, spec).notices == ()
+        assert service.catalog.info(OWNER, spec).notices == ("A better one fits.",)
+        assert service.catalog.info(VISITOR, spec).notices == ()

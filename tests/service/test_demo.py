@@ -117,15 +117,15 @@ def test_a_demo_shows_the_tabs_that_suit_its_models(make_service, models, tabs):
     service = make_service(*(ScriptedBackend(f"test/m{n}", **info) for n, info in enumerate(models)), demo=True)
     for spec in service.access.named.values():
         list(service.load(OWNER, spec))
-    assert service.tabs(VISITOR) == service.tabs(OWNER) == tuple(tabs.split())
+    assert service.catalog.tabs(VISITOR) == service.catalog.tabs(OWNER) == tuple(tabs.split())
 
 
 @pytest.mark.parametrize(("config", "sees"), [({"model_type": "llama"}, False), ({"vision_config": {}}, True)])
 def test_a_models_config_tells_before_it_is_loaded(make_service, tmp_path, config, sees):
     (tmp_path / "config.json").write_text(json.dumps(config))
     service = make_service(models=(str(tmp_path),))
-    assert ("ocr" in service.tabs(VISITOR)) == sees
-    assert service.tabs(OWNER) == TABS
+    assert ("ocr" in service.catalog.tabs(VISITOR)) == sees
+    assert service.catalog.tabs(OWNER) == TABS
 
 
 def test_a_preview_is_the_owners_alone(make_service, backend):
@@ -138,7 +138,7 @@ def test_a_preview_is_the_owners_alone(make_service, backend):
 
     service.demo.preview(OWNER, draft)
     player = service.demo.playing(OWNER)
-    assert (player.owner, service.tabs(player)) == (False, ("ocr",))
+    assert (player.owner, service.catalog.tabs(player)) == (False, ("ocr",))
     ask(service, "test/other", caller=player)
     ask(service, caller=service.demo.playing(VISITOR))
     assert (other.requests[0].sampling.seed, backend.requests[0].sampling.seed) == (7, None)

@@ -69,7 +69,7 @@ def test_one_visitor_cannot_take_every_place(service, backend):
         with pytest.raises(Busy):
             measure(service, VISITOR)
         with pytest.raises(Busy):
-            service.read_file(VISITOR, PICTURE)
+            service.files.read_file(VISITOR, PICTURE)
         assert measure(service, OTHER_VISITOR)
     assert measure(service, VISITOR)
 
@@ -84,11 +84,11 @@ def test_a_crowd_leaves_the_owner_room(service, backend):
 def test_visitors_files_are_not_decoded_into_the_last_of_the_memory(service, monkeypatch, tmp_path):
     export = tmp_path / "chat.json"
     export.write_text(to_json(full_chat()), encoding="utf-8")
-    (page,) = service.list_pages(VISITOR, PICTURE, ReadOptions())
+    (page,) = service.files.list_pages(VISITOR, PICTURE, ReadOptions())
     monkeypatch.setattr("hub.service.limits.host_memory", lambda: Memory(10**10, LEAST_FREE_BYTES - 1))
     for decode in (
-        lambda caller: service.read_file(caller, PICTURE),
-        lambda caller: service.list_pages(caller, PICTURE, ReadOptions()),
+        lambda caller: service.files.read_file(caller, PICTURE),
+        lambda caller: service.files.list_pages(caller, PICTURE, ReadOptions()),
         lambda caller: service.chats.import_json(caller, export),
     ):
         assert decode(OWNER)

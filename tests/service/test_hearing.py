@@ -117,8 +117,8 @@ def test_a_visitor_has_a_limit_on_sound(start):
     service, _ = start(visitor=VisitorLimits(sound_minutes=1))
     long = recording(track(70))
     with pytest.raises(TooLarge, match=r"a\.wav has 1:10 of sound, past the limit for visitors of 1 minute"):
-        service.read_file(VISITOR, long, "a.wav")
-    assert service.read_file(VISITOR, long, options=ReadOptions(start=20))[0].end == 70
+        service.files.read_file(VISITOR, long, "a.wav")
+    assert service.files.read_file(VISITOR, long, options=ReadOptions(start=20))[0].end == 70
     (video,) = read_file(CLIP)
     assert "past the limit" in ask(service, replace(video, audio=read_file(long)[0]), "?", caller=VISITOR)[0]
 

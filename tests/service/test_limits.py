@@ -136,9 +136,9 @@ def test_a_visitor_is_refused_what_the_owner_may_ask(make_service, asked, error)
 )
 def test_a_visitors_file_is_read_within_the_limits(make_service, name, limits, told):
     service = make_service(visitor=limits)
-    assert service.read_file(OWNER, SAMPLES / name, options=ReadOptions(frames=4))
+    assert service.files.read_file(OWNER, SAMPLES / name, options=ReadOptions(frames=4))
     with pytest.raises(TooLarge, match=told):
-        service.read_file(VISITOR, SAMPLES / name, options=ReadOptions(frames=4))
+        service.files.read_file(VISITOR, SAMPLES / name, options=ReadOptions(frames=4))
 
 
 def test_metrics_count_every_way_that_a_request_ends(make_service):

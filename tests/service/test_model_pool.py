@@ -17,7 +17,7 @@ def sized(*names, size=100):
 
 
 def ready(service):
-    return [status.spec.name for status in service.models(OWNER) if status.state == "ready"]
+    return [status.spec.name for status in service.catalog.models(OWNER) if status.state == "ready"]
 
 
 def test_the_least_recently_used_model_leaves_first(make_service):
@@ -76,7 +76,7 @@ def test_unloading_cancels_a_download(make_service):
     service.unload(OWNER, service.spec("slow"))
     with pytest.raises(ModelError, match="cancelled"):
         list(loading)
-    assert service.model(OWNER, service.spec("slow")).state == "unloaded"
+    assert service.catalog.model(OWNER, service.spec("slow")).state == "unloaded"
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_a_failed_load_is_reported_and_tried_again(make_service, error, told):
     backend = ScriptedBackend(load_error=error)
     service = make_service(backend)
     service.start()
-    wait_until(lambda: told in service.models(OWNER)[0].error)
+    wait_until(lambda: told in service.catalog.models(OWNER)[0].error)
     with pytest.raises(ModelError, match=told):
         ask(service)
     backend.load_error = None
@@ -115,12 +115,12 @@ def test_the_owners_switch_leaves_visitors_their_model(make_service):
 def test_the_api_gets_only_models_that_the_owner_named_or_loaded(make_service):
     named, other = sized("named", "other")
     service = make_service(named, other, models=("named",))
-    assert service.served(OWNER, "named") == service.spec("named")
+    assert service.catalog.served(OWNER, "named") == service.spec("named")
     with pytest.raises(ModelNotFound, match="Choose from: named"):
-        service.served(OWNER, "other")
+        service.catalog.served(OWNER, "other")
     assert not other.loads
     list(service.load(OWNER, service.spec("other", "4bit")))
-    assert service.served(OWNER, "other").options.quant == "4bit"
+    assert service.catalog.served(OWNER, "other").options.quant == "4bit"
 
 
 def test_looking_never_loads(make_service):
@@ -128,7 +128,11 @@ def test_looking_never_loads(make_service):
     service = make_service(backend)
     spec = service.spec("test/scripted")
     service.read_ahead(OWNER, spec, question())
-    assert (service.info(OWNER, spec), service.measure(OWNER, spec, question()), backend.loads) == (None, None, [])
+    assert (service.catalog.info(OWNER, spec), service.measure(OWNER, spec, question()), backend.loads) == (
+        None,
+        None,
+        [],
+    )
 
 
 def test_it_is_not_ready_while_kernels_compile(make_service):

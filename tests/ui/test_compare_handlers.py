@@ -78,7 +78,7 @@ def open_tab(tmp_path):
 
         def open_one(*backends, **settings):
             service = services.enter_context(closing(scripted_service(*backends, data_dir=tmp_path, **settings)))
-            list(service.load(OWNER, service.models(OWNER)[0].spec))
+            list(service.load(OWNER, service.catalog.models(OWNER)[0].spec))
             return OpenTab(service)
 
         yield open_one

@@ -44,7 +44,7 @@ class Session:
         self.caller = caller
         self.examples = examples
         self.chat = Conversation()
-        self.spec: ModelSpec = service.models(caller)[0].spec
+        self.spec: ModelSpec = service.catalog.models(caller)[0].spec
         self.tray = Tray(service, caller, upload_folder)
         self.listener = Listener(service, caller)
         self.previews = Previews()
@@ -62,7 +62,7 @@ class Session:
 
     @property
     def model(self) -> ModelStatus:
-        status = self.service.model(self.caller, self.spec)
+        status = self.service.catalog.model(self.caller, self.spec)
         if status.info:
             self._infos[self.spec.name] = status.info
         return status
@@ -111,7 +111,7 @@ class Session:
         """Make a model the session's own, if the caller may use it. Nothing is loaded."""
         if not name.strip():
             raise InvalidRequest("No model is chosen. Pick one at the top, or type its name there.")
-        self.spec = self.service.model(self.caller, self.service.spec(name, cast(Quant, quant))).spec
+        self.spec = self.service.catalog.model(self.caller, self.service.spec(name, cast(Quant, quant))).spec
 
     def setup(self, draft: Draft) -> Setup:
         """The model and the checked settings that the page shows."""

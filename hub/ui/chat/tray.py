@@ -134,7 +134,9 @@ class Tray:
         if attachment.path is None or attachment.read_with == (options, options.evenly, vision):
             return attachment
         try:
-            parts = self._service.read_file(self._caller, attachment.path, attachment.name, options, vision=vision)
+            parts = self._service.files.read_file(
+                self._caller, attachment.path, attachment.name, options, vision=vision
+            )
             error = ""
         except Busy:
             raise  # The file is not at fault, so it is read again next time.

@@ -43,8 +43,8 @@ class EndpointCall:
 
     def model(self, name: str | None, default: str = "") -> ModelSpec:
         if name:
-            return self.service.served(self.caller, name)
-        return self.service.spec(default) if default else self.service.models(self.caller)[0].spec
+            return self.service.catalog.served(self.caller, name)
+        return self.service.spec(default) if default else self.service.catalog.models(self.caller)[0].spec
 
 
 def as_listener(service: Service, endpoint: Callable[Concatenate[EndpointCall, ...], Texts]) -> Callable[..., Any]:

@@ -91,7 +91,7 @@ def chat(
     service.limits.check_files(call.caller, file_count)
     if file_count:  # How a PDF or a clip is read depends on whether the model can see.
         yield from ("" for _ in service.load(call.caller, spec))
-    vision = (info := service.info(call.caller, spec)) is None or info.vision
+    vision = (info := service.catalog.info(call.caller, spec)) is None or info.vision
     messages = tuple(Message.of(turn["role"], *_parts(call, turn, setup.detail, vision)) for turn in turns)
     call.notices.extend(_how_read(messages[-1]))
     yield from _answer(call, service.generate(call.caller, spec, setup.request(messages, trim=True, inspect=True)))
@@ -118,7 +118,7 @@ def _parts(call: EndpointCall, turn: EarlierTurn, detail: Detail, vision: bool) 
         if "file" not in piece:
             yield from filter(None, [piece["text"]])
         elif turn["role"] == "user":
-            yield from call.service.read_file(call.caller, *origin_of(piece["file"]), options, vision=vision)
+            yield from call.service.files.read_file(call.caller, *origin_of(piece["file"]), options, vision=vision)
         else:
             raise InvalidRequest("In a history, only the user's messages can hold files. Move or remove the others.")
 

@@ -65,7 +65,7 @@ def _list_pages(call: EndpointCall, files: list[GivenFile], options: ReadOptions
     pages: list[Page] = []
     for file in files:
         origin, name = origin_of(file)
-        pages += call.service.list_pages(call.caller, origin, options, name)
+        pages += call.service.files.list_pages(call.caller, origin, options, name)
     if not pages:
         raise InvalidRequest("There is nothing to read. Give a picture or a PDF.")
     if len(pages) > MAX_PAGES:

@@ -33,7 +33,7 @@ def transcribe(
     """
     service, write = call.service, _WRITERS[format]
     options = ReadOptions(language=language or "", start=start or 0, end=end)
-    audio = service.read_audio(call.caller, *origin_of(file), options)
+    audio = service.files.read_audio(call.caller, *origin_of(file), options)
     hearing = service.transcribe(call.caller, audio)
     transcript = yield from mapped(hearing, lambda _progress: write(service.heard_so_far(audio)))
     if not transcript.segments:

@@ -71,7 +71,7 @@ def open_desk(tmp_path, examples):
             if beside:
                 return Desk(beside.session.service, caller, examples, uploads)
             service = services.enter_context(closing(scripted_service(*backends, data_dir=tmp_path, **settings)))
-            list(service.load(OWNER, service.models(OWNER)[0].spec))
+            list(service.load(OWNER, service.catalog.models(OWNER)[0].spec))
             return Desk(service, caller, examples, uploads)
 
         yield open_one
