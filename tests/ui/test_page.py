@@ -41,5 +41,5 @@ def test_opening_the_page_is_one_call_and_no_queued_event(listeners):
 
 
 def test_the_ocr_preview_says_that_the_server_is_busy(listeners, service):
-    with patch.object(service, "list_pages", side_effect=Busy("Try again in a moment.")):
+    with patch.object(service.files, "list_pages", side_effect=Busy("Try again in a moment.")):
         assert "Try again in a moment." in listeners["ocr_preview"].fn(REQUEST, ["scan.png"], "")

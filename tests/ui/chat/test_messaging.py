@@ -165,7 +165,7 @@ def test_half_a_surrogate_pair_is_mended_so_the_chat_is_saved(desk):
 
 def test_a_file_that_met_a_busy_server_is_read_again(desk):
     uploads = desk.upload("clean.png")
-    with patch.object(desk.session.service, "read_file", side_effect=Busy("Try again in a moment.")):
+    with patch.object(desk.session.service.files, "read_file", side_effect=Busy("Try again in a moment.")):
         desk.do(messaging.send, text="Look", uploads=uploads)
     assert "Try again in a moment." in desk.shown["problem"]
     desk.do(messaging.send, text="Look", uploads=uploads)
@@ -180,7 +180,7 @@ def test_a_second_enter_while_a_file_is_read_sends_nothing(desk, model):
             desk.do(messaging.send, **draft)
         return (Document("slow.txt", "Words"),)
 
-    with patch.object(desk.session.service, "read_file", side_effect=read_slowly) as reading:
+    with patch.object(desk.session.service.files, "read_file", side_effect=read_slowly) as reading:
         desk.do(messaging.send, **draft)
     assert len(model.requests) == 1
     assert "on its way" not in desk.shown["problem"]
