@@ -16,7 +16,7 @@ LOG_IN = "set HF_TOKEN or run `hf auth login`"
 
 
 class Unreachable(ModelError):
-    """The Hub did not answer."""
+    """The Hub did not answer, or did not send what it says it has."""
 
 
 class Unchecked(ModelError):
@@ -28,19 +28,22 @@ class Gated(ModelError):
 
 
 @contextmanager
-def explained(subject: str) -> Iterator[None]:
-    """Turns what the Hub's client raises about `subject`, usually a model's name, into our errors."""
+def explained(subject: str, *, known: bool = False) -> Iterator[None]:
+    """Turns what the Hub's client raises about `subject`, usually a model's name, into our errors.
+
+    Once the Hub has `known` the name, a bare 404 is no misspelling.
+    """
     try:
         yield
     except (OSError, httpx2.HTTPError, errors.XetDownloadError) as error:
-        raise _explain(error, subject) from error
+        raise _explain(error, subject, known) from error
 
 
-def _explain(error: BaseException, subject: str) -> LenshubError:
+def _explain(error: BaseException, subject: str, known: bool) -> LenshubError:
     if isinstance(error, errors.LocalEntryNotFoundError) and error.__cause__:
-        return _explain(error.__cause__, subject)
+        return _explain(error.__cause__, subject, known)
     if isinstance(error, errors.HfHubHTTPError):
-        return _explain_answer(error, subject)
+        return _explain_answer(error, subject, known)
     if isinstance(error, errors.OfflineModeIsEnabled):
         return Unreachable(f"HF_HUB_OFFLINE is set, and {subject} needs the Hub. Unset it and try again.")
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
@@ -54,15 +57,20 @@ def _explain(error: BaseException, subject: str) -> LenshubError:
     return Unreachable(f"The connection to the Hub was lost ({subject}). Try again: finished files are kept.")
 
 
-def _explain_answer(error: errors.HfHubHTTPError, subject: str) -> LenshubError:
+def _explain_answer(error: errors.HfHubHTTPError, subject: str, known: bool) -> LenshubError:
     status = error.response.status_code
     if isinstance(error, errors.GatedRepoError):
         page = f"{constants.ENDPOINT}/{subject.partition(':')[0].partition('@')[0]}"
         return Gated(f"{subject} is gated. Accept its terms at {page}, then {LOG_IN} as that account.")
     if isinstance(error, errors.RevisionNotFoundError):
         return ModelNotFound(f"{subject} names a revision that does not exist. Check it, or leave it out.")
-    if isinstance(error, errors.RepositoryNotFoundError) or status == 404:
+    if isinstance(error, errors.RepositoryNotFoundError) or (status == 404 and not known):
         return ModelNotFound(f"{subject} was not found on the Hub. Check the spelling; if it is private, {LOG_IN}.")
+    if status == 404:
+        return Unreachable(
+            f"The Hub knows {subject}, but did not send all its files. A mirror may be behind: "
+            "try again later, or name an earlier commit as owner/name@commit."
+        )
     if status == 429:
         limit = parse_ratelimit_headers(error.response.headers)
         wait = limit.reset_in_seconds if limit else 60

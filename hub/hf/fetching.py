@@ -135,7 +135,7 @@ def _download_model(snapshot: Snapshot, files: list[str]) -> Fetching[None]:
         ref = replace(ref, gguf=choose_gguf(ref, snapshot.sizes).name)
     if absent := [file for file in files if file not in snapshot.sizes]:
         raise ModelError(f"{ref.repo} lacks {absent[0]}, which is part of its weights. Try another revision.")
-    with explained(str(ref)):
+    with explained(str(ref), known=True):
         cached.sweep()
         _check_space(snapshot, files)
         _check_access(snapshot, files)

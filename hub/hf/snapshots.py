@@ -39,6 +39,7 @@ def on_hub(ref: ModelRef, update: bool = False) -> Snapshot:
     with explained(str(ref)):
         # This call fails at once when there is no network; the next one would retry for half a minute.
         commit = _head(ref.repo, revision)
+    with explained(str(ref), known=True):
         tree = HfApi().list_repo_tree(ref.repo, revision=commit, recursive=True)
         sizes = {entry.path: entry.size for entry in tree if isinstance(entry, RepoFile)}
     return Snapshot(ref, cached.snapshot(commit), sizes)

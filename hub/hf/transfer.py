@@ -44,7 +44,7 @@ class Transfer:
         """Fetches in this process, reporting the bytes written so far."""
         cut_off = [file for file in self.snapshot.missing(self.files) if (self.snapshot.folder / file).is_file()]
         others = [file for file in self.files if file not in cut_off]
-        with explained(str(self.snapshot.ref)):
+        with explained(str(self.snapshot.ref), known=True):
             # The client takes any file that is there for whole.
             for files, again in ((cut_off, True), (others, False)):
                 if files:

@@ -193,6 +193,16 @@ def test_each_failure_has_its_sentence(stand_in, name, trouble, kind, sentence):
     assert stored_models() == []
 
 
+@pytest.mark.parametrize("lacking", ["/tree/", "config.json", "model.safetensors"])
+def test_a_mirror_that_is_behind_is_no_misspelling_and_still_gives_an_earlier_commit(stand_in, lacking):
+    earlier = stand_in.models.publish(REF.repo, MODEL)
+    latest = stand_in.models.publish(REF.repo, {**MODEL, "README.md": b"news"})
+    stand_in.lacking = [f"/tree/{latest}" if lacking == "/tree/" else f"{latest}/{lacking}"]
+    with pytest.raises(Unreachable, match="knows acme/tiny, but did not send all its files"):
+        drain(fetch(REF))
+    assert (drain(fetch(parse_model(f"{REF.repo}@{earlier}"))) / "model.safetensors").read_bytes() == WEIGHTS
+
+
 def test_a_gated_model_says_where_to_ask_and_leaves_nothing_to_finish(stand_in):
     stand_in.models.publish(REF.repo, MODEL, readers={"hf_other"})
     for attempt in (fetch_config, lambda ref: drain(fetch(ref))):

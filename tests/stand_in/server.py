@@ -16,7 +16,10 @@ from tests.stand_in.wire import Call, Refusal
 
 
 class StandInHub(ThreadingHTTPServer):
-    """Records its `calls`. While `refusal` is set, that is the answer to everything."""
+    """Records its `calls`. While `refusal` is set, that is the answer to everything.
+
+    Like a mirror that is behind, it lacks every path that holds one of the texts in `lacking`.
+    """
 
     request_queue_size = 64
 
@@ -29,6 +32,7 @@ class StandInHub(ThreadingHTTPServer):
         self.datasets = Datasets(self.spaces.accounts)
         self.calls = []
         self.refusal = None
+        self.lacking = []
 
     def limit_rate(self, seconds):
         self.refusal = Refusal(429, RateLimit=f'"api";r=0;t={seconds}')
@@ -44,6 +48,8 @@ class StandInHub(ThreadingHTTPServer):
         self.calls.append(call)
         if self.refusal:
             return self.refusal.reply
+        if any(text in call.path for text in self.lacking):
+            return Refusal(404).reply
         for methods, pattern, route in (*self.datasets.routes_for(call), *self.models.routes, *self.spaces.routes):
             if call.method in methods.split("|") and (match := re.fullmatch(pattern, call.path)):
                 try:
