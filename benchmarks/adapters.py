@@ -23,6 +23,7 @@ from hub.core.options import LoadOptions
 from hub.core.request import Request
 from hub.core.units import format_bytes
 from hub.engine.protocol import Runner
+from hub.hf import parse_model
 from tests.real_models import TEXT_MODEL
 
 RANK, TARGET = 16, 0.9
@@ -32,7 +33,7 @@ ROUNDS = 5
 
 def adapters(runner: Runner, selection: Selection) -> Iterator[Row]:
     for model in (TEXT_MODEL, MODEL):
-        name = model.partition("/")[2]
+        name = parse_model(model).repo.partition("/")[2]
         adapter = runner.call(partial(kept, f"{name}-lora-{RANK}", partial(_save_adapter, model)))
         for quant in selection.quants:
             title = f"{name}, {PRECISIONS[quant]}, rank {RANK}"

@@ -22,8 +22,9 @@ import psutil
 from openai.lib.streaming.chat import ChatCompletionStreamState
 from openai.types.chat import ChatCompletion
 
-from benchmarks.load_requests import TEXT_MODEL, VISION_MODEL, Case, good_cases, mixture, picture_cases
+from benchmarks.load_requests import Case, good_cases, mixture, picture_cases
 from hub.core.units import format_bytes
+from tests.real_models import TEXT_MODEL, VISION_MODEL
 
 START_SECONDS = 900
 RUN_SECONDS = 1800

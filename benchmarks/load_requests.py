@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from PIL import Image, ImageDraw
 
-TEXT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-VISION_MODEL = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
+from tests.real_models import TEXT_MODEL, VISION_MODEL
+
 WORDS = (
     "apple",
     "river",

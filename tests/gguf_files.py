@@ -10,7 +10,7 @@ import platformdirs
 import pytest
 from huggingface_hub import snapshot_download
 
-from tests.real_models import TEXT_MODEL, VISION_MODEL
+from tests.real_models import TEXT_COMMIT, TEXT_REPO, VISION_MODEL
 
 MODEL_FILE = "model-F16.gguf"
 PROJECTOR_FILE = "mmproj-F16.gguf"
@@ -18,7 +18,7 @@ PROJECTOR_FILE = "mmproj-F16.gguf"
 
 def text_gguf() -> Path:
     """SmolLM2 in F16."""
-    return _cached(TEXT_MODEL) / MODEL_FILE
+    return _cached(TEXT_REPO, TEXT_COMMIT) / MODEL_FILE
 
 
 def vision_gguf() -> Path:
@@ -47,8 +47,9 @@ def engine_program(name: str, package: str = "llama.cpp") -> Path:
     pytest.skip(reason)
 
 
-def _cached(repository: str) -> Path:
-    source = Path(snapshot_download(repository, allow_patterns=["*.json", "*.txt", "model.safetensors"]))
+def _cached(repository: str, revision: str | None = None) -> Path:
+    files = ["*.json", "*.txt", "model.safetensors"]
+    source = Path(snapshot_download(repository, revision=revision, allow_patterns=files))
     cache = platformdirs.user_cache_path("lenshub-tests", ensure_exists=True)
     target = cache / f"{repository.rpartition('/')[2]}-{source.name[:8]}"
     if not target.exists():

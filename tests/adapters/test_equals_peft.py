@@ -11,7 +11,7 @@ from hub.engine.fast_path import FUSED
 from hub.hf import fetch, parse_model
 from tests.adapters.training import ABOUT_A_PICTURE, QUESTION, Tuned, configured, fresh, train
 from tests.families.harness import Answer, Subject, greedy
-from tests.real_models import TEXT_MODEL
+from tests.real_models import TEXT_COMMIT, TEXT_MODEL
 from tests.tiny import TEXT_FAMILIES, VISION_FAMILIES, checkpoint
 
 slow = pytest.mark.slow
@@ -175,7 +175,7 @@ def test_an_adapter_with_the_names_of_transformers_4(family, then, tmp_path):
 @slow
 def test_on_real_weights(tmp_path):
     base = drain(fetch(parse_model(TEXT_MODEL)))
-    tuned = Tuned(base, train(base, tmp_path, steps=1, rate=2e-3, use_rslora=True))
+    tuned = Tuned(base, train(base, tmp_path, steps=1, rate=2e-3, use_rslora=True, revision=TEXT_COMMIT))
     tuned.assert_matches_stock(QUESTION)
     assert tuned.cold.info.base_model == TEXT_MODEL
     assert (tuned.cold.info.path, tuned.cold.info.notices) == (FUSED, ())

@@ -16,7 +16,7 @@ from hub.engine.scheduler import Scheduler
 from hub.service import Service
 from tests.api.calls import CLOCK, WEATHER, serve_api
 from tests.loopback import wait_until
-from tests.real_models import TEXT_MODEL
+from tests.real_models import TEXT_COMMIT, TEXT_MODEL, TEXT_REPO
 
 
 @pytest.fixture(scope="module")
@@ -108,7 +108,7 @@ def test_n_answers_are_those_of_the_seeds_in_a_row(api):
 def test_a_begun_answer_goes_on_without_a_token_that_is_ruled_out(api):
     begun = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "The capital of France is"}]
     options = {"messages": begun, "temperature": 0, "max_tokens": 1, "extra_body": {"continue_final_message": True}}
-    (paris,) = AutoTokenizer.from_pretrained(TEXT_MODEL).encode(" Paris")
+    (paris,) = AutoTokenizer.from_pretrained(TEXT_REPO, revision=TEXT_COMMIT).encode(" Paris")
     assert api.ask(**options).choices[0].message.content == " Paris"
     assert api.ask(logit_bias={paris: -100}, **options).choices[0].message.content != " Paris"
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.load import GROWTH_BYTES, Outcome, Result, problems, send
-from benchmarks.load_requests import TEXT_MODEL, Case, abandoned_cases, mixture
+from benchmarks.load_requests import Case, abandoned_cases, mixture
 from hub.core.errors import OutOfMemory
 from tests.api.calls import serve_api
+from tests.real_models import TEXT_MODEL
 from tests.scripted import Gate, ScriptedBackend, scripted_service
 
 CASE = Case("chat", {"model": TEXT_MODEL, "messages": [{"role": "user", "content": "hi"}], "logprobs": True})

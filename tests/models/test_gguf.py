@@ -14,7 +14,7 @@ from hub.models.fit import FreeMemory, estimate, require_fit
 from hub.models.loading import load_model
 from tests.gguf_files import engine_program, text_gguf
 from tests.gguf_samples import HEAD_DIM, HEADS, HIDDEN, random_model, write_gguf
-from tests.real_models import TEXT_MODEL
+from tests.real_models import TEXT_COMMIT, TEXT_REPO
 
 OPTIONS = LoadOptions(dtype="float32", device="cpu", fused=False)
 TEXT = "A short text, long enough for positions to matter."
@@ -43,10 +43,10 @@ def test_the_f16_file_answers_as_the_original_does():
     loaded = load_model(text_gguf(), OPTIONS)
     chat = [{"role": "user", "content": "What is  the capital of France?"}]
     prompt = loaded.tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_tensors="pt").input_ids
-    tokenizer = AutoTokenizer.from_pretrained(TEXT_MODEL)
+    tokenizer = AutoTokenizer.from_pretrained(TEXT_REPO, revision=TEXT_COMMIT)
     assert prompt[0].tolist() == tokenizer.apply_chat_template(chat, add_generation_prompt=True).input_ids
 
-    original = AutoModelForCausalLM.from_pretrained(TEXT_MODEL, dtype=torch.float32)
+    original = AutoModelForCausalLM.from_pretrained(TEXT_REPO, revision=TEXT_COMMIT, dtype=torch.float32)
     settings = {"max_new_tokens": 8, "do_sample": False, "output_logits": True, "return_dict_in_generate": True}
     ours, theirs = loaded.model.generate(prompt, **settings), original.generate(prompt, **settings)
     assert "Paris" in loaded.tokenizer.decode(ours.sequences[0])

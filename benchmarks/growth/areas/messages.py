@@ -15,7 +15,7 @@ from hub.core.messages import Message
 from hub.core.request import Request, Sampling
 from hub.prompt.template import ChatTemplate
 from hub.prompt.trimming import trim
-from tests.real_models import TEXT_MODEL
+from tests.real_models import TEXT_COMMIT, TEXT_MODEL, TEXT_REPO
 from tests.scripted import ScriptedBackend, scripted_service
 from tests.serving import serve
 
@@ -35,7 +35,8 @@ def posted(count: int, folder: Path) -> Iterator[Work]:
 @contextmanager
 def trimmed(count: int, _: Path) -> Iterator[Work]:
     messages = tuple(Message.of(("user", "assistant")[i % 2], f"Message {i}.") for i in range(count - 1))
-    template = ChatTemplate((tokenizer := AutoTokenizer.from_pretrained(TEXT_MODEL)).chat_template, tokenizer, None)
+    tokenizer = AutoTokenizer.from_pretrained(TEXT_REPO, revision=TEXT_COMMIT)
+    template = ChatTemplate(tokenizer.chat_template, tokenizer, None)
 
     def work() -> Result:
         kept = trim(messages, lambda chat: len(template.encode(template.render(chat))) <= 8192)
