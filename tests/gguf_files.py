@@ -8,9 +8,10 @@ from pathlib import Path
 
 import platformdirs
 import pytest
-from huggingface_hub import snapshot_download
 
-from tests.real_models import TEXT_COMMIT, TEXT_REPO, VISION_MODEL
+from hub.core.generators import drain
+from hub.hf import fetch, parse_model
+from tests.real_models import TEXT_MODEL, VISION_MODEL
 
 MODEL_FILE = "model-F16.gguf"
 PROJECTOR_FILE = "mmproj-F16.gguf"
@@ -18,7 +19,7 @@ PROJECTOR_FILE = "mmproj-F16.gguf"
 
 def text_gguf() -> Path:
     """SmolLM2 in F16."""
-    return _cached(TEXT_REPO, TEXT_COMMIT) / MODEL_FILE
+    return _cached(TEXT_MODEL) / MODEL_FILE
 
 
 def vision_gguf() -> Path:
@@ -47,11 +48,11 @@ def engine_program(name: str, package: str = "llama.cpp") -> Path:
     pytest.skip(reason)
 
 
-def _cached(repository: str, revision: str | None = None) -> Path:
-    files = ["*.json", "*.txt", "model.safetensors"]
-    source = Path(snapshot_download(repository, revision=revision, allow_patterns=files))
+def _cached(model: str) -> Path:
+    ref = parse_model(model)
+    source = drain(fetch(ref))
     cache = platformdirs.user_cache_path("lenshub-tests", ensure_exists=True)
-    target = cache / f"{repository.rpartition('/')[2]}-{source.name[:8]}"
+    target = cache / f"{ref.repo.rpartition('/')[2]}-{source.name[:8]}"
     if not target.exists():
         with tempfile.TemporaryDirectory(dir=cache) as scratch:
             written = convert(source, Path(scratch) / "gguf").parent

@@ -193,11 +193,11 @@ def test_each_failure_has_its_sentence(stand_in, name, trouble, kind, sentence):
     assert stored_models() == []
 
 
-@pytest.mark.parametrize("lacking", ["/tree/", "config.json", "model.safetensors"])
+@pytest.mark.parametrize("lacking", ["/tree/{}", "{}/config.json", "{}/model.safetensors"])
 def test_a_mirror_that_is_behind_is_no_misspelling_and_still_gives_an_earlier_commit(stand_in, lacking):
     earlier = stand_in.models.publish(REF.repo, MODEL)
     latest = stand_in.models.publish(REF.repo, {**MODEL, "README.md": b"news"})
-    stand_in.lacking = [f"/tree/{latest}" if lacking == "/tree/" else f"{latest}/{lacking}"]
+    stand_in.lacking = [lacking.format(latest)]
     with pytest.raises(Unreachable, match="knows acme/tiny, but did not send all its files"):
         drain(fetch(REF))
     assert (drain(fetch(parse_model(f"{REF.repo}@{earlier}"))) / "model.safetensors").read_bytes() == WEIGHTS
